@@ -1,0 +1,46 @@
+"""Theorems about learning algorithms, as experiments that can fail."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foundations import measures, optim, problems
+    from foundations.claims import Claim, Verdict, check, hypotheses
+    from foundations.devices import precision, use_all_cores
+    from foundations.ensemble import simulate
+    from foundations.errors import InputError
+
+__all__ = [
+    "Claim",
+    "InputError",
+    "Verdict",
+    "check",
+    "hypotheses",
+    "measures",
+    "optim",
+    "precision",
+    "problems",
+    "simulate",
+    "use_all_cores",
+]
+
+# Names load on first use, so that a mistyped flag is refused before JAX starts.
+_HOMES = {
+    "claims": ("Claim", "Verdict", "check", "hypotheses"),
+    "devices": ("precision", "use_all_cores"),
+    "ensemble": ("simulate",),
+    "errors": ("InputError",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'foundations' has no attribute {name!r}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"foundations.{home}"), name)
+    return importlib.import_module(f"foundations.{name}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,68 @@
+"""Where computations run, and in what precision."""
+
+import contextlib
+import functools
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+
+# Makes XLA compile a whole inner loop as one CPU kernel. It changes the speed, not the results.
+_FUSE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
+
+
+def use_all_cores() -> None:
+    """Gives JAX one CPU device per core. Call it before the first JAX operation; settings already made are kept."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    if "xla_backend_extra_options" not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {_FUSE_LOOPS}".strip()
+    if "xla_force_host_platform_device_count" in flags or jax.config.values["jax_num_cpu_devices"] > 0:
+        return
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        jax.config.update("jax_num_cpu_devices", cores)
+    except RuntimeError:
+        warnings.warn("use_all_cores() came after the first JAX operation, so it has no effect", stacklevel=2)
+
+
+def mesh(size: int) -> jax.sharding.Mesh:
+    """The first `size` devices, along one axis named "paths"."""
+    return jax.sharding.Mesh(np.array(jax.devices()[:size]), ("paths",))
+
+
+def float_type() -> type[np.floating]:
+    """float64, except on a TPU, which has none."""
+    return np.float32 if jax.default_backend() == "tpu" else np.float64
+
+
+def epsilon() -> float:
+    return float(np.finfo(float_type()).eps)
+
+
+@contextlib.contextmanager
+def precision() -> Iterator[None]:
+    """The scope in which checks run: the widest floats, and matrix products that use all their bits."""
+    with jax.enable_x64(float_type() is np.float64), jax.default_matmul_precision("highest"):
+        yield
+
+
+def precise(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiles `function` and runs it in `precision()`.
+
+    Results come back as NumPy, because a JAX float64 array silently turns float32 outside that scope.
+    Inside another JAX transformation it takes that one's precision.
+    """
+    compiled = jax.jit(function)
+
+    @functools.wraps(function)
+    def run(*arguments: Any) -> Any:
+        if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments)):
+            return compiled(*arguments)
+        with precision():
+            results = compiled(*arguments)
+        return jax.tree.map(lambda a: a if isinstance(a, jax.core.Tracer) else np.asarray(a)[()], results)
+
+    return run

@@ -1,0 +1,48 @@
+"""Directions d = −D·g (Definition 3.2.1). Each passes on D·g; the step rule that follows supplies the sign."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.flatten_util import ravel_pytree
+
+from foundations.optim.descent import CountState, sgd
+from foundations.optim.settings import Schedule, counter
+from foundations.trees import Scalar, Tree
+
+
+def precondition(matrix: Any) -> optax.GradientTransformation:
+    """g ↦ D·g on the flattened parameters.
+
+    D is a matrix, its diagonal, a number, or a function of (params, k) that returns one of these.
+    """
+
+    def init(params: Tree) -> CountState:
+        return CountState(counter())
+
+    def update(gradient: Tree, state: CountState, params: Tree = None) -> tuple[Tree, CountState]:
+        g, unravel = ravel_pytree(gradient)
+        d = jnp.asarray(matrix(params, state.count) if callable(matrix) else matrix, g.dtype)
+        return unravel(d @ g if d.ndim == 2 else d * g), CountState(state.count + 1)
+
+    return optax.GradientTransformation(init, update)
+
+
+def newton_direction() -> optax.GradientTransformationExtraArgs:
+    """g ↦ (∇²f)⁻¹·g, with the Hessian of `value_fn`. It leads downhill where the Hessian is positive definite."""
+
+    def update(
+        gradient: Tree, state: optax.EmptyState, params: Tree, *, value_fn: Callable[[Tree], Scalar], **extra: Any
+    ) -> tuple[Tree, optax.EmptyState]:
+        x, unravel = ravel_pytree(params)
+        hessian = jax.hessian(lambda flat: value_fn(unravel(flat)))(x)
+        return unravel(jnp.linalg.solve(hessian, ravel_pytree(gradient)[0])), state
+
+    return optax.GradientTransformationExtraArgs(lambda params: optax.EmptyState(), update)
+
+
+def newton(learning_rate: Schedule = 1.0) -> optax.GradientTransformationExtraArgs:
+    """x ← x − α·(∇²f)⁻¹·g."""
+    return optax.chain(newton_direction(), sgd(learning_rate))

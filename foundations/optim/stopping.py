@@ -1,0 +1,72 @@
+"""The three stopping rules of Algorithm 1."""
+
+import enum
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from foundations import trees
+from foundations.errors import InputError
+from foundations.optim.settings import counter
+from foundations.trees import Scalar, Tree
+
+
+class Status(enum.IntEnum):
+    """What the `status` in a state of `stop_when` or of a line search means."""
+
+    RUNNING = 0
+    SMALL_GRADIENT = 1
+    SMALL_DECREASE = 2
+    SMALL_MOVE = 3
+    STALLED = 4  # no step lowers f by an amount that rounding lets us see
+    NOT_DESCENT = 5  # the direction points uphill, or is not a number
+    UNBOUNDED = 6  # f falls without end along the direction
+
+
+class StopState(NamedTuple):
+    status: jax.Array
+    steps: jax.Array  # updates made before the stop
+    last_value: jax.Array
+    last_move: jax.Array
+    inner: Any
+
+
+def stop_when(
+    optimizer: optax.GradientTransformation,
+    *,
+    gradient: Scalar | None = None,
+    decrease: Scalar | None = None,
+    move: Scalar | None = None,
+) -> optax.GradientTransformationExtraArgs:
+    """Runs `optimizer` until ‖g_k‖ ≤ gradient, |f_k − f_{k−1}| ≤ decrease or ‖x_k − x_{k−1}‖ ≤ move.
+
+    From then on the updates are zero, so that under vmap each run stops at its own step.
+    """
+    if gradient is None and decrease is None and move is None:
+        raise InputError("stop_when needs a tolerance: gradient, decrease or move")
+    inner = optax.with_extra_args_support(optimizer)
+
+    def init(params: Tree) -> StopState:
+        never = jnp.full((), jnp.inf, float)
+        return StopState(jnp.int32(Status.RUNNING), counter(), never, never, inner.init(params))
+
+    def update(g: Tree, state: StopState, params: Tree = None, **extra: Any) -> tuple[Tree, StopState]:
+        if decrease is not None and "value" not in extra:
+            raise InputError("stop_when(decrease=...) needs update(..., value=f(x))")
+        value = jnp.asarray(extra.get("value", 0), float)
+        status = state.status
+        for tolerance, size, reason in (
+            (gradient, jnp.sqrt(trees.squared_norm(g)), Status.SMALL_GRADIENT),
+            (decrease, jnp.abs(value - state.last_value), Status.SMALL_DECREASE),
+            (move, state.last_move, Status.SMALL_MOVE),
+        ):
+            if tolerance is not None:
+                status = jnp.where((status == Status.RUNNING) & (size <= tolerance), jnp.int32(reason), status)
+        updates, inner_state = inner.update(g, state.inner, params, **extra)
+        moved = StopState(status, state.steps + 1, value, jnp.sqrt(trees.squared_norm(updates)), inner_state)
+        stopped = trees.zeros_like(updates), state._replace(status=status)
+        return trees.select(status == Status.RUNNING, (updates, moved), stopped)
+
+    return optax.GradientTransformationExtraArgs(init, update)

@@ -1,0 +1,86 @@
+"""Test functions with closed-form minimisers and constants."""
+
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foundations.errors import InputError
+from foundations.problems.problem import Problem, build
+from foundations.trees import Scalar, Tree
+
+
+def _quadratic(coefficients: Tree, x: Tree, row: None) -> Scalar:
+    hessian, center = coefficients
+    offset = x - center
+    return jnp.sum(offset * (hessian @ offset if hessian.ndim == 2 else hessian * offset)) / 2
+
+
+def quadratic(hessian: ArrayLike, start: ArrayLike | None = None, *, center: ArrayLike = 0.0) -> Problem:
+    """f(x) = ½(x − center)ᵀH(x − center). H is a symmetric matrix or its diagonal; the default start is all ones."""
+    h = np.atleast_1d(np.asarray(hessian, float))
+    if not np.isfinite(h).all() or (h.ndim > 1 and (h.shape != (len(h),) * 2 or not np.allclose(h, h.T, atol=0))):
+        raise InputError("hessian must be a finite symmetric matrix, or its diagonal")
+    x = vector("start", np.ones(len(h)) if start is None else start, len(h))
+    middle = vector("center", center, len(h))
+    spectrum = h if h.ndim == 1 else np.linalg.eigvalsh(h)
+    if h.ndim == 2:
+        spectrum = np.where(np.abs(spectrum) < len(h) * np.finfo(float).eps * np.abs(spectrum).max(), 0, spectrum)
+    known = {"minimizer": middle, "minimum": 0.0, "strong_convexity": spectrum.min()}
+    if spectrum.min() < 0:
+        known = {"note": "the Hessian has a negative eigenvalue, so f is unbounded below"}
+    return build(
+        _quadratic, (h, middle), None, x, name="quadratic", quadratic=True, smoothness=np.abs(spectrum).max(), **known
+    )
+
+
+def _huber(coefficients: Tree, x: Tree, center: Tree) -> Scalar:
+    width, slope = coefficients
+    offset = x if center is None else x - center
+    return slope * jnp.sum(jnp.where(jnp.abs(offset) <= width, offset**2 / (2 * width), jnp.abs(offset) - width / 2))
+
+
+def huber(width: float, start: float = 1.0, *, slope: float = 1.0, centers: ArrayLike | None = None) -> Problem:
+    """slope·h(x) on the line, with h(x) = x²/(2·width) for |x| ≤ width and |x| − width/2 beyond.
+
+    With `centers`, which must be symmetric about 0, it is the finite sum of slope·h(x − c_i).
+    """
+    if not (width > 0 and slope > 0):
+        raise InputError(f"width and slope must be positive, not {width} and {slope}")
+    rows, known = None, {}
+    if centers is not None:
+        rows = np.asarray(centers, float).reshape(-1, 1)
+        if not np.array_equal(np.sort(rows, axis=0), np.sort(-rows, axis=0)):
+            raise InputError("centers must be symmetric about 0, so that the minimiser is known")
+        known = {"variance": slope**2, "variance_at_minimum": slope**2 * np.mean(np.clip(rows / width, -1, 1) ** 2)}
+    return build(
+        _huber,
+        (float(width), float(slope)),
+        rows,
+        vector("start", start, 1),
+        name=f"Huber (δ = {width:.3g})",
+        minimizer=np.zeros(1),
+        smoothness=slope / width,
+        max_smoothness=slope / width,
+        strong_convexity=0,
+        term_convexity=0,
+        noise_slope=0,
+        noise_offset=slope,
+        **known,
+    )
+
+
+def _rosenbrock(coefficients: None, x: Tree, row: None) -> Scalar:
+    return (1 - x[0]) ** 2 + 100 * (x[1] - x[0] ** 2) ** 2
+
+
+def rosenbrock(start: ArrayLike = (-1.2, 1.0)) -> Problem:
+    """(1 − x)² + 100(y − x²)², which is neither convex nor L-smooth for any L."""
+    return build(_rosenbrock, None, None, vector("start", start, 2), name="Rosenbrock", minimizer=np.ones(2))
+
+
+def vector(name: str, value: ArrayLike, dimension: int) -> np.ndarray:
+    """A finite vector of the given dimension. One number fills it."""
+    array = np.asarray(value, float)
+    if array.shape not in ((), (dimension,)) or not np.isfinite(array).all():
+        raise InputError(f"{name} must hold {dimension} finite numbers; it has shape {array.shape}")
+    return np.broadcast_to(array, (dimension,)).copy()

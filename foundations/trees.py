@@ -1,0 +1,69 @@
+"""Vector algebra on pytrees, so that a method reads the same for an array and for a network's parameters."""
+
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Tree: TypeAlias = Any
+Scalar: TypeAlias = Any  # a Python number, or an array of shape () that may be traced
+
+
+def scale(factor: Scalar, x: Tree) -> Tree:
+    return jax.tree.map(lambda a: (factor * jnp.asarray(a)).astype(jnp.result_type(a)), x)
+
+
+def add(x: Tree, y: Tree, factor: Scalar = 1) -> Tree:
+    """x + factor·y."""
+    return jax.tree.map(jnp.add, x, scale(factor, y))
+
+
+def subtract(x: Tree, y: Tree) -> Tree:
+    return jax.tree.map(jnp.subtract, x, y)
+
+
+def dot(x: Tree, y: Tree) -> Scalar:
+    return sum(jax.tree.leaves(jax.tree.map(lambda a, b: jnp.sum(a * b), x, y)))
+
+
+def squared_norm(x: Tree) -> Scalar:
+    return dot(x, x)
+
+
+def zeros_like(x: Tree) -> Tree:
+    return jax.tree.map(jnp.zeros_like, x)
+
+
+def select(condition: Scalar, x: Tree, y: Tree) -> Tree:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), x, y)
+
+
+def take(rows: Tree, index: Scalar) -> Tree:
+    """Row `index` of every leaf. The caller guarantees that it exists."""
+    return jax.tree.map(lambda a: jnp.asarray(a).at[index].get(mode="promise_in_bounds"), rows)
+
+
+def length(rows: Tree) -> int:
+    """The size of the leaves' shared first axis."""
+    return len(jax.tree.leaves(rows)[0])
+
+
+def flatten(x: Tree) -> np.ndarray:
+    """All entries as one float64 vector, on the host."""
+    return np.concatenate([np.asarray(leaf, np.float64).ravel() for leaf in jax.tree.leaves(x)])
+
+
+def unflatten(vector: Any, like: Tree) -> Tree:
+    """The inverse of `flatten`, for NumPy and JAX vectors alike."""
+    leaves, structure = jax.tree.flatten(like)
+    ends = np.cumsum([np.size(leaf) for leaf in leaves])
+    pieces = [vector[end - np.size(leaf) : end].reshape(np.shape(leaf)) for leaf, end in zip(leaves, ends, strict=True)]
+    return jax.tree.unflatten(structure, pieces)
+
+
+def as_float64(x: Tree) -> Tree:
+    """Parameters as NumPy float64. A list of numbers is one vector, not a pytree of scalars."""
+    if isinstance(x, list | tuple) and all(np.isscalar(entry) for entry in x):
+        x = np.asarray(x)
+    return jax.tree.map(lambda a: np.array(a, np.float64), x)
