@@ -1,0 +1,23 @@
+"""Claims, and the judge that turns evidence about them into verdicts."""
+
+from foundations.claims import hypotheses
+from foundations.claims.checking import check, check_sweep
+from foundations.claims.claim import Claim
+from foundations.claims.combining import all_of, not_applicable, provided
+from foundations.claims.identities import at_most, equal
+from foundations.claims.result import Evidence, Result, Verdict
+
+__all__ = [
+    "Claim",
+    "Evidence",
+    "Result",
+    "Verdict",
+    "all_of",
+    "at_most",
+    "check",
+    "check_sweep",
+    "equal",
+    "hypotheses",
+    "not_applicable",
+    "provided",
+]

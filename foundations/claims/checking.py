@@ -1,0 +1,209 @@
+"""check(): tests the hypotheses, gathers the best evidence available, and hands it to the judge."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foundations import measures
+from foundations.claims import hypotheses, judge, reading, rounding
+from foundations.claims.claim import Claim
+from foundations.claims.combining import not_applicable
+from foundations.claims.result import Comparison, Condition, Evidence, Result
+from foundations.devices import precision
+from foundations.ensemble import enumerate_paths, moments, simulate, simulation, stepping
+from foundations.ensemble.simulation import Checkpoints, Progress
+from foundations.errors import InputError, require_count
+from foundations.problems import Problem
+
+ENUMERATION_BUDGET = 2**27  # paths × steps × terms × dimension
+DETERMINISTIC = "a deterministic run"
+
+
+class Request(NamedTuple):
+    problem: Problem
+    steps: int
+    seeds: int
+    root_seed: int
+    checkpoints: Checkpoints
+    enforce: bool
+    progress: Progress
+
+
+class Prepared(NamedTuple):
+    """A claim on a problem whose constants it has read."""
+
+    claim: Claim
+    optimizer: Any
+    weights: Any
+    constants: Any
+    conditions: tuple[Condition, ...]
+
+
+def check(
+    claim: Claim,
+    problem: Problem,
+    *,
+    steps: int,
+    seeds: int = 4096,
+    root_seed: int = 0,
+    checkpoints: Checkpoints = None,
+    enforce: bool = True,
+    progress: Progress = None,
+) -> Result:
+    """The verdict on a claim, on one problem, for up to `steps` steps.
+
+    The evidence is exact, at every step, for a deterministic run, for plain SGD on a quadratic problem, and where all
+    paths can be listed. Otherwise `seeds` runs are judged at the `checkpoints`.
+    `enforce=False` runs the claim even where a hypothesis fails, as a control does.
+    """
+    if not isinstance(claim, Claim):
+        raise InputError(f"check needs a Claim first and a problem second; got {type(claim).__name__} first")
+    return _check([claim], None, Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress))[0]
+
+
+def check_sweep(
+    family: Callable[[Any], Claim],
+    values: Sequence[float],
+    problem: Problem,
+    *,
+    steps: int,
+    seeds: int = 4096,
+    root_seed: int = 0,
+    checkpoints: Checkpoints = None,
+    enforce: bool = True,
+    progress: Progress = None,
+) -> list[Result]:
+    """`check(family(value))` for each value, in one compiled run. The claims may differ in method and bound only."""
+
+    def optimizer(value: Any) -> Any:
+        return family(value).method(problem.constants, steps)
+
+    request = Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress)
+    return _check([family(value) for value in values], (optimizer, np.asarray(values, float)), request)
+
+
+def _check(claims: list[Claim], sweep: tuple | None, request: Request) -> list[Result]:
+    require_count("steps", request.steps)
+    require_count("seeds", request.seeds)
+    simulation.make_sampler(request.problem, claims[0].batch_size, claims[0].sampling)
+    with precision():
+        outcomes: list[Any] = [_prepare(claim, request) for claim in claims]
+        for i, outcome in enumerate(outcomes):
+            if isinstance(outcome, Prepared):
+                outcomes[i] = _by_moments(outcome, request) or outcome
+        if waiting := [i for i, outcome in enumerate(outcomes) if isinstance(outcome, Prepared)]:
+            chosen = sweep and (sweep[0], sweep[1][waiting])
+            for i, result in zip(waiting, _by_running([outcomes[i] for i in waiting], chosen, request), strict=True):
+                outcomes[i] = result
+    return outcomes
+
+
+def _prepare(claim: Claim, request: Request) -> Prepared | Result:
+    """Reads the constants. Returns `not-applicable` if one is unknown or a hypothesis fails."""
+    c: Any = reading.Reader(request.problem)
+    conditions: list[Condition] = []
+    try:
+        conditions += hypotheses.evaluate_all(claim.assumes, c)
+        if request.enforce and (failed := [condition.text for condition in conditions if not condition.met]):
+            raise reading.Unavailable("; ".join(failed))
+        if reason := measures.missing(claim.quantity, request.problem):
+            raise reading.Unavailable(reason)
+        optimizer = claim.method(c, request.steps)
+        weights = claim.weights(c, request.steps) if claim.weights else None
+        bound_at(claim, c, np.array([request.steps] * 2))
+    except reading.Unavailable as reason:
+        return not_applicable(str(reason), (*conditions, *reading.as_conditions(c)))
+    stepping.state_shapes(optimizer, request.problem.start)
+    return Prepared(claim, optimizer, weights, c, (*conditions, *reading.as_conditions(c)))
+
+
+def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        try:
+            values = claim.bound(constants, steps.astype(float))
+        except (TypeError, ValueError):  # written for one t, with math.sqrt or an if
+            values = [claim.bound(constants, t) for t in steps.astype(float)]
+    if np.shape(values) not in ((), steps.shape) or np.iscomplexobj(values) or values is None:
+        raise InputError(f"the bound must return one real number for each step; it returned {values!r:.60}")
+    return np.broadcast_to(np.asarray(values, float), steps.shape)
+
+
+def _by_moments(prepared: Prepared, request: Request) -> Result | None:
+    claim, problem, steps = prepared.claim, request.problem, request.steps
+    if claim.over != "mean" or claim.sampling != "replacement" or claim.batch_size is None or problem.size == 1:
+        return None
+    if moments.obstacle(problem, claim.quantity):
+        return None
+    if (rates := moments.plain_step_sizes(prepared.optimizer, problem.start, steps)) is None:
+        return None
+    means = moments.exact_means(
+        problem, rates, claim.quantity, steps=steps, batch_size=claim.batch_size, weights=prepared.weights
+    )
+    how = "the exact second-moment recursion"
+    return _verdict(prepared, request, np.arange(steps + 1), means[None], Evidence.EXACT, how)
+
+
+def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) -> list[Result]:
+    first, problem, steps = batch[0], request.problem, request.steps
+    claim = first.claim
+    paths = simulation.count_paths(problem, steps, claim.batch_size, claim.sampling)
+    if stepping.is_random(first.optimizer, problem.start):
+        paths = math.inf
+    cost = paths * steps * (problem.size or 1) * problem.dimension
+    exact = paths == 1 or (paths <= simulation.MAX_PATHS and cost <= ENUMERATION_BUDGET)
+    if claim.at == "last":
+        places = np.array([steps - 1, steps] if exact else [steps])
+    else:
+        places = np.arange(steps + 1) if exact else simulation.checkpoint_steps(steps, request.checkpoints)
+    options: dict[str, Any] = {
+        "steps": steps,
+        "batch_size": claim.batch_size,
+        "sampling": claim.sampling,
+        "measure": {"value": claim.quantity},
+        "checkpoints": places,
+        "weights": first.weights,
+        "sweep": sweep and {"value": sweep[1]},
+    }
+    optimizer = sweep[0] if sweep else first.optimizer
+    if exact:
+        trace = enumerate_paths(problem, optimizer, **options)
+    else:
+        options |= {"seeds": request.seeds, "root_seed": request.root_seed, "progress": request.progress}
+        trace = simulate(problem, optimizer, **options)
+    values = trace["value"]
+    if not isinstance(values, np.ndarray) or values.ndim != 2 + bool(sweep):
+        raise InputError("the quantity of a claim must be one number")
+    evidence = Evidence.EXACT if exact else Evidence.SAMPLED
+    how = DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"
+    runs = values.astype(float) if sweep else values.astype(float)[None]
+    return [_verdict(p, request, places, samples, evidence, how) for p, samples in zip(batch, runs, strict=True)]
+
+
+def _verdict(
+    prepared: Prepared, request: Request, steps: np.ndarray, samples: np.ndarray, evidence: Evidence, how: str
+) -> Result:
+    """Exact evidence comes with the step before the first one judged."""
+    claim, problem = prepared.claim, request.problem
+    resolution = rounding.resolution(claim.quantity, problem, prepared.optimizer, request.steps)
+    random = how != DETERMINISTIC
+    with np.errstate(all="ignore"):
+        summary = samples.mean(axis=0) if claim.over == "mean" else np.fmax.reduce(samples, axis=0)
+        if evidence is Evidence.EXACT:
+            first = 1 if claim.at == "every" else len(steps) - 1
+            resolution = rounding.after_cancellation(resolution, summary[first - 1 : -1])
+            steps, samples, summary = steps[first:], samples[:, first:], summary[first:]
+        low, high = np.quantile(np.nan_to_num(samples, nan=np.inf), [0.05, 0.95], axis=0, method="nearest")
+    label = ("E " if random and claim.over == "mean" else "") + measures.label(claim.quantity)
+    bound = bound_at(claim, prepared.constants, steps)
+    comparison = Comparison(steps, summary, bound, (label, "bound"), (low, high) if len(samples) > 1 else None)
+    if claim.over == "path" and random:
+        result = judge.paths(samples, comparison, resolution, evidence)
+    elif evidence is Evidence.SAMPLED:
+        result = judge.mean(samples, comparison, resolution, signed=not problem.optimal)
+    else:
+        span = f"at every step to {steps[-1]:,}" if claim.at == "every" else f"at step {steps[-1]:,}"
+        result = judge.exact(comparison, resolution, f"{how}, {span}", signed=not problem.optimal)
+    return dataclasses.replace(result, conditions=prepared.conditions)

@@ -1,0 +1,67 @@
+"""Hypotheses: functions from a problem's constants to a condition that is met or not."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from foundations.claims.result import Condition
+from foundations.errors import unknown
+from foundations.problems import Constants
+
+Hypothesis: TypeAlias = Callable[[Constants], Condition | bool] | str
+
+
+def convex(c: Constants) -> Condition:
+    known = vars(c)["strong_convexity"] is not None  # vars(): reading the attribute would demand m > 0
+    return Condition("f is convex" if known else "f is not known to be convex", known)
+
+
+def convex_terms(c: Constants) -> Condition:
+    known = vars(c)["term_convexity"] is not None
+    return Condition("each term is convex" if known else "the terms are not known to be convex", known)
+
+
+def strongly_convex(c: Constants) -> Condition:
+    return Condition("f is strongly convex", c.strong_convexity > 0)
+
+
+def smooth(c: Constants) -> Condition:
+    return Condition("∇f is Lipschitz", c.smoothness >= 0)
+
+
+def unbiased(c: Constants) -> Condition:
+    bias = vars(c)["bias"]
+    return Condition(f"H1 fails: ‖E g − ∇f‖ = {bias:.3g}" if bias else "H1: E g = ∇f", not bias)
+
+
+def bounded_gradients(c: Constants) -> Condition:
+    """H2 with slope 0: E‖g‖² ≤ B²."""
+    slope = c.noise_slope
+    return Condition(f"H2 is known only with slope {slope:.3g}, not 0" if slope else "H2 with slope 0", not slope)
+
+
+def below(left_name: str, left: float, right_name: str, right: float, *, strictly: bool = True) -> Condition:
+    """The condition left < right, or left ≤ right, with both values in its text."""
+    met = left < right if strictly else left <= right * (1 + 1e-12)
+    sign = ("<" if strictly else "≤") if met else ("is not below" if strictly else "is above")
+    return Condition(f"{left_name} = {left:.4g} {sign} {right_name} = {right:.4g}", bool(met))
+
+
+NAMED = {f.__name__: f for f in (convex, convex_terms, strongly_convex, smooth, unbiased, bounded_gradients)}
+
+
+def evaluate_all(assumes: Sequence[Hypothesis] | Hypothesis, c: Constants) -> list[Condition]:
+    listed = [assumes] if isinstance(assumes, str) or callable(assumes) else assumes
+    return [_evaluate(hypothesis, c, position) for position, hypothesis in enumerate(listed)]
+
+
+def _evaluate(hypothesis: Hypothesis, c: Constants, position: int) -> Condition:
+    if isinstance(hypothesis, str):
+        name = hypothesis.replace("-", "_").replace(" ", "_")
+        if name not in NAMED:
+            raise unknown("hypothesis", hypothesis, NAMED)
+        hypothesis = NAMED[name]
+    outcome: Any = hypothesis(c)
+    if isinstance(outcome, Condition):
+        return outcome
+    name = getattr(hypothesis, "__name__", "<lambda>").replace("<lambda>", f"number {position + 1}")
+    return Condition(f"hypothesis {name} " + ("is met" if outcome else "fails"), bool(outcome))

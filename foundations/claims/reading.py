@@ -1,0 +1,59 @@
+"""Notes which constants a claim reads, since each is a hypothesis that it need not spell out."""
+
+from typing import Any
+
+from foundations.claims.result import Condition
+from foundations.errors import unknown
+from foundations.problems import Problem
+from foundations.problems.problem import CONSTANTS
+
+SYMBOLS = {
+    "smoothness": "L",
+    "max_smoothness": "max L_i",
+    "strong_convexity": "m",
+    "term_convexity": "μ",
+    "radius": "D₀",
+    "initial_gap": "Δ",
+    "noise_slope": "M",
+    "noise_offset": "B",
+    "variance": "σ²",
+    "variance_at_minimum": "σ*²",
+    "terms": "n",
+}
+_POSITIVE = ("strong_convexity", "term_convexity")
+_FROM_MINIMIZER = ("radius", "initial_gap", "variance_at_minimum", "noise_slope", "noise_offset")
+
+
+class Unavailable(Exception):
+    """A claim read a constant that this problem does not have."""
+
+
+class Reader:
+    """Stands in for a problem's constants."""
+
+    def __init__(self, problem: Problem) -> None:
+        vars(self).update(vars(problem.constants), _note=problem.note, _read={})
+
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("_"):
+            return super().__getattribute__(name)
+        if name not in CONSTANTS:
+            raise unknown("constant", name, CONSTANTS)
+        value, note = vars(self)[name], vars(self)["_note"]
+        if value is None:
+            raise Unavailable(f"{name} is unknown" + (f": {note}" if note and name in _FROM_MINIMIZER else ""))
+        if name in _POSITIVE and value <= 0:
+            raise Unavailable(f"{name} is 0 on this problem, and the claim needs it positive")
+        vars(self)["_read"][name] = value
+        return value
+
+
+def values_read(reader: Any) -> dict[str, float]:
+    return vars(reader)["_read"]
+
+
+def as_conditions(reader: Any) -> tuple[Condition, ...]:
+    return tuple(
+        Condition(f"{name.replace('_', ' ')} {SYMBOLS.get(name, '')} = {value:.4g}", True)
+        for name, value in values_read(reader).items()
+    )
