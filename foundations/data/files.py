@@ -1,0 +1,49 @@
+"""Writing files so that they appear whole or not at all."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from foundations.errors import InputError
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Writes beside `path` and renames, so that a kill or a full disk leaves the earlier file as it was."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if partial.is_file():
+            partial.unlink()
+        raise InputError(
+            f"cannot write {path}: {error.strerror}; free some space or choose another --workdir"
+        ) from None
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Strict JSON: a number that is not finite becomes null."""
+    write_whole(path, json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(entry) for entry in value]
+    if hasattr(value, "tolist"):
+        return _strict(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def cache_folder() -> Path:
+    """Where compiled programs and downloads are kept. It is safe to delete."""
+    if chosen := os.environ.get("FOUNDATIONS_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foundations"

@@ -1,0 +1,27 @@
+"""The tables that come inside scikit-learn, so that the main job needs no download."""
+
+import numpy as np
+
+from foundations.theorems import Table
+
+
+def shipped_tables() -> list[Table]:
+    """Three tables with standardised features: one with a minimiser, one separable, and one for least squares."""
+    from sklearn import datasets
+
+    iris, species = datasets.load_iris(return_X_y=True)
+    cancer, benign = datasets.load_breast_cancer(return_X_y=True)
+    diabetes, progression = datasets.load_diabetes(return_X_y=True)
+    return [
+        Table("iris", _with_intercept(iris[species > 0]), species[species > 0], binary=True),  # versicolor, virginica
+        Table("breast cancer", _with_intercept(cancer), benign, binary=True),
+        Table("diabetes", _standardised(diabetes), _standardised(progression), binary=False),
+    ]
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=0)) / values.std(axis=0)
+
+
+def _with_intercept(features: np.ndarray) -> np.ndarray:
+    return np.column_stack([_standardised(features), np.ones(len(features))])

@@ -1,0 +1,64 @@
+"""Every entry, in the book's order, and how to choose among them."""
+
+import re
+
+from foundations.errors import unknown
+from foundations.theorems import (
+    convexity,
+    directions,
+    line_search,
+    oracles,
+    sgd_convex,
+    sgd_strongly_convex,
+    step_sizes,
+)
+from foundations.theorems.entry import Entry
+
+_MODULES = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
+CATALOGUE = {entry.id: entry for module in _MODULES for entry in vars(module).values() if isinstance(entry, Entry)}
+
+# Ours, the book's, the name in code, and the meaning.
+NOTATION = (
+    ("$L$", "$L$", "smoothness", r"the Lipschitz constant of $\nabla f$"),
+    ("$m$", "$m$", "strong_convexity", "the modulus of strong convexity"),
+    ("$M$", "$L$", "noise_slope", r"H2: $\mathbb{E} \|g\|^2 \le M^2 \|x - x^*\|^2 + B^2$"),
+    ("$B$", "$B$", "noise_offset", "the other constant of H2"),
+    ("$D_0$", "$D_0$", "radius", r"the root mean square of $\|x_0 - x^*\|$"),
+    ("$x_t$", "$x_{t+1}$ in Theorem 3.3.1", "snapshot.params", "the point after $t$ updates"),
+    (r"$\bar{x}_T$", r"$\bar{x}_T$", "snapshot.average", "the average of the $T$ points where gradients were taken"),
+    ("H1", "H1", "hypotheses.unbiased", r"$\mathbb{E} g(x, \xi) = \nabla f(x)$"),
+    ("H3", "H3", 'sampling="replacement"', r"the draws $\xi_k$ are independent, with one law"),
+)
+
+
+def numbers(entry: Entry) -> list[str]:
+    """The numbers in its source, such as 3.3.1 or A.0.1."""
+    return re.findall(r"\b(?:[A\d]+(?:\.\d+)+|B\d+)\b", entry.source)
+
+
+def select(names: str, data_only: bool = False) -> list[Entry]:
+    """The entries named in a comma-separated list of ids, book numbers, sections and chapters.
+
+    An empty list means all of them, or with `data_only` all that read data.
+    """
+    wanted = [name.strip() for name in names.split(",") if name.strip()]
+    if not wanted:
+        return [entry for entry in CATALOGUE.values() if entry.on_table or not data_only]
+    chosen = {entry.id for name in wanted for entry in _matches(name)}
+    return [entry for entry in CATALOGUE.values() if entry.id in chosen]
+
+
+def _matches(name: str) -> list[Entry]:
+    entries = list(CATALOGUE.values())
+    kind, _, number = name.lower().rpartition(" ")
+    number = {"appendix": "a", "beyond": "b"}.get(number, number)
+    of_kind = [e for e in entries if kind in ("chapter", "section") or kind in e.source.lower()]
+    named = [e for e in entries if name.lower() == e.id]
+    chapter = [e for e in entries if number == e.chapter.lower() or (number, e.chapter) == ("3", "A")]
+    numbered = [e for e in of_kind if number in (n.lower() for n in numbers(e)) and number.count(".") != 1]
+    # The book numbers theorems and examples apart; a bare number means the theorem.
+    theorems = [e for e in numbered if e.source.startswith("Theorem")]
+    section = [e for e in of_kind if any(f"{n.lower()}.".startswith(f"{number}.") for n in numbers(e))]
+    if found := named or chapter or theorems or numbered or section:
+        return found
+    raise unknown("claim", name, [*CATALOGUE, *(n for entry in entries for n in numbers(entry))])

@@ -1,0 +1,86 @@
+"""Section 3.1: what convexity says about gradients."""
+
+import numpy as np
+
+from foundations import problems
+from foundations.claims import Result, all_of, at_most
+from foundations.problems import Problem
+from foundations.theorems import instances
+from foundations.theorems.entry import Entry, Findings, control, corrected
+from foundations.theorems.lab import Lab, Table
+from foundations.theorems.walks import smoothness_of
+
+
+def above_tangent(problem: Problem, x: np.ndarray, z: np.ndarray) -> Result:
+    (fx, gx), (fz, _) = problem.survey(x), problem.survey(z)
+    rise = np.sum(gx * (z - x), axis=1)
+    return at_most(fx + rise, fz, ("f(x) + ⟨∇f(x), z − x⟩", "f(z)"), scale=np.abs(fx) + np.abs(rise))
+
+
+def tangent_on_table(lab: Lab, table: Table) -> Findings:
+    problem = table.problem(lab.l2)
+    result = above_tangent(problem, lab.points(problem), lab.points(problem, 1))
+    yield corrected(problem.name, result, draw=table is lab.tables[0])
+
+
+def tangent_checks(lab: Lab) -> Findings:
+    for problem in (instances.bowl(), instances.soft_maximum([1.0, -2.0, 0.5], width=1.0)):
+        yield corrected(problem.name, above_tangent(problem, lab.points(problem), lab.points(problem, 1)))
+    concave = problems.quadratic([-2.0])
+    yield control("−x², from x = 0 to z = 1", above_tangent(concave, np.zeros((1, 1)), np.ones((1, 1))))
+
+
+TANGENT = Entry(
+    "convex-tangent-bound",
+    "Lemma 3.1.1",
+    "A convex function lies above its tangents",
+    statement=r"If $f$ is convex and differentiable, then for all $x$ and $z$"
+    r"$$f(z) \ge f(x) + \langle \nabla f(x), z - x \rangle.$$",
+    erratum=r"The lemma writes $y$ once where it means $z$.",
+    checks=tangent_checks,
+    on_table=tangent_on_table,
+)
+
+
+def gradient_bounds_gap(problem: Problem, x: np.ndarray, z: np.ndarray) -> Result:
+    """So a critical point is a minimiser."""
+    (fx, gx), (fz, _) = problem.survey(x), problem.survey(z)
+    bound = np.linalg.norm(gx, axis=1) * np.linalg.norm(x - z, axis=1)
+    labels = "f(x) − f(z)", "‖∇f(x)‖·‖x − z‖"
+    return at_most(fx - fz, bound, labels, scale=np.abs(fx) + np.abs(fz), given=smoothness_of(problem))
+
+
+def critical_iff_global(lab: Lab, problem: Problem) -> Result:
+    x, smoothness = lab.points(problem), problem.constants.smoothness
+    forward = gradient_bounds_gap(problem, x, lab.points(problem, 1)[np.arange(len(x)) // 2])
+    f, g = problem.survey(x)
+    floor = problem.minimum or 0.0  # a loss with no minimiser is still positive
+    labels = "‖∇f(x)‖²", "2L(f(x) − f*)"
+    backward = at_most(np.sum(g**2, axis=1), 2 * smoothness * (f - floor), labels, scale=smoothness * f)
+    return all_of(forward, backward)
+
+
+def critical_on_table(lab: Lab, table: Table) -> Findings:
+    yield corrected(table.problem(lab.l2).name, critical_iff_global(lab, table.problem(lab.l2)))
+
+
+def critical_checks(lab: Lab) -> Findings:
+    yield corrected(instances.bowl().name, critical_iff_global(lab, instances.bowl()), draw=True)
+    two_wells = instances.on_line("(x² − 1)²", lambda x: (x**2 - 1) ** 2, 0.0)
+    yield control(
+        "(x² − 1)², at x = 0 against z = 1", gradient_bounds_gap(two_wells, np.zeros((1, 1)), np.ones((1, 1)))
+    )
+
+
+CRITICAL = Entry(
+    "critical-iff-global",
+    "Proposition 3.1.2",
+    "For a convex function, critical means minimal",
+    statement=r"If $f$ is convex and differentiable, $\nabla f(x) = 0$ exactly when $x$ is a global minimiser. "
+    r"We test each direction in finite form, the second for $L$-smooth $f$:"
+    r"$$f(x) - f(z) \le \|\nabla f(x)\| \, \|x - z\|, \qquad \|\nabla f(x)\|^2 \le 2L \, (f(x) - f^*).$$",
+    erratum="The book also assumes that $x$ is a local minimiser, which the proof does not need. Without convexity, "
+    "the best local minimum is global only if a global one exists.",
+    checks=critical_checks,
+    on_table=critical_on_table,
+)

@@ -1,0 +1,102 @@
+"""Section 3.2: descent directions, and what the condition number costs."""
+
+import numpy as np
+
+from foundations import optim, problems
+from foundations.claims import Result, at_most, equal
+from foundations.ensemble import simulate
+from foundations.figures import Contours, Curves, Series
+from foundations.measures import Snapshot
+from foundations.problems import Problem
+from foundations.theorems import instances
+from foundations.theorems.entry import Entry, Findings, control, corrected
+from foundations.theorems.lab import Lab
+from foundations.theorems.walks import smoothness_of, walk
+from foundations.trees import Scalar
+
+
+def short_steps_descend(problem: Problem, x: np.ndarray, matrix: np.ndarray) -> Result:
+    """Steps from 1% to 99% of the limit 2|⟨g, d⟩|/(L‖d‖²) lower f by what the descent lemma promises, which is > 0."""
+    f, g = problem.survey(x)
+    d, fraction = -g @ matrix, np.linspace(0.01, 0.99, len(x))
+    slope = np.abs(np.sum(g * d, axis=1))
+    step = fraction * 2 * slope / (problem.constants.smoothness * np.sum(d**2, axis=1))
+    after, _ = problem.survey(x + step[:, None] * d)
+    labels = "f(x + αd)", "f(x) − promised decrease"
+    return at_most(after, f - step * slope * (1 - fraction), labels, scale=f, given=smoothness_of(problem))
+
+
+def direction_checks(lab: Lab) -> Findings:
+    bowl, wavy = instances.bowl(), instances.wavy()
+    tilted = np.array([[2.0, 1.0], [1.0, 3.0]])
+    yield corrected(
+        f"{bowl.name}, D = [[2, 1], [1, 3]]", short_steps_descend(bowl, lab.points(bowl), tilted), draw=True
+    )
+    yield corrected(f"{wavy.name}, D = 1", short_steps_descend(wavy, lab.points(wavy), np.eye(1)))
+    round_bowl, top = problems.quadratic([1.0, 1.0]), np.tile([0.0, 1.0], (128, 1))
+    yield control("‖x‖²/2 at (0, 1), D = diag(1, −1)", short_steps_descend(round_bowl, top, np.diag([1.0, -1.0])))
+
+
+DIRECTION = Entry(
+    "descent-direction",
+    "Definition 3.2.1, Algorithm 1",
+    "A positive definite matrix gives a descent direction",
+    statement=r"If $D$ is positive definite and $g = \nabla f(x) \ne 0$, then $d = -Dg$ lowers $f$ for all small "
+    r"steps. For $L$-smooth $f$,"
+    r"$$f(x + \alpha d) < f(x) \quad \text{whenever} \quad 0 < \alpha < \frac{2 |\langle g, d \rangle|}{L \|d\|^2}.$$",
+    checks=direction_checks,
+)
+
+TOLERANCE = 1e-6
+
+
+def newton_checks(lab: Lab) -> Findings:
+    newton, exact_search = optim.newton(), optim.exact_line_search()
+    valley = problems.quadratic([10.0, 1.0], [1.0, 10.0])
+    jump, zigzag = walk(valley, newton, 1), walk(valley, exact_search, 16)
+    yield corrected("κ = 10, one Newton step", equal(jump.x[1], 0, ("x₁", "x*"), scale=10))
+    straight = walk(problems.quadratic([3.0, 3.0], [1.0, 10.0]), exact_search, 16)
+    yield corrected("κ = 1, one exact line search", equal(straight.x[1], 0, ("x₁", "x*"), scale=10))
+    rate = ((10 - 1) / (10 + 1)) ** (2 * zigzag.steps)
+    labels = "f(xₖ)/f(x₀)", "((κ − 1)/(κ + 1))²ᵏ"
+    yield corrected("κ = 10, exact line search", equal(zigzag.f[1:] / zigzag.f[0], rate, labels, steps=zigzag.steps))
+    saddle = walk(problems.quadratic([1.0, -1.0], [0.0, 1.0]), newton, 1)
+    yield control("Newton on (x² − y²)/2 from (0, 1)", at_most(saddle.f[1], saddle.f[0], ("f(x₁)", "f(x₀)")))
+
+    x, y = np.linspace(-4.5, 4.5, 91), np.linspace(-1.5, 11, 91)
+    paths = [
+        Series(name, run.x[:, 1], run.x[:, 0], style="marked")
+        for name, run in (("steepest descent, exact line search", zigzag), ("Newton", jump))
+    ]
+    caption = "Each exact line search ends tangent to a level set, so the next step turns a right angle."
+    yield Contours("Zigzag against Newton, κ = 10", y, x, (10 * x[:, None] ** 2 + y**2) / 2, paths, caption=caption)
+    yield steps_against_conditioning()
+
+
+def steps_against_conditioning() -> Curves:
+    def steps_taken(problem: Problem, snapshot: Snapshot) -> Scalar:
+        return snapshot.state.steps
+
+    kappa = np.geomspace(1.5, 300, 9)
+    valleys = [problems.quadratic([k, 1.0], np.array([1 / k, 1]) / 2**0.5) for k in kappa]  # ‖∇f(x₀)‖ = 1
+    series = []
+    for name, method in (("steepest descent", optim.exact_line_search()), ("Newton", optim.newton())):
+        stopping = optim.stop_when(method, gradient=TOLERANCE)
+        runs = [simulate(valley, stopping, steps=2500, measure=steps_taken, checkpoints=1) for valley in valleys]
+        series.append(Series(name, kappa, [run["value"].item() for run in runs], style="marked"))
+    predicted = np.log(TOLERANCE) / np.log((kappa - 1) / (kappa + 1))
+    series.append(Series("from the rate (κ − 1)/(κ + 1)", kappa, predicted, style="bound"))
+    return Curves("Steps until ‖∇f‖ ≤ 10⁻⁶", "condition number κ", "steps", series, log_x=True, log_y=True)
+
+
+NEWTON = Entry(
+    "newton-quadratic",
+    "Example 3.2.1",
+    "Newton's method ignores the condition number; steepest descent pays for it",
+    statement=r"Let $f = (a x^2 + b y^2)/2$ with $\kappa = a/b \ge 1$. One Newton step reaches the minimiser, and for "
+    r"$\kappa = 1$ so does one exact line search. From $(b, a)$, steepest descent with exact line search gives"
+    r"$$f(x_{k+1}) = \left( \frac{\kappa - 1}{\kappa + 1} \right)^2 f(x_k).$$",
+    erratum=r"The Hessian appears as $\nabla f$, perhaps only in the extracted text. Both the condition number and "
+    "Newton's direction need it to be positive definite.",
+    checks=newton_checks,
+)

@@ -1,0 +1,74 @@
+"""The shape of a catalogue entry."""
+
+import enum
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
+
+from foundations.claims import Result, Verdict
+from foundations.figures import Figure
+from foundations.theorems.lab import Lab, Table
+
+
+class Form(enum.StrEnum):
+    CORRECTED = "corrected"  # the statement with every hypothesis in place
+    AS_PRINTED = "as-printed"  # the book's wording, where it differs
+    CONTROL = "control"  # one hypothesis broken, to show that the check can fail
+
+
+@dataclass(frozen=True)
+class Check:
+    form: Form
+    instance: str
+    result: Result
+    draw: bool = False  # whether the report shows its picture
+
+    @property
+    def expected(self) -> Verdict:
+        return Verdict.HOLDS if self.form is Form.CORRECTED else Verdict.REFUTED
+
+
+def corrected(instance: str, result: Result, *, draw: bool = False) -> Check:
+    return Check(Form.CORRECTED, instance, result, draw)
+
+
+def as_printed(instance: str, result: Result, *, draw: bool = False) -> Check:
+    return Check(Form.AS_PRINTED, instance, result, draw)
+
+
+def control(instance: str, result: Result, *, draw: bool = False) -> Check:
+    return Check(Form.CONTROL, instance, result, draw)
+
+
+Findings: TypeAlias = Iterator[Check | Figure]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One result. In its texts, $…$ and $$…$$ hold TeX.
+
+    Attributes:
+        source: where it is stated. Its numbers select it on the command line.
+        checks: those on constructed instances.
+        on_table: those on one table of data.
+        erratum: how the book's wording differs.
+    """
+
+    id: str
+    source: str
+    title: str
+    _: KW_ONLY
+    statement: str
+    checks: Callable[[Lab], Findings]
+    on_table: Callable[[Lab, Table], Findings] | None = None
+    erratum: str = ""
+    notation: str = ""
+    chapter: str = "3"
+
+    def run(self, lab: Lab) -> Findings:
+        """On a user's data, an entry that reads data skips its constructed instances."""
+        if self.on_table:
+            for table in lab.tables:
+                yield from self.on_table(lab, table)
+        if not (self.on_table and lab.own_data):
+            yield from self.checks(lab)

@@ -1,0 +1,60 @@
+"""What an entry is run with: tables of data, and the size of the ensembles."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from foundations import claims, problems
+from foundations.claims import Claim, Result
+from foundations.problems import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Examples for logistic regression if `binary`, and for least squares otherwise."""
+
+    name: str
+    features: np.ndarray
+    target: np.ndarray
+    binary: bool
+    _solved: dict[float, Problem] = field(default_factory=dict, repr=False)
+
+    def problem(self, l2: float) -> Problem:
+        if l2 not in self._solved:
+            made = (problems.logistic if self.binary else problems.least_squares)(self.features, self.target, l2=l2)
+            name = f"{self.name}, {made.name}" + (f", l2 = {l2:g}" if l2 else "")
+            self._solved[l2] = made.replace(name=name)
+        return self._solved[l2]
+
+
+@dataclass(frozen=True)
+class Lab:
+    """`seeds` and `steps` size the runs on tables. A constructed instance has the horizon that its argument needs."""
+
+    tables: Sequence[Table] = ()
+    own_data: bool = False
+    l2: float = 0.01
+    seeds: int = 2048
+    steps: int = 4000
+    root_seed: int = 0
+    progress: Callable[[float], None] | None = None
+
+    def check(self, claim: Claim, problem: Problem, **options: Any) -> Result:
+        return claims.check(claim, problem, **self._sizes() | options)
+
+    def sweep(
+        self, family: Callable[[Any], Claim], values: Sequence[float], problem: Problem, **options: Any
+    ) -> list[Result]:
+        return claims.check_sweep(family, values, problem, **self._sizes() | options)
+
+    def points(self, problem: Problem, stream: int = 0) -> np.ndarray:
+        """128 random points around the minimiser, from a hundredth of the starting distance to three times it."""
+        center = problem.start if problem.minimizer is None else problem.minimizer
+        normal = np.random.default_rng([self.root_seed, stream]).normal(size=(128, problem.dimension))
+        reach = (problem.constants.radius or 1.0) / problem.dimension**0.5
+        return center + reach * np.geomspace(0.01, 3, len(normal))[:, None] * normal
+
+    def _sizes(self) -> dict[str, Any]:
+        return {"steps": self.steps, "seeds": self.seeds, "root_seed": self.root_seed, "progress": self.progress}

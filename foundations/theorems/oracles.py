@@ -1,0 +1,227 @@
+"""Section 3.3: stochastic gradients, and the hypotheses H1 and H2 on them."""
+
+import itertools
+
+import numpy as np
+from scipy.special import expit
+
+from foundations import measures, optim, problems, trees
+from foundations.claims import Result, all_of, at_most, equal, not_applicable
+from foundations.claims.result import Condition
+from foundations.ensemble import enumerate_paths
+from foundations.measures import Measure
+from foundations.problems import Problem
+from foundations.theorems import instances
+from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
+from foundations.theorems.lab import Lab, Table
+
+alignment = Measure(
+    lambda problem, s: trees.dot(problem.gradient(s.params), trees.subtract(s.params, problem.minimizer)),
+    "⟨∇f(x), x − x*⟩",
+    needs="minimizer",
+    quadratic=True,
+)
+second_moment = Measure(
+    lambda problem, s: trees.squared_norm(problem.term_gradients(s.params)) / problem.size, "E‖g‖²", quadratic=True
+)
+
+
+def second_moments(problem: Problem, points: np.ndarray) -> np.ndarray:
+    return np.array([np.sum(problem.term_gradients(x) ** 2) / problem.size for x in points])
+
+
+def unbiased(problem: Problem, points: np.ndarray, chances: np.ndarray | None = None) -> Result:
+    """H1, from every value that g can take."""
+    means, sizes = [], []
+    for gradients in map(problem.term_gradients, points):
+        means.append(np.average(gradients, axis=0, weights=chances))
+        sizes.append(np.abs(gradients).max(axis=0))
+    return equal(means, [problem.gradient(x) for x in points], ("E g", "∇f"), scale=sizes)
+
+
+def noise_checks(lab: Lab) -> Findings:
+    noise = np.array([[2.0, 0.0], [-1.0, 1.0], [-1.0, -1.0]])
+    problem = problems.with_noise(instances.bowl(), noise)
+    x = lab.points(problem)
+    expected = np.sum(instances.bowl().survey(x)[1] ** 2, axis=1) + np.mean(np.sum(noise**2, axis=1))
+    splits = equal(second_moments(problem, x), expected, ("E‖g‖²", "‖∇f‖² + E‖ξ‖²"))
+    yield corrected("a quadratic, with three noise vectors of mean 0", all_of(splits, unbiased(problem, x)), draw=True)
+    biased = problems.with_noise(instances.parabola(), [-0.5, 1.5])
+    yield control("x²/2, with noise of mean ½", unbiased(biased, lab.points(biased)))
+
+
+NOISY_GRADIENT = Entry(
+    "noisy-gradient",
+    "Example 3.3.1",
+    "A gradient with added noise is unbiased if the noise is",
+    statement=r"The oracle $g = \nabla f + \xi$ satisfies H1, $\mathbb{E} g = \nabla f$, exactly when "
+    r"$\mathbb{E} \xi = 0$. Then $$\mathbb{E} \|g\|^2 = \|\nabla f\|^2 + \mathbb{E} \|\xi\|^2.$$",
+    checks=noise_checks,
+)
+
+
+def incremental_on_table(lab: Lab, table: Table) -> Findings:
+    problem = table.problem(lab.l2)
+    yield corrected(problem.name, unbiased(problem, lab.points(problem)[::16]), draw=table is lab.tables[0])
+
+
+def incremental_checks(lab: Lab) -> Findings:
+    law = instances.four_parabolas()
+    x = lab.points(law)[::16]
+    rows, targets = law.data
+    samples = [law.replace(data=(rows[list(i)], targets[list(i)])) for i in itertools.product(range(4), repeat=3)]
+    risks = np.mean([sample.survey(x)[0] for sample in samples], axis=0)
+    result = equal(risks, law.survey(x)[0], ("E empirical risk", "true risk"))
+    yield corrected("all 64 samples of size 3 from a law on 4 examples", result)
+    yield control("terms drawn with chances 0.1, 0.2, 0.3, 0.4", unbiased(law, x, np.array([0.1, 0.2, 0.3, 0.4])))
+
+
+INCREMENTAL = Entry(
+    "incremental-unbiased",
+    "Example 3.3.2, Section 3.3.1.1",
+    "One term, drawn uniformly, gives an unbiased gradient",
+    statement=r"If $f = \frac{1}{n} \sum_i f_i$ and $i$ is uniform, then $$\mathbb{E} \nabla f_i(x) = \nabla f(x).$$"
+    "In the same way, at fixed parameters, the empirical risk of a sample is unbiased for the true risk.",
+    checks=incremental_checks,
+    on_table=incremental_on_table,
+)
+
+
+def satisfies_h2(problem: Problem, points: np.ndarray) -> Result:
+    slope, offset = problem.constants.noise_slope, problem.constants.noise_offset
+    bound = offset**2 + (slope**2 * np.sum((points - problem.minimizer) ** 2, axis=1) if slope else 0)
+    given = [Condition(f"M² = {slope**2:.4g}, B² = {offset**2:.4g}", True)]
+    return at_most(second_moments(problem, points), bound, ("E‖g‖²", "M²‖x − x*‖² + B²"), given=given)
+
+
+def far_points(lab: Lab, problem: Problem, count: int = 16) -> np.ndarray:
+    """Random points with norms from 0.01 to 1,000."""
+    directions = np.random.default_rng(lab.root_seed).normal(size=(count, problem.dimension))
+    return np.geomspace(0.01, 1e3, count)[:, None] * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+def logistic_on_table(lab: Lab, table: Table) -> Findings:
+    if not table.binary:
+        if lab.own_data:
+            yield corrected(table.name, not_applicable("the target does not have exactly two values"))
+        return
+    problem, a, y = table.problem(0.0), table.features, table.target == np.unique(table.target)[1]
+    points, norms = far_points(lab, problem), np.linalg.norm(table.features, axis=1)
+    some = slice(None, None, 1 + len(a) // 500)  # the formula is compared on at most 500 rows
+    by_autodiff = [problem.term_gradients(w)[some].copy() for w in points]
+    by_formula = [(expit(a[some] @ w) - y[some])[:, None] * a[some] for w in points]
+    lengths = [np.linalg.norm(problem.term_gradients(w), axis=1) for w in points]
+    facts = (
+        equal(by_autodiff, by_formula, ("∇fᵢ", "(σ − yᵢ)·aᵢ"), scale=norms.max()),
+        at_most(lengths, norms, ("‖∇fᵢ‖", "‖aᵢ‖")),
+    )
+    yield corrected(problem.name, all_of(satisfies_h2(problem, points), *facts))
+
+
+def logistic_checks(lab: Lab) -> Findings:
+    a, y = np.array([[1.0], [10.0]]), np.array([0, 1])
+    problem, line = problems.logistic(a, y), np.linspace(-3, 3, 61)[:, None]
+    yield corrected("examples (1, 0) and (10, 1)", satisfies_h2(problem, line), draw=True)
+    steepest = np.abs(problem.term_gradients(np.ones(1))).argmax()
+    result = satisfies_h2(problem.replace(noise_offset=a[steepest, 0]), -np.ones((1, 1)))
+    yield as_printed("the same, with B chosen at w = 1 and used at w = −1", result)
+    claimed = {"noise_slope": 0.0, "noise_offset": problem.constants.noise_offset}
+    for name, other in (
+        ("squared loss", problems.least_squares(a, y)),
+        ("a ridge term", problems.logistic(a, y, l2=0.1)),
+    ):
+        yield control(f"the same data with {name}", satisfies_h2(other.replace(**claimed), far_points(lab, other)))
+
+
+H2_LOGISTIC = Entry(
+    "h2-logistic",
+    "Example 3.3.3",
+    "The logistic loss has bounded gradients",
+    statement=r"For the logistic loss, $\nabla f_i(w) = (\sigma(\langle w, a_i \rangle) - y_i) \, a_i$, so "
+    r"$\|\nabla f_i\| \le \|a_i\|$ everywhere. Hence H2 holds with $M = 0$ and"
+    r"$$B^2 = \frac{1}{n} \sum_i \|a_i\|^2 \le \max_i \|a_i\|^2.$$",
+    erratum="The book takes $B$ from the example with the largest gradient, but which one that is depends on $w$; the "
+    "largest $\\|a_i\\|$ is meant. Theorem 3.3.1 also needs a minimiser, and separable data have none.",
+    notation="The book writes $x_i$ for the features $a_i$, and $L$ for $M$.",
+    checks=logistic_checks,
+    on_table=logistic_on_table,
+)
+
+
+def with_finite_sum_pair(problem: Problem, term_smoothness: np.ndarray, factor: float = 2.0) -> Problem:
+    at_minimum = second_moments(problem, problem.minimizer[None])[0]
+    return problem.replace(
+        noise_slope=np.sqrt(factor * np.mean(term_smoothness**2)), noise_offset=np.sqrt(factor * at_minimum)
+    )
+
+
+def finite_sum_on_table(lab: Lab, table: Table) -> Findings:
+    problem = table.problem(lab.l2)
+    if problem.minimizer is None:
+        yield corrected(problem.name, not_applicable(problem.note))
+        return
+    term_smoothness = np.sum(table.features**2, axis=1) / (4 if table.binary else 1) + lab.l2
+    yield corrected(
+        problem.name, satisfies_h2(with_finite_sum_pair(problem, term_smoothness), lab.points(problem)[::8])
+    )
+
+
+def finite_sum_checks(lab: Lab) -> Findings:
+    problem, curvatures = instances.four_parabolas(), np.array([1.0, 2.0, 3.0, 4.0])
+    yield corrected(
+        problem.name, satisfies_h2(with_finite_sum_pair(problem, curvatures), lab.points(problem)), draw=True
+    )
+    twins, one = problems.least_squares(np.ones((2, 1)), np.zeros(2)), np.ones(1)
+    terms = twins.term_gradients(one)
+    yield as_printed("f = f₁ + f₂ with both x²/2, at x = 1", equal(terms.mean(), terms.sum(), ("E g", "∇f")))
+    halved = with_finite_sum_pair(problem, curvatures, factor=1.0)
+    yield control("four parabolas at x = 2, without the factors 2", satisfies_h2(halved, np.array([[2.0]])))
+
+
+H2_FINITE_SUM = Entry(
+    "h2-finite-sum",
+    "Example 3.3.4",
+    "A mean of smooth terms satisfies H2",
+    statement=r"If $f = \frac{1}{n} \sum_i f_i$ and each $f_i$ is $L_i$-smooth, then "
+    r"$\mathbb{E} \|g\|^2 \le M^2 \|x - x^*\|^2 + B^2$ with"
+    r"$$M^2 = \frac{2}{n} \sum_i L_i^2, \qquad B^2 = \frac{2}{n} \sum_i \|\nabla f_i(x^*)\|^2.$$",
+    erratum="The example writes $f$ as a sum, where H1 needs the mean. Its $B$ uses a critical point of each term, "
+    "which logistic terms lack; the $B$ above needs none and is never larger.",
+    notation="H2 is printed with $L$ where the later analysis has $L^2$. We write $M^2$ in both, and keep $L$ for "
+    "smoothness.",
+    checks=finite_sum_checks,
+    on_table=finite_sum_on_table,
+)
+
+
+def recursion(problem: Problem, step: float, sampling: str) -> Result:
+    quantities = {"distance": measures.squared_distance, "alignment": alignment, "moment": second_moment}
+    trace = enumerate_paths(
+        problem, optim.sgd(step), steps=7, sampling=sampling, measure=quantities, checkpoints=range(8)
+    )
+    a, pull, moment = (trace[name].mean(axis=0) for name in quantities)
+    c, k = problem.constants, trace.steps[1:]
+    drift, by_h2 = (a - 2 * step * pull)[:-1], (c.noise_slope**2 * a + c.noise_offset**2)[:-1]
+    return all_of(
+        equal(a[1:], drift + step**2 * moment[:-1], ("aₖ₊₁", "the recursion"), scale=a[:-1], steps=k),
+        at_most(a[1:], drift + step**2 * by_h2, ("aₖ₊₁", "its bound by H2"), scale=a[:-1], steps=k),
+    )
+
+
+def recursion_checks(lab: Lab) -> Findings:
+    problem = instances.four_parabolas()
+    yield corrected("four parabolas, all 4⁷ paths", recursion(problem, 0.1, "replacement"), draw=True)
+    yield control("one draw used at every step", recursion(problem, 0.1, "frozen"), draw=True)
+
+
+MSE_RECURSION = Entry(
+    "sgd-mse-recursion",
+    "Section 3.3.2.1, equations 27 to 31",
+    "One step of SGD, in mean square",
+    statement=r"Let $a_k = \mathbb{E} \|x_k - x^*\|^2$. Under H1, and with independent draws (H3),"
+    r"$$a_{k+1} = a_k - 2 \alpha_k \, \mathbb{E} \langle \nabla f(x_k), x_k - x^* \rangle + \alpha_k^2 \, \mathbb{E} "
+    r"\|g\|^2.$$"
+    r"By H2 the last term is at most $\alpha_k^2 (M^2 a_k + B^2)$.",
+    erratum=r"The cross term of equation 27 has $\alpha_k$ twice, and one $=$ before equation 30 should be $\le$.",
+    checks=recursion_checks,
+)

@@ -1,0 +1,249 @@
+"""Theorem 3.3.1, SGD on a convex function, and the remarks that follow it."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from foundations import measures, optim, problems
+from foundations.claims import Claim, Result, at_most, equal, hypotheses, not_applicable
+from foundations.claims.claim import Curve, Steps
+from foundations.ensemble.simulation import checkpoint_steps
+from foundations.figures import Curves, Series
+from foundations.problems import Constants, Problem
+from foundations.theorems import instances, proof_slack
+from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
+from foundations.theorems.lab import Lab, Table
+from foundations.trees import Scalar
+
+THETAS = (0.1, 0.3, 1.0, 2.0, 4.0, 10.0)
+HYPOTHESES = (hypotheses.convex, hypotheses.unbiased, hypotheses.bounded_gradients)
+
+
+def average_bound(c: Constants, step_sum: Curve, square_sum: Curve) -> Curve:
+    """Equation 35: E f(x̄) − f* ≤ (D₀² + B²·Σα²)/(2·Σα)."""
+    return (c.radius**2 + c.noise_offset**2 * square_sum) / (2 * step_sum)
+
+
+def constant_bound(c: Constants, step: Scalar, t: Steps) -> Curve:
+    return average_bound(c, step * t, step**2 * t)
+
+
+def tuned_step(c: Constants, horizon: Steps, theta: Scalar = 1.0) -> Scalar:
+    """α = θ·D₀/(B√T)."""
+    return theta * c.radius / (c.noise_offset * horizon**0.5)
+
+
+def averaged_sgd(step: Callable[[Constants], Scalar]) -> Claim:
+    return Claim(
+        "sgd-convex-average",
+        method=lambda c, steps: optim.sgd(step(c)),
+        quantity=measures.average_gap,
+        bound=lambda c, t: constant_bound(c, step(c), t),
+        assumes=HYPOTHESES,
+    )
+
+
+def tuned_sgd(horizon: int) -> Callable[[Scalar], Claim]:
+    return lambda theta: averaged_sgd(lambda c: tuned_step(c, horizon, theta))
+
+
+def root_steps(k: Scalar) -> Scalar:
+    return (k + 1.0) ** -0.5
+
+
+def root_steps_bound(c: Constants, t: Steps) -> Curve:
+    steps, last = root_steps(np.arange(t.max())), t.astype(int) - 1
+    return average_bound(c, np.cumsum(steps)[last], np.cumsum(steps**2)[last])
+
+
+DIMINISHING_SGD = Claim(
+    "sgd-convex-average",
+    method=lambda c, steps: optim.sgd(root_steps),
+    weights=lambda c, steps: root_steps,
+    quantity=measures.average_gap,
+    bound=root_steps_bound,
+    assumes=HYPOTHESES,
+)
+
+
+def average_on_table(lab: Lab, table: Table) -> Findings:
+    if not (table.binary or lab.own_data):
+        return
+    problem, horizon = table.problem(0.0), lab.steps
+    if problem.minimizer is None and problem.comparison is not None:
+        problem = problems.against(problem, problem.comparison).replace(
+            name=f"{problem.name}, separable, against a fixed point"
+        )
+    if problem.constants.radius == 0:
+        yield corrected(problem.name, not_applicable("the start is a minimiser, so the step θ·D₀/(B√T) is 0"))
+        return
+    # The step for θ is the step for θ = 1 at the horizon T/θ², so one sweep covers both.
+    horizons = {theta: max(1, round(horizon / theta**2)) for theta in THETAS if theta >= 1}
+    checkpoints = np.union1d(checkpoint_steps(horizon, 7), list(horizons.values()))
+    results = lab.sweep(tuned_sgd(horizon), THETAS, problem, checkpoints=checkpoints)
+    if results[0].comparison is None:
+        yield corrected(problem.name, results[0])
+        return
+    for theta, result in zip(THETAS, results, strict=True):
+        yield corrected(f"{problem.name}, θ = {theta:g}", result, draw=theta == 1)
+    if problem.optimal or lab.own_data:
+        yield _across(f"The gap against θ: {table.name}", "θ", THETAS, results, [horizon] * len(THETAS))
+        retuned = [result for theta, result in zip(THETAS, results, strict=True) if theta in horizons]
+        ends = list(horizons.values())
+        yield _across(f"The gap against T, with θ = 1: {table.name}", "horizon T", ends, retuned, ends)
+        chain = proof_slack.convex_chain(lab, problem, tuned_step(problem.constants, horizon), horizon)
+        yield proof_slack.convex_slack(table.name, chain)
+
+
+def _across(title: str, x_label: str, x: Sequence[float], results: Sequence[Result], steps: Sequence[int]) -> Curves:
+    """One step of each result, side by side."""
+    rows = []
+    for c, step in zip((result.comparison for result in results), steps, strict=True):
+        assert c is not None and c.steps is not None
+        spread = c.spread or (c.measured, c.measured)
+        rows.append([values[np.searchsorted(c.steps, step)] for values in (c.measured, c.bound, *spread)])
+    mean, bound, low, high = np.array(rows).T
+    series = [
+        Series("E f(x̄) − f*", x, mean, style="marked", band=(low, high)),
+        Series("bound", x, bound, style="bound"),
+    ]
+    return Curves(title, x_label, "", series, log_x=True, log_y=bool(mean.min() > 0))
+
+
+def staircase(horizon: int = 16) -> Problem:
+    """With θ = 1 each step clears the largest coordinate, and the last one is never touched."""
+    return instances.soft_maximum(1 + 1e-4 * np.arange(horizon)[::-1], width=1e-6)
+
+
+def average_checks(lab: Lab) -> Findings:
+    hubers = problems.huber(0.5, 2.0, centers=[-1, 0, 1]).replace(name="three Huber terms")
+    for problem, horizon in ((instances.three_labels(), 8), (hubers, 9)):
+        thetas = (0.1, 1.0, 10.0)
+        for theta, result in zip(thetas, lab.sweep(tuned_sgd(horizon), thetas, problem, steps=horizon), strict=True):
+            yield corrected(f"{problem.name}, θ = {theta:g}", result)
+    yield corrected(f"{hubers.name}, αₖ = 1/√(k + 1)", lab.check(DIMINISHING_SGD, hubers, steps=9))
+    lines = list(proof_slack.convex_chain(lab, hubers, 2 / 3, 9).values())
+    yield corrected(f"{hubers.name}, the proof", at_most(lines[:-1], lines[1:], ("each line", "the next")))
+
+    slow = lab.check(tuned_sgd(100)(0.1), problems.huber(0.001, 1.0), steps=100)
+    yield corrected("tight for θ = 1/√T: Huber (δ = 0.001), T = 100", slow, draw=True)
+    yield corrected("tight for θ = 1: log-sum-exp, T = 16", lab.check(tuned_sgd(16)(1.0), staircase(), steps=16))
+    chain = proof_slack.convex_chain(lab, staircase(), tuned_step(staircase().constants, 16), 16)
+    yield proof_slack.convex_slack("the tight instance", chain)
+
+    starts, tenth = np.append(100.0, np.zeros(99)), dataclasses.replace(averaged_sgd(lambda c: 0.1), at="last")
+    rare = problems.with_random_start(problems.huber(1.0), starts)
+    yield corrected("a start that is 100 with chance 1%, and otherwise 0", lab.check(tenth, rare, steps=100))
+    yield as_printed("the same, with D₀ = E‖x − x*‖", lab.check(tenth, rare.replace(radius=starts.mean()), steps=100))
+    second_point = problems.huber(0.01, 1.1 - 0.1).constants
+    shifted = dataclasses.replace(tenth, bound=lambda c, t: constant_bound(second_point, 0.1, t - 1))
+    yield as_printed(
+        "an average over 0 … T, with sums over 1 … T", lab.check(shifted, problems.huber(0.01, 1.1), steps=11)
+    )
+    biased = problems.with_noise(problems.huber(1.0), [0.5])
+    yield control(
+        "Huber, with the biased oracle f′ + ½",
+        lab.check(tuned_sgd(2000)(1.0), biased, steps=2000, enforce=False),
+        draw=True,
+    )
+
+
+AVERAGE = Entry(
+    "sgd-convex-average",
+    "Theorem 3.3.1",
+    "Averaged SGD on a convex function gains 1/√T",
+    statement=r"Let $f$ be convex, and let H1 to H3 hold with $M = 0$, so that $\mathbb{E} \|g\|^2 \le B^2$. Let "
+    r"$\bar{x}_T$ be the average of the first $T$ points, weighted by their steps, and "
+    r"$D_0^2 = \mathbb{E} \|x_0 - x^*\|^2$. Then"
+    r"$$\mathbb{E} f(\bar{x}_T) - f^* \le \frac{D_0^2 + B^2 \sum \alpha_k^2}{2 \sum \alpha_k}.$$"
+    r"For the constant step $\alpha = \theta D_0 / (B \sqrt{T})$ that is "
+    r"$\frac{1}{2} (\theta + 1/\theta) B D_0 / \sqrt{T}$. Any fixed point may stand in for $x^*$: where the data are "
+    "separable we use the minimiser with l2 = 0.01, and the gap can then be negative.",
+    erratum=r"The book squares the mean distance where the proof has the mean of the square, which matters only for a "
+    r"random start. Its average runs from 0 while its sums run from 1. Equations 33 and 34 have a stray minus sign.",
+    notation=r"The book starts at $x_1$; we start at $x_0$, so our $\bar{x}_T$ averages $x_0, \dots, x_{T-1}$.",
+    checks=average_checks,
+    on_table=average_on_table,
+)
+
+
+def tuning_checks(lab: Lab) -> Findings:
+    c, theta, horizon = Constants(radius=2.0, noise_offset=3.0), np.geomspace(0.1, 10, 41), np.geomspace(10, 1e5, 9)
+
+    def bound(theta: Scalar, t: Steps) -> Curve:
+        return constant_bound(c, tuned_step(c, t, theta), t)
+
+    yield corrected("θ = 1 is best", at_most(bound(1.0, 100), bound(theta, 100), ("the bound at θ = 1", "at θ")))
+    yield corrected(
+        "θ and 1/θ cost the same", equal(bound(theta, 100), bound(1 / theta, 100), ("the bound at θ", "at 1/θ"))
+    )
+    labels = "the bound at 100T", "a tenth of that at T"
+    yield corrected("100 times the steps, retuned", equal(bound(1.0, 100 * horizon), bound(1.0, horizon) / 10, labels))
+    kept = constant_bound(c, tuned_step(c, horizon), 100 * horizon)
+    yield control("100 times the steps, with α kept", equal(kept, bound(1.0, horizon) / 10, labels))
+    series = [Series(f"T = {t:,}", theta, bound(theta, t)) for t in (100, 10_000, 1_000_000)]
+    yield Curves("The bound against θ, for D₀ = 2 and B = 3", "θ", "bound", series, log_x=True, log_y=True)
+
+
+TUNING = Entry(
+    "sgd-step-tuning",
+    "Remarks after Theorem 3.3.1",
+    "A badly tuned step costs only a constant factor",
+    statement=r"The bound $$\frac{1}{2} \left( \theta + \frac{1}{\theta} \right) \frac{B D_0}{\sqrt{T}}$$ is least at "
+    r"$\theta = 1$, is the same at $\theta$ and $1/\theta$, and falls tenfold for 100 times the steps.",
+    erratum=r"These are facts about the bound: the real error may fall faster, or prefer another $\theta$. The tenfold "
+    r"gain needs $\alpha$ to be retuned; with $\alpha$ fixed the bound tends to $\alpha B^2 / 2$.",
+    checks=tuning_checks,
+)
+
+
+def last_iterate_bound(c: Constants, step: float, t: Steps) -> Curve:
+    """The worst f(x_t) − f* for exact gradients of norm at most B: Zamani and Glineur, arXiv:2307.11134."""
+    s = [1.0]
+    for _ in range(int(t.max())):
+        s.append(s[-1] + 1 / s[-1])
+    square, h = np.array(s)[t.astype(int)] ** 2, step * c.noise_offset / c.radius
+    return c.noise_offset * c.radius * np.where(h > 1 / square, (square / 2 - t) * h + 1 / (2 * square * h), 1 - t * h)
+
+
+def last_iterate(step: float) -> Claim:
+    return Claim(
+        "sgd-last-iterate",
+        method=lambda c, steps: optim.sgd(step),
+        quantity=measures.gap,
+        bound=lambda c, t: last_iterate_bound(c, step, t),
+        batch_size=None,
+        assumes=HYPOTHESES,
+    )
+
+
+def last_iterate_checks(lab: Lab) -> Findings:
+    bouncing = problems.huber(0.1, 0.1)
+    yield corrected("Huber (δ = 0.1) from 0.1, α = 1", lab.check(last_iterate(1.0), bouncing, steps=99))
+    yield corrected(
+        "Huber (δ = 0.001) from 1, α = 0.01", lab.check(last_iterate(0.01), problems.huber(0.001), steps=99), draw=True
+    )
+    yield corrected(
+        "log-sum-exp, θ = 1", lab.check(last_iterate(tuned_step(staircase().constants, 16)), staircase(), steps=15)
+    )
+    same_bound = dataclasses.replace(last_iterate(1.0), bound=lambda c, t: constant_bound(c, 1.0, t + 1), at="last")
+    yield as_printed("Huber (δ = 0.1), against the bound for the average", lab.check(same_bound, bouncing, steps=99))
+    steep = instances.parabola(curvature=2.1).replace(noise_offset=2.1)  # B = |f′| at the start
+    yield control(
+        "2.1x²/2, whose gradient has no bound", lab.check(last_iterate(1.0), steep, steps=30, enforce=False), draw=True
+    )
+
+
+LAST_ITERATE = Entry(
+    "sgd-last-iterate",
+    "Remarks after Theorem 3.3.1",
+    "The last iterate can be worse than the average",
+    statement=r"For convex $f$, exact gradients of norm at most $B$ and $\alpha = h D_0 / B$, let $s_0 = 1$ and "
+    r"$s_{k+1} = s_k + 1/s_k$. Zamani and Glineur (arXiv:2307.11134) show that for $h > 1/s_t^2$ the worst case is"
+    r"$$f(x_t) - f^* \le B D_0 \left( \left( \frac{s_t^2}{2} - t \right) h + \frac{1}{2 s_t^2 h} \right),$$"
+    r"and otherwise $B D_0 (1 - t h)$. That loses a logarithmic factor against the average.",
+    erratum="The book remarks, without a constant, that the result carries over to the last iterate. It is false if "
+    "read as the same bound. The formula above is not in the book.",
+    checks=last_iterate_checks,
+)
