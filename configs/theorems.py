@@ -1,0 +1,18 @@
+"""Defaults for the theorems experiment."""
+
+from ml_collections import ConfigDict
+
+VARIANTS = {
+    "quick": {"seeds": 2048, "steps": 400},
+    "full": {"seeds": 16384, "steps": 20000},
+}
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.claims = ""  # ids, book numbers or a chapter, separated by commas; empty means all
+    config.l2 = 0.01  # the ridge penalty; Theorem 3.3.1 needs bounded gradients, so it runs without one
+    config.seeds = 2048  # runs behind each sampled check
+    config.steps = 2000  # steps of each stochastic run on a table
+    config.root_seed = 0  # another value draws other runs
+    return config

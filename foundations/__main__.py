@@ -1,0 +1,4 @@
+from foundations.run.command import main
+
+if __name__ == "__main__":
+    main()

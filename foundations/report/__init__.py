@@ -1,0 +1,1 @@
+"""Shows results: in the terminal, as figure files, and as one HTML page."""

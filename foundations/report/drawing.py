@@ -1,0 +1,134 @@
+"""Draws the kinds of figure in `foundations.figures` with matplotlib."""
+
+import io
+import textwrap
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foundations.data.files import write_whole
+from foundations.figures import Bars, Contours, Curves, Figure, Series
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+INK = "#333333"
+STYLE: Any = {
+    "font.size": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#888888",
+    "grid.color": "#e8e8e8",
+    "text.parse_math": False,  # a user's dollar sign stays one
+    "svg.fonttype": "none",
+    "svg.hashsalt": "foundations",
+    "axes.formatter.useoffset": False,
+}
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+MAX_POINTS = 600
+HUGE = 1e100  # past this, matplotlib's own arithmetic overflows
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Writes `path` as SVG, for the page, and a PNG beside it, for slides."""
+    import matplotlib
+    import matplotlib.figure
+
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # such as a glyph that the font lacks
+        canvas = matplotlib.figure.Figure(figsize=(6.4, 4.2))
+        axes = canvas.add_axes((0.15, 0.13, 0.82, 0.73))
+        canvas.text(0.02, 0.97, textwrap.fill(figure.title, 64, max_lines=2), va="top", weight="bold")
+        _DRAW[type(figure)](axes, figure)
+        for suffix, options in (("png", {"pil_kwargs": {"compress_level": 2}}), ("svg", {"metadata": {"Date": None}})):
+            buffer = io.BytesIO()
+            canvas.savefig(buffer, format=suffix, dpi=150, **options)
+            write_whole(path.with_suffix(f".{suffix}"), buffer.getvalue())
+
+
+def _curves(axes: Any, figure: Curves) -> None:
+    for number, series in enumerate(figure.series):
+        _series(axes, series, number, figure.log_x, figure.log_y)
+    for axis, logarithmic in ((axes.xaxis, figure.log_x), (axes.yaxis, figure.log_y)):
+        if logarithmic:
+            _label_powers(axis)
+    axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+    axes.grid()
+    axes.set_axisbelow(True)
+    _legend(axes, "best")
+
+
+def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: bool = False) -> None:
+    keep: Any = slice(None)
+    if (count := np.size(series.x)) > MAX_POINTS and series.style != "points":
+        spacing = np.geomspace if log_x else np.linspace
+        keep = np.unique(spacing(1, count, MAX_POINTS).round().astype(int) - 1)
+    x, y = _placed(series.x, log_x)[keep], _placed(series.y, log_y)[keep]
+    colour = COLOURS[(number if series.colour is None else series.colour) % len(COLOURS)]
+    styles: dict[str, dict[str, Any]] = {
+        "line": {"linewidth": 2},
+        "marked": {"linewidth": 1.6, "marker": "o", "markersize": 4},
+        "points": {"linestyle": "", "marker": "o", "markersize": 3.5, "alpha": 0.6},
+        "bound": {"linestyle": "--", "linewidth": 1.4, "color": INK if series.colour is None else colour, "zorder": 3},
+    }
+    axes.plot(x, y, label=series.label, **{"color": colour} | styles[series.style])
+    if series.band is not None:
+        low, high = (_placed(edge, log_y)[keep] for edge in series.band)
+        axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+
+
+def _placed(values: Any, logarithmic: bool) -> np.ndarray:
+    """Positions on an axis. We take logarithms ourselves: matplotlib's log axes are several times slower to draw."""
+    array = np.asarray(values, float)
+    with np.errstate(all="ignore"):
+        array = np.log10(array) if logarithmic else array
+    return np.where(np.abs(array) < HUGE, array, np.nan)
+
+
+def _label_powers(axis: Any) -> None:
+    from matplotlib import ticker
+
+    low, high = axis.get_view_interval()
+    if high - low > 2.2:
+        axis.set_major_locator(ticker.MaxNLocator(6, integer=True))
+    else:
+        leading = (1, 2, 5) if high - low > 0.7 else np.arange(1, 10, 1 if high - low > 0.25 else 0.25)
+        powers = np.arange(np.floor(low), high)[:, None] + np.log10(leading)
+        axis.set_major_locator(ticker.FixedLocator(powers[(powers >= low) & (powers <= high)], nbins=7))
+
+    def label(power: float, position: int) -> str:
+        if -3 <= power <= 4 or power != round(power):
+            return f"{10**power:.5g}"
+        return "10" + str(round(power)).translate(SUPERSCRIPTS)
+
+    axis.set_major_formatter(label)
+
+
+def _legend(axes: Any, place: str) -> None:
+    if lines := [line for line in axes.lines if not line.get_label().startswith("_child")]:
+        columns = 1 + len(lines) // 6
+        axes.legend(handles=lines, loc=place, fontsize=9.5, framealpha=0.85, edgecolor="none", ncols=columns)
+
+
+def _contours(axes: Any, figure: Contours) -> None:
+    heights = np.asarray(figure.heights)
+    levels = heights.min() + np.ptp(heights) * np.linspace(0.06, 1, 14) ** 2
+    axes.contour(figure.x, figure.y, heights, levels=levels, colors="#c4c4c4", linewidths=0.8, linestyles="solid")
+    for number, path in enumerate(figure.paths):
+        _series(axes, path, number)
+    axes.set_aspect("equal")
+    _legend(axes, "lower right")
+
+
+def _bars(axes: Any, figure: Bars) -> None:
+    axes.set_position((0.44, 0.13, 0.5, 0.73))
+    values = np.nan_to_num(_placed(list(figure.values.values()), False))
+    bars = axes.barh(list(figure.values), values, color=COLOURS[0], height=0.6)
+    axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
+    axes.invert_yaxis()
+    axes.margins(x=0.2)
+    axes.set_xlabel(figure.axis_label)
+
+
+_DRAW: dict[type, Any] = {Curves: _curves, Contours: _contours, Bars: _bars}

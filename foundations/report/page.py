@@ -1,0 +1,53 @@
+"""report.html: one file that needs no network and no script."""
+
+import base64
+import re
+from pathlib import Path
+from typing import Any
+
+from foundations.report import terminal
+from foundations.report.sections import Report
+
+_FORMULA = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
+_BAR_OR_SLASH = re.compile(r'<mo(?: stretchy="false")?>(&#x0007C;|&#x0002F;)')
+
+
+def render(report: Report, folder: Path, command: str, environment: dict[str, Any]) -> str:
+    import jinja2
+
+    def embedded(file: str) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode((folder / file).read_bytes()).decode()
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"typeset": typeset, "embedded": embedded, "number": _number}
+    headline = terminal.headline(report) if report.checks else ""
+    return templates.get_template("page.html").render(
+        report=report, command=command, environment=environment, headline=headline
+    )
+
+
+def typeset(text: str) -> Any:
+    """Escapes text, and turns its $…$ and $$…$$ into MathML, which browsers draw by themselves."""
+    from markupsafe import Markup
+
+    pieces = _FORMULA.split(text)
+    return Markup().join(_mathml(piece) if odd % 2 else piece for odd, piece in enumerate(pieces))
+
+
+def _mathml(formula: str) -> Any:
+    from latex2mathml import converter
+    from markupsafe import Markup
+
+    mathml = converter.convert(formula.strip("$"), display="block" if formula.startswith("$$") else "inline")
+    mathml = _BAR_OR_SLASH.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1', mathml)  # as TeX spaces them
+    return Markup(mathml.replace('<mo stretchy="true">&#x000AF;', '<mo stretchy="false">&#x000AF;'))
+
+
+def _number(value: float | None) -> str:
+    return "–" if value is None or not abs(value) < float("inf") else f"{value:.4g}"

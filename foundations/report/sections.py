@@ -1,0 +1,110 @@
+"""A report as plain values, which can be saved as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from foundations.claims.picture import picture
+from foundations.figures import Figure
+from foundations.report.painter import Painter
+from foundations.theorems import Check, Entry, Form
+
+
+@dataclass(frozen=True)
+class Section:
+    """One result. `statement`, `erratum` and `notation` may hold TeX; everything else is shown as plain text."""
+
+    id: str
+    title: str
+    _: KW_ONLY
+    source: str = ""
+    chapter: str = ""
+    statement: str = ""
+    erratum: str = ""
+    notation: str = ""
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    table: list[list[str]] = field(default_factory=list)  # the first row is the header
+    figures: list[dict[str, str]] = field(default_factory=list)
+    command: str = ""
+    error: str = ""
+
+    def of_form(self, form: str) -> list[dict[str, Any]]:
+        return [check for check in self.checks if check["form"] == form]
+
+    def tally(self, form: str) -> dict[str, int]:
+        """How many checks of one form got each verdict."""
+        verdicts = [check["verdict"] for check in self.of_form(form)]
+        return {verdict: verdicts.count(verdict) for verdict in sorted(set(verdicts))}
+
+    @property
+    def tightest(self) -> float | None:
+        """The largest ratio among the corrected checks."""
+        ratios = [check["ratio"] for check in self.of_form("corrected")]
+        return max((ratio for ratio in ratios if ratio is not None), default=None)
+
+
+@dataclass(frozen=True)
+class Report:
+    """With `own_data`, only a refutation or an error is a failure: other verdicts are answers about those data."""
+
+    title: str
+    sections: Sequence[Section]
+    _: KW_ONLY
+    lead: str = ""
+    notes: Sequence[str] = ()
+    notation: Sequence[Sequence[str]] = ()
+    own_data: bool = False
+
+    @property
+    def checks(self) -> list[dict[str, Any]]:
+        return [check for section in self.sections for check in section.checks]
+
+    @property
+    def surprises(self) -> list[dict[str, Any]]:
+        excused = ("not-applicable", "inconclusive") if self.own_data else ()
+        return [check for check in self.checks if check["verdict"] not in (check["expected"], *excused)]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.surprises) or any(section.error for section in self.sections)
+
+    def counts(self) -> dict[str, int]:
+        verdicts = [check["verdict"] for check in self.checks]
+        names = ("holds", "refuted", "inconclusive", "not-applicable")
+        return {
+            "checks": len(verdicts),
+            **{name.replace("-", "_"): verdicts.count(name) for name in names},
+            "unexpected": len(self.surprises),
+            "errors": sum(bool(section.error) for section in self.sections),
+        }
+
+
+def of_entry(entry: Entry) -> Section:
+    """A section with the entry's texts, and no findings yet."""
+    texts = {name: getattr(entry, name) for name in ("source", "chapter", "statement", "erratum", "notation")}
+    return Section(entry.id, entry.title, **texts)
+
+
+def add(section: Section, finding: Check | Figure, painter: Painter) -> None:
+    figure = None if isinstance(finding, Check) else finding
+    if isinstance(finding, Check):
+        section.checks.append(record(section.id, finding))
+        prefix = {Form.CONTROL: "Control: ", Form.AS_PRINTED: "As printed: "}.get(finding.form, "")
+        figure = picture(finding.result, prefix + finding.instance) if finding.draw else None
+    if figure:
+        section.figures.append(painter.paint(figure, f"{section.id}-{len(section.figures) + 1}"))
+
+
+def record(claim: str, check: Check) -> dict[str, Any]:
+    """A check as it stands in results.json."""
+    result = check.result
+    return {
+        "claim": claim,
+        "form": str(check.form),
+        "instance": check.instance,
+        "verdict": str(result.verdict),
+        "expected": str(check.expected),
+        "evidence": str(result.evidence),
+        **{name: getattr(result, name) for name in ("ratio", "final_ratio", "reason", "step", "seed")},
+        "hypotheses": [{"text": condition.text, "met": bool(condition.met)} for condition in result.conditions],
+    }

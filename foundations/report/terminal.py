@@ -1,0 +1,107 @@
+"""Progress, and the short table at the end of a run."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Self
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from foundations.report.sections import Report, Section
+
+COLOURS = {"holds": "green", "refuted": "red", "inconclusive": "yellow", "not-applicable": "dim"}
+LINE_EVERY = 10.0  # seconds between lines in a log, while one part runs
+
+
+class Progress:
+    """A bar on a terminal, and plain lines in a log. Both go to stderr."""
+
+    def __init__(self, parts: int) -> None:
+        self._live = sys.stderr.isatty()
+        columns = (
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, disable=not self._live)
+        self._task = self._bar.add_task("", total=parts)
+        self._parts, self._begun, self._label, self._last_line = parts, 0, "", 0.0
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._live:
+            self._bar.stop()
+
+    def begin(self, name: str) -> None:
+        self._begun += 1
+        self._label = f"[{self._begun}/{self._parts}] {name}"
+        self._show(self._label)
+
+    def within(self, fraction: float) -> None:
+        """How far the current ensemble has come."""
+        if self._live or time.monotonic() - self._last_line > LINE_EVERY:
+            self._show(f"{self._label}: {fraction:4.0%} of an ensemble")
+
+    def _show(self, text: str) -> None:
+        self._bar.update(self._task, description=f"{text:<60}", completed=self._begun - 1)
+        self._last_line = time.monotonic()
+        if not self._live:
+            print(text, file=sys.stderr, flush=True)
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def summarise(report: Report, folder: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 140)
+    if judged := [section for section in report.sections if section.checks or section.error]:
+        console.print(_verdicts(judged))
+    for section in report.sections:
+        if section.table:
+            table = Table(*section.table[0], box=box.SIMPLE_HEAD)
+            for row in section.table[1:]:
+                table.add_row(*row)
+            console.print(table)
+        if section.error:
+            say(f"{section.id} raised {section.error.strip().splitlines()[-1]}")
+    for check in report.checks:
+        if check in report.surprises or (
+            report.own_data and (len(report.checks) < 5 or check["verdict"] != check["expected"])
+        ):
+            console.print(
+                f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}", soft_wrap=True
+            )
+    if report.checks:
+        console.print(headline(report), style="bold")
+    console.print(f"Report: {folder / 'report.html'}", soft_wrap=True)
+
+
+def headline(report: Report) -> str:
+    counts = report.counts()
+    total = f"{counts['checks']} check" + "s" * (counts["checks"] != 1)
+    errors = f" {counts['errors']} of the claims raised an error." if counts["errors"] else ""
+    if report.own_data:
+        parts = [f"{counts[name.replace('-', '_')]} {name}" for name in COLOURS if counts[name.replace("-", "_")]]
+        return f"{total}: {', '.join(parts)}.{errors}"
+    outcome = f"{counts['unexpected']} not as expected" if counts["unexpected"] else "every verdict as expected"
+    return f"{total}, {outcome}.{errors}"
+
+
+def _verdicts(sections: list[Section]) -> Table:
+    forms = [form for form in ("corrected", "as-printed", "control") if any(s.of_form(form) for s in sections)]
+    table = Table("claim", "source", *(forms if len(forms) > 1 else ["verdict"]), "ratio", box=box.SIMPLE_HEAD)
+    for section in sections:
+        cells = [
+            Text(", ").join(Text(f"{v} ×{n}" if n > 1 else v, COLOURS[v]) for v, n in section.tally(form).items())
+            for form in forms or ["corrected"]
+        ]
+        ratio = "error" if section.error else "" if section.tightest is None else f"{section.tightest:.4g}"
+        table.add_row(section.id, section.source.split(",")[0], *cells, ratio)
+    return table

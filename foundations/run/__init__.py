@@ -1,0 +1,6 @@
+"""The command line: flags, the work directory, and the life of one run."""
+
+from foundations.run.job import Job
+from foundations.run.script import script
+
+__all__ = ["Job", "script"]

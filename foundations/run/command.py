@@ -1,0 +1,32 @@
+"""The `foundations` command, which launch.sh also runs."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from foundations.errors import unknown
+from foundations.run import sources
+from foundations.run.job import program
+from foundations.run.script import execute, refuse
+
+MAIN_JOB = "theorems"
+
+
+def main() -> NoReturn:
+    sys.exit(dispatch(sys.argv[1:]))
+
+
+def dispatch(arguments: Sequence[str]) -> int:
+    scripts = sources.experiments()
+    if arguments and arguments[0] in ("-h", "--help", "help"):
+        print(f"Usage: {program()} EXPERIMENT[:VARIANT] [--workdir=DIR] [--config=FILE] [--config.FIELD=VALUE ...]")
+        print(f"\nExperiments (the default is {MAIN_JOB}):")
+        print(*(f"  {name:<12} {sources.summary(path)}" for name, path in scripts.items()), sep="\n")
+        print(f"\n`{program()} EXPERIMENT --help` lists its variants and fields. `./launch.sh test` runs the tests.")
+        return 0
+    if not arguments or arguments[0].startswith("-"):
+        arguments = [MAIN_JOB, *arguments]
+    name, _, variant = arguments[0].partition(":")
+    if name not in scripts:
+        return refuse(unknown("experiment", name, [*scripts, "test"] if program().endswith(".sh") else scripts))
+    return execute(sources.load(scripts[name]).main, name, variant, arguments[1:])

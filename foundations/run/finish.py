@@ -1,0 +1,23 @@
+"""The end of every run: results.json, report.html and a short table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from foundations.data.files import write_json, write_whole
+from foundations.report import page, terminal
+from foundations.report.sections import Report
+from foundations.run.job import Job, environment
+
+FORMAT = 1
+
+
+def finish(job: Job, report: Report, metrics: Mapping[str, float], **more: Any) -> None:
+    folder, where = job.open(), environment()
+    results = {"format": FORMAT, "experiment": job.experiment, "environment": where, "metrics": metrics, **more}
+    if report.checks:
+        results["checks"] = report.checks
+    if errors := {section.id: section.error for section in report.sections if section.error}:
+        results["errors"] = errors
+    write_json(folder / "results.json", results | {"notes": report.notes})
+    write_whole(folder / "report.html", page.render(report, folder, job.command(), where))
+    terminal.summarise(report, folder)

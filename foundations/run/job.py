@@ -1,0 +1,57 @@
+"""What an experiment script is handed."""
+
+import contextlib
+import importlib.metadata
+import os
+import platform
+import shlex
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from foundations.run import sources, workdir
+
+
+class Job(contextlib.ExitStack):
+    """One run of one experiment. The work directory is made on first use, so that bad input leaves nothing behind."""
+
+    def __init__(self, experiment: str, config: ConfigDict, requested_workdir: str) -> None:
+        super().__init__()
+        self.experiment, self.config = experiment, config
+        self._requested = requested_workdir
+        self.opened: Path | None = None
+
+    def open(self) -> Path:
+        if self.opened is None:
+            self.opened, lock = workdir.claim(self._requested, self.experiment, self.config.to_dict())
+            self.enter_context(lock)
+        return self.opened
+
+    def command(self, *extra: str, **changes: Any) -> str:
+        """The command that repeats this run, with some fields changed."""
+        defaults = sources.load(sources.default_config(self.experiment)).get_config()
+        fields = self.config.to_dict() | changes
+        options = [f"--config.{name}={value}" for name, value in fields.items() if value != defaults[name]]
+        return shlex.join([program(), self.experiment, *options, *extra])
+
+
+def program() -> str:
+    """How the user started us."""
+    return os.environ.get("FOUNDATIONS_COMMAND", "foundations")
+
+
+def environment() -> dict[str, Any]:
+    import jax
+    import numpy as np
+
+    from foundations import devices
+
+    return {
+        "python": platform.python_version(),
+        **{name: importlib.metadata.version(name) for name in ("jax", "optax", "numpy")},
+        "backend": jax.default_backend(),
+        "device": jax.devices()[0].device_kind,
+        "devices": jax.device_count(),
+        "precision": np.dtype(devices.float_type()).name,
+    }

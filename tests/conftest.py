@@ -1,0 +1,49 @@
+import json
+import os
+import tempfile
+
+import jax
+import numpy as np
+import pytest
+
+import foundations
+from foundations.run.command import dispatch
+
+# Two devices on any machine, so that the sharded path is always tested.
+jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_numpy_rank_promotion", "raise")
+foundations.use_all_cores()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache():
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["FOUNDATIONS_CACHE"] = folder
+        yield
+
+
+@pytest.fixture
+def x64():
+    with foundations.precision():
+        yield
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """Sixty examples with four features and noisy labels, which no plane separates."""
+    random = np.random.default_rng(0)
+    features = random.normal(size=(60, 4))
+    return features, (features @ [1, -1, 0.5, 0] + 1.5 * random.normal(size=60) > 0).astype(int)
+
+
+@pytest.fixture
+def command(tmp_path, capsys, monkeypatch):
+    """Runs the command line in a scratch folder. Returns the status, the output, and results.json if there is one."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = dispatch(arguments)
+        output, results = capsys.readouterr(), tmp_path / "work" / "results.json"
+        return status, output, json.loads(results.read_text()) if results.exists() else None
+
+    return run
