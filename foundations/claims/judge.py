@@ -12,7 +12,8 @@ from foundations.claims.rounding import Resolution, relative_slack
 def exact(comparison: Comparison, resolution: Resolution, how: str, signed: bool = False) -> Result:
     """Judges values that have no sampling error. `how` is the reason given if the bound holds."""
     values, bound = resolution.resolve(comparison.measured, signed), comparison.bound
-    broken, ratios = _above(values, bound), _ratios(values, bound)
+    shown = np.maximum(values, np.minimum(comparison.measured, 0))  # the allowance alone makes no ratio negative
+    broken, ratios = _above(values, bound), _ratios(shown, bound)
     base = _result(Evidence.EXACT, ratios, comparison)
     if broken.any():
         worst = int(np.argmax(np.where(broken, np.nan_to_num(ratios, nan=np.inf), -np.inf)))

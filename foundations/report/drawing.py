@@ -1,6 +1,7 @@
 """Draws the kinds of figure in `foundations.figures` with matplotlib."""
 
 import io
+import math
 import textwrap
 import warnings
 from pathlib import Path
@@ -37,7 +38,7 @@ def save(figure: Figure, path: Path) -> None:
 
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a glyph that the font lacks
-        canvas = matplotlib.figure.Figure(figsize=(6.4, 4.2))
+        canvas = matplotlib.figure.Figure(figsize=(6.4, 4.6))
         axes = canvas.add_axes((0.15, 0.13, 0.82, 0.73))
         canvas.text(0.02, 0.97, textwrap.fill(figure.title, 64, max_lines=2), va="top", weight="bold")
         _DRAW[type(figure)](axes, figure)
@@ -56,7 +57,7 @@ def _curves(axes: Any, figure: Curves) -> None:
     axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
     axes.grid()
     axes.set_axisbelow(True)
-    _legend(axes, "best")
+    _legend(axes)
 
 
 def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: bool = False) -> None:
@@ -105,10 +106,15 @@ def _label_powers(axis: Any) -> None:
     axis.set_major_formatter(label)
 
 
-def _legend(axes: Any, place: str) -> None:
-    if lines := [line for line in axes.lines if not line.get_label().startswith("_child")]:
-        columns = 1 + len(lines) // 6
-        axes.legend(handles=lines, loc=place, fontsize=9.5, framealpha=0.85, edgecolor="none", ncols=columns)
+def _legend(axes: Any) -> None:
+    """Below the plot, where it hides nothing."""
+    lines = [line for line in axes.lines if not line.get_label().startswith("_child")]
+    if not lines:
+        return
+    columns = max(1, min(4, 76 // (8 + max(len(line.get_label()) for line in lines))))
+    axes.figure.legend(handles=lines, loc="lower center", fontsize=9.5, frameon=False, ncols=columns, borderpad=0)
+    bottom = 0.14 + 0.046 * min(math.ceil(len(lines) / columns), 8)
+    axes.set_position((0.15, bottom, 0.82, 0.88 - bottom))
 
 
 def _contours(axes: Any, figure: Contours) -> None:
@@ -118,7 +124,7 @@ def _contours(axes: Any, figure: Contours) -> None:
     for number, path in enumerate(figure.paths):
         _series(axes, path, number)
     axes.set_aspect("equal")
-    _legend(axes, "lower right")
+    _legend(axes)
 
 
 def _bars(axes: Any, figure: Bars) -> None:

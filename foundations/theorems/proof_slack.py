@@ -61,8 +61,9 @@ def strongly_convex_slack(lab: Lab, problem: Problem, step: float, steps: int) -
     quantities = {"distance": measures.squared_distance, "alignment": alignment, "moment": second_moment}
     k = simulation.checkpoint_steps(steps, 16)
     if moments.obstacle(problem, alignment):
+        seeds = SEEDS if problem.constants.terms * problem.dimension < 10**5 else 8  # E‖g‖² reads the whole table
         trace = simulate(
-            problem, optim.sgd(step), steps=steps, seeds=16, root_seed=lab.root_seed, measure=quantities, checkpoints=k
+            problem, optim.sgd(step), steps=steps, seeds=seeds, root_seed=lab.root_seed, measure=quantities, checkpoints=k
         )
         a, pull, moment = (trace[name].mean(axis=0) for name in quantities)
     else:
