@@ -4,8 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foundations import measures, optim, problems
-    from foundations.claims import Claim, Verdict, check, hypotheses
+    from foundations import measures, optim, problems, testing
+    from foundations.claims import Claim, StepClaim, Verdict, check, hypotheses
+    from foundations.data.tables import read_table
     from foundations.devices import precision, use_all_cores
     from foundations.ensemble import simulate
     from foundations.errors import InputError
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Claim",
     "InputError",
+    "StepClaim",
     "Verdict",
     "check",
     "hypotheses",
@@ -20,13 +22,16 @@ __all__ = [
     "optim",
     "precision",
     "problems",
+    "read_table",
     "simulate",
+    "testing",
     "use_all_cores",
 ]
 
 # Names load on first use, so that a mistyped flag is refused before JAX starts.
 _HOMES = {
-    "claims": ("Claim", "Verdict", "check", "hypotheses"),
+    "claims": ("Claim", "StepClaim", "Verdict", "check", "hypotheses"),
+    "data.tables": ("read_table",),
     "devices": ("precision", "use_all_cores"),
     "ensemble": ("simulate",),
     "errors": ("InputError",),

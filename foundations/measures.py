@@ -1,8 +1,11 @@
 """What a trace records. A measure is any function of (problem, snapshot); those here also describe themselves."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
+
+import optax
 
 from foundations import trees
 from foundations.errors import InputError
@@ -53,6 +56,17 @@ def require(quantity: Quantity, problem: Problem) -> None:
 def label(quantity: Quantity) -> str:
     name = getattr(quantity, "label", None) or getattr(quantity, "__name__", "<lambda>")
     return "the quantity" if name == "<lambda>" else name
+
+
+def at_iterate(measure: Measure) -> Measure:
+    """The measure at the x_k of Nesterov's theorem, which `optim.nesterov` keeps in its state."""
+
+    def function(problem: Problem, s: Snapshot) -> Any:
+        if (iterate := optax.tree_utils.tree_get(s.state, "iterate")) is None:
+            raise InputError("at_iterate needs an optimizer whose state has an `iterate`, such as optim.nesterov")
+        return measure(problem, s._replace(params=iterate))
+
+    return dataclasses.replace(measure, function=function, quadratic=False)
 
 
 gap = Measure(

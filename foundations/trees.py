@@ -67,3 +67,13 @@ def as_float64(x: Tree) -> Tree:
     if isinstance(x, list | tuple) and all(np.isscalar(entry) for entry in x):
         x = np.asarray(x)
     return jax.tree.map(lambda a: np.array(a, np.float64), x)
+
+
+def root(square: Scalar) -> Scalar:
+    """The square root, with slope 0 and not infinity at 0, so that a method can be differentiated there."""
+    return jnp.where(square == 0, 0, jnp.sqrt(jnp.where(square == 0, 1, square)))
+
+
+def divide(numerator: Scalar, denominator: Scalar) -> Scalar:
+    """A quotient in which a zero gradient over a zero size is 0."""
+    return numerator / jnp.where(denominator == 0, 1, denominator)

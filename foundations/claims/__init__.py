@@ -2,21 +2,25 @@
 
 from foundations.claims import hypotheses
 from foundations.claims.checking import check, check_sweep
-from foundations.claims.claim import Claim
+from foundations.claims.claim import Claim, StepClaim
 from foundations.claims.combining import all_of, not_applicable, provided
 from foundations.claims.identities import at_most, equal
+from foundations.claims.rates import Rate, fit_rate
 from foundations.claims.result import Evidence, Result, Verdict
 
 __all__ = [
     "Claim",
     "Evidence",
+    "Rate",
     "Result",
+    "StepClaim",
     "Verdict",
     "all_of",
     "at_most",
     "check",
     "check_sweep",
     "equal",
+    "fit_rate",
     "hypotheses",
     "not_applicable",
     "provided",

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foundations import measures
-from foundations.claims import hypotheses, judge, reading, rounding
-from foundations.claims.claim import Claim
-from foundations.claims.combining import not_applicable
+from foundations.claims import judge, one_step, rates, rounding
+from foundations.claims.claim import Claim, StepClaim
+from foundations.claims.preparing import Prepared, bound_at, prepare, step_factors
 from foundations.claims.result import Comparison, Condition, Evidence, Result
 from foundations.devices import precision
 from foundations.ensemble import enumerate_paths, moments, simulate, simulation, stepping
@@ -32,18 +32,8 @@ class Request(NamedTuple):
     progress: Progress
 
 
-class Prepared(NamedTuple):
-    """A claim on a problem whose constants it has read."""
-
-    claim: Claim
-    optimizer: Any
-    weights: Any
-    constants: Any
-    conditions: tuple[Condition, ...]
-
-
 def check(
-    claim: Claim,
+    claim: Claim | StepClaim,
     problem: Problem,
     *,
     steps: int,
@@ -59,9 +49,11 @@ def check(
     paths can be listed. Otherwise `seeds` runs are judged at the `checkpoints`.
     `enforce=False` runs the claim even where a hypothesis fails, as a control does.
     """
-    if not isinstance(claim, Claim):
+    if not isinstance(claim, Claim | StepClaim):
         raise InputError(f"check needs a Claim first and a problem second; got {type(claim).__name__} first")
-    return _check([claim], None, Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress))[0]
+    require_count("seeds", seeds)
+    request = Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress)
+    return _one_step(claim, request) if isinstance(claim, StepClaim) else _check([claim], None, request)[0]
 
 
 def check_sweep(
@@ -86,11 +78,9 @@ def check_sweep(
 
 
 def _check(claims: list[Claim], sweep: tuple | None, request: Request) -> list[Result]:
-    require_count("steps", request.steps)
-    require_count("seeds", request.seeds)
     simulation.make_sampler(request.problem, claims[0].batch_size, claims[0].sampling)
     with precision():
-        outcomes: list[Any] = [_prepare(claim, request) for claim in claims]
+        outcomes: list[Any] = [prepare(claim, request.problem, request.steps, request.enforce) for claim in claims]
         for i, outcome in enumerate(outcomes):
             if isinstance(outcome, Prepared):
                 outcomes[i] = _by_moments(outcome, request) or outcome
@@ -101,34 +91,18 @@ def _check(claims: list[Claim], sweep: tuple | None, request: Request) -> list[R
     return outcomes
 
 
-def _prepare(claim: Claim, request: Request) -> Prepared | Result:
-    """Reads the constants. Returns `not-applicable` if one is unknown or a hypothesis fails."""
-    c: Any = reading.Reader(request.problem)
-    conditions: list[Condition] = []
-    try:
-        conditions += hypotheses.evaluate_all(claim.assumes, c)
-        if request.enforce and (failed := [condition.text for condition in conditions if not condition.met]):
-            raise reading.Unavailable("; ".join(failed))
-        if reason := measures.missing(claim.quantity, request.problem):
-            raise reading.Unavailable(reason)
-        optimizer = claim.method(c, request.steps)
-        weights = claim.weights(c, request.steps) if claim.weights else None
-        bound_at(claim, c, np.array([request.steps] * 2))
-    except reading.Unavailable as reason:
-        return not_applicable(str(reason), (*conditions, *reading.as_conditions(c)))
-    stepping.state_shapes(optimizer, request.problem.start)
-    return Prepared(claim, optimizer, weights, c, (*conditions, *reading.as_conditions(c)))
-
-
-def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        try:
-            values = claim.bound(constants, steps.astype(float))
-        except (TypeError, ValueError):  # written for one t, with math.sqrt or an if
-            values = [claim.bound(constants, t) for t in steps.astype(float)]
-    if np.shape(values) not in ((), steps.shape) or np.iscomplexobj(values) or values is None:
-        raise InputError(f"the bound must return one real number for each step; it returned {values!r:.60}")
-    return np.broadcast_to(np.asarray(values, float), steps.shape)
+def _one_step(claim: StepClaim, request: Request) -> Result:
+    problem = request.problem
+    sampler = simulation.make_sampler(problem, claim.batch_size, claim.sampling, enumerated=True)
+    with precision():
+        prepared = prepare(claim, problem, request.steps, request.enforce)
+        if isinstance(prepared, Result):
+            return prepared
+        setting = one_step.Setting(prepared.optimizer, claim.quantity, sampler)
+        factors = step_factors(claim, prepared.constants)
+        result = one_step.check_one_step(setting, problem, *factors, request.steps, request.seeds, request.root_seed)
+    stated = Condition(f"ρ = {factors[0]:.10g}, c = {factors[1]:.4g}", True)
+    return dataclasses.replace(result, conditions=(*prepared.conditions, stated))
 
 
 def _by_moments(prepared: Prepared, request: Request) -> Result | None:
@@ -206,4 +180,5 @@ def _verdict(
     else:
         span = f"at every step to {steps[-1]:,}" if claim.at == "every" else f"at step {steps[-1]:,}"
         result = judge.exact(comparison, resolution, f"{how}, {span}", signed=not problem.optimal)
-    return dataclasses.replace(result, conditions=prepared.conditions)
+    rate = rates.fit_rate(steps, summary if evidence is Evidence.EXACT else samples, resolution.floor)
+    return dataclasses.replace(result, conditions=prepared.conditions, rate=rate)

@@ -24,7 +24,7 @@ def exact(comparison: Comparison, resolution: Resolution, how: str, signed: bool
         return _refuted(base, worst, f"{_excess(comparison, worst)}{since}")
     if (unknown := np.isnan(values) | np.isnan(bound)).any():
         return _inconclusive(base, int(unknown.argmax()), "the value or the bound is not a number")
-    hidden = (values == 0) & (bound > 0) & (bound < resolution.floor)
+    hidden = (values == 0) & (bound > 0) & (bound < resolution.floor) & (comparison.steps is not None)
     blind = f"; rounding hides both sides {_place(comparison, int(hidden.argmax()))}" if hidden.any() else ""
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=f"{how}{blind}")
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foundations.claims.rates import Rate
+
 
 class Verdict(enum.StrEnum):
     HOLDS = "holds"  # on this instance; nothing is proved
@@ -48,5 +50,6 @@ class Result:
     final_ratio: float | None = None  # the same at the last step
     step: int | None = None  # where a refuted bound fails
     seed: int | None = None  # the run that breaks a bound on every path
+    rate: Rate | None = None  # how fast the measured curve falls
     conditions: tuple[Condition, ...] = ()
     comparison: Comparison | None = field(default=None, repr=False)

@@ -30,6 +30,10 @@ class Resolution(NamedTuple):
             least = np.maximum(root - self.root, 0) ** 2
         return np.where(values < (self.value if signed else -self.value), values - self.value, least)
 
+    def most(self, values: np.ndarray) -> np.ndarray:
+        """The most that each value can truly be."""
+        return np.where(values < 0, values, (np.sqrt(np.abs(values)) + self.root) ** 2) + self.value
+
     @property
     def floor(self) -> Any:
         return self.value + self.root**2

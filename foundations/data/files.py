@@ -1,8 +1,11 @@
 """Writing files so that they appear whole or not at all."""
 
+import csv
+import io
 import json
 import math
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +33,14 @@ def write_whole(path: Path, content: str | bytes) -> None:
 def write_json(path: Path, value: Any) -> None:
     """Strict JSON: a number that is not finite becomes null."""
     write_whole(path, json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text."""
+    text = io.StringIO()
+    for row in rows:
+        csv.writer(text).writerow(f"'{c}" if isinstance(c, str) and c.startswith(tuple("=+-@\t\r")) else c for c in row)
+    write_whole(path, text.getvalue())
 
 
 def _strict(value: Any) -> Any:

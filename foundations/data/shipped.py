@@ -4,6 +4,8 @@ import numpy as np
 
 from foundations.theorems import Table
 
+NAMES = ("iris", "breast-cancer", "diabetes")
+
 
 def shipped_tables() -> list[Table]:
     """Three tables with standardised features: one with a minimiser, one separable, and one for least squares."""

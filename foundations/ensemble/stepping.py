@@ -49,8 +49,8 @@ def initial_state(optimizer: optax.GradientTransformation, params: Tree, key: ja
 
     def mend(path: tuple, leaf: Any) -> Any:
         names = _names(path)
-        if _is_key(leaf):
-            return leaf if key is None else jax.random.fold_in(leaf, jax.random.bits(key, (), jnp.uint32))
+        if is_key(leaf):
+            return leaf if key is None else reseeded(leaf, key)
         if names[-1:] == ["count"] and jnp.issubdtype(jnp.result_type(leaf), jnp.integer):
             return jnp.asarray(leaf, int)
         if "hyperparams" in names and jnp.issubdtype(jnp.result_type(leaf), jnp.floating):
@@ -58,6 +58,13 @@ def initial_state(optimizer: optax.GradientTransformation, params: Tree, key: ja
         return leaf
 
     return jax.tree_util.tree_map_with_path(mend, optimizer.init(params))
+
+
+def reseeded(state: Any, key: jax.Array) -> Any:
+    """The state with `key` mixed into any random key that it holds."""
+    return jax.tree.map(
+        lambda a: jax.random.fold_in(a, jax.random.bits(key, (), jnp.uint32)) if is_key(a) else a, state
+    )
 
 
 def state_shapes(optimizer: optax.GradientTransformation, params: Tree) -> Any:
@@ -70,14 +77,14 @@ def state_shapes(optimizer: optax.GradientTransformation, params: Tree) -> Any:
 def is_random(optimizer: optax.GradientTransformation, params: Tree) -> bool:
     """Whether the optimizer keeps a random key of its own."""
     leaves = jax.tree.leaves(state_shapes(optimizer, params))
-    return any(_is_key(leaf) for leaf in leaves)
+    return any(is_key(leaf) for leaf in leaves)
 
 
 def _names(path: tuple) -> list[str]:
     return [str(getattr(entry, "name", getattr(entry, "key", ""))) for entry in path]
 
 
-def _is_key(leaf: Any) -> bool:
+def is_key(leaf: Any) -> bool:
     dtype = getattr(leaf, "dtype", None)
     if dtype is None:
         return False

@@ -4,23 +4,42 @@ As in optax, a chain passes along a vector that points uphill, D·g, and its las
 `sgd` and the line searches are such last links: `optax.chain(newton_direction(), armijo())` is damped Newton.
 """
 
+from foundations.optim.adaptive import adagrad, adagrad_norm, adam, amsgrad
 from foundations.optim.averaging import average
-from foundations.optim.descent import diminishing, gradient_descent, sgd
+from foundations.optim.constraints import ball, box, clip, normalize, project
+from foundations.optim.descent import diminishing, gradient_descent, polyak, sgd, silver_steps
 from foundations.optim.directions import newton, newton_direction, precondition
 from foundations.optim.line_search import armijo, exact_line_search, limited_line_search
+from foundations.optim.momentum import heavy_ball, nesterov
 from foundations.optim.stopping import Status, stop_when
+from foundations.optim.variance_reduction import saga, svrg
 
 __all__ = [
     "Status",
+    "adagrad",
+    "adagrad_norm",
+    "adam",
+    "amsgrad",
     "armijo",
     "average",
+    "ball",
+    "box",
+    "clip",
     "diminishing",
     "exact_line_search",
     "gradient_descent",
+    "heavy_ball",
     "limited_line_search",
+    "nesterov",
     "newton",
     "newton_direction",
+    "normalize",
+    "polyak",
     "precondition",
+    "project",
+    "saga",
     "sgd",
+    "silver_steps",
     "stop_when",
+    "svrg",
 ]

@@ -26,7 +26,7 @@ def average(weights: Schedule = 1.0) -> optax.GradientTransformation:
     def update(updates: Tree, state: AverageState, params: Tree) -> tuple[Tree, AverageState]:
         weight = at(weights, state.count)
         total = state.total_weight + weight
-        share = weight / jnp.where(total > 0, total, 1)
+        share = trees.divide(weight, total)
         # A running mean: in float32 a running sum loses its later terms.
         mean = trees.add(state.average, trees.subtract(params, state.average), share)
         return updates, AverageState(state.count + 1, total, mean)

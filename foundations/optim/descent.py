@@ -1,13 +1,14 @@
-"""Gradient descent and SGD: Algorithm 1 and equation 13."""
+"""Gradient descent and SGD (Algorithm 1, equation 13), and rules for the size of their steps."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import optax
 
 from foundations import trees
-from foundations.optim.settings import Schedule, at, counter, require, require_positive
+from foundations.optim.settings import Schedule, at, counter, require_positive, require_rate
 from foundations.trees import Scalar, Tree
 
 
@@ -17,7 +18,7 @@ class CountState(NamedTuple):
 
 def sgd(learning_rate: Schedule) -> optax.GradientTransformation:
     """x ← x − α_k·g, with a constant step or a schedule of k = 0, 1, …"""
-    require("learning_rate", learning_rate, lambda v: v >= 0, "0 or more")
+    require_rate(learning_rate)
 
     def init(params: Tree) -> CountState:
         return CountState(counter())
@@ -35,3 +36,29 @@ def diminishing(scale: Scalar, power: Scalar = 1.0, offset: Scalar = 1.0) -> Cal
     """The schedule α_k = scale/(k + offset)^power. For 0 < power ≤ 1 it tends to 0 and its sum is infinite."""
     require_positive("offset", offset)
     return lambda k: scale / (1.0 * k + offset) ** power
+
+
+def silver_steps(smoothness: Scalar) -> Callable[[Scalar], Scalar]:
+    """Altschuler and Parrilo's schedule √2, 2, √2, 2 + √2, … over L. Step t = k + 1 is (1 + ρ^(v − 1))/L,
+    where ρ = 1 + √2 and v is the exponent of 2 in t."""
+    require_positive("smoothness", smoothness)
+
+    def schedule(k: Scalar) -> Scalar:
+        v = jax.lax.population_count(jnp.asarray(k & ~(k + 1)))  # t ends in as many 0 bits as k does in 1 bits
+        return (1 + (1 + 2**0.5) ** (v.astype(float) - 1)) / smoothness
+
+    return schedule
+
+
+def polyak(
+    max_step: Scalar = 1.0, *, floor: Scalar = 0.0, scale: Scalar = 1.0
+) -> optax.GradientTransformationExtraArgs:
+    """The stochastic Polyak step, α = min((f_i(x) − floor)/(scale·‖g‖²), max_step). Below the floor it stays put."""
+    require_positive("max_step", max_step)
+    require_positive("scale", scale)
+
+    def update(g: Tree, state: Any, params: Tree = None, *, value: Scalar, **extra: Any) -> tuple[Tree, Any]:
+        step = jnp.clip(trees.divide(value - floor, scale * trees.squared_norm(g)), 0, max_step)
+        return trees.scale(-step, g), state
+
+    return optax.GradientTransformationExtraArgs(lambda params: optax.EmptyState(), update)

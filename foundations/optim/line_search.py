@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import optax
 
 from foundations import trees
-from foundations.optim.settings import require, require_positive
+from foundations.optim.settings import require, require_fraction, require_positive
 from foundations.optim.stopping import Status
 from foundations.trees import Scalar, Tree
 
@@ -40,7 +40,7 @@ def armijo(
     """
     require_positive("initial_step", initial_step)
     require("shrink", shrink, lambda v: 0 < v < 1, "between 0 and 1")
-    require("slope", slope, lambda v: 0 <= v < 1, "at least 0 and below 1")
+    require_fraction("slope", slope)
 
     def search(ray: Ray) -> SearchState:
         def trial(step: Scalar, j: Scalar) -> SearchState:

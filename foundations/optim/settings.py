@@ -31,3 +31,11 @@ def require(name: str, value: Schedule, valid: Callable[[float], bool], wanted: 
 
 def require_positive(name: str, value: Schedule) -> None:
     require(name, value, lambda v: v > 0, "positive")
+
+
+def require_fraction(name: str, value: Schedule) -> None:
+    require(name, value, lambda v: 0 <= v < 1, "at least 0 and below 1")
+
+
+def require_rate(value: Schedule) -> None:
+    require("learning_rate", value, lambda v: v >= 0, "0 or more")

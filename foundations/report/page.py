@@ -4,6 +4,7 @@ import base64
 import re
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from foundations.report import terminal
 from foundations.report.sections import Report
@@ -44,7 +45,12 @@ def _mathml(formula: str) -> Any:
     from latex2mathml import converter
     from markupsafe import Markup
 
-    mathml = converter.convert(formula.strip("$"), display="block" if formula.startswith("$$") else "inline")
+    try:
+        mathml = converter.convert(formula.strip("$"), display="block" if formula.startswith("$$") else "inline")
+        if any(not element.tag.split("}")[-1].startswith("m") for element in ElementTree.fromstring(mathml).iter()):
+            return formula  # the converter does not escape markup inside \\text
+    except Exception:  # a user's dollar signs need not hold TeX
+        return formula
     mathml = _BAR_OR_SLASH.sub(r'<mo stretchy="false" lspace="0" rspace="0">\1', mathml)  # as TeX spaces them
     return Markup(mathml.replace('<mo stretchy="true">&#x000AF;', '<mo stretchy="false">&#x000AF;'))
 

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -35,7 +36,20 @@ class Painter:
         file = f"figures/{name}.svg"
         (self._folder / file).unlink(missing_ok=True)
         self._pending.append(self._pool.submit(drawing.save, figure, self._folder / file))
-        return {"file": file, "title": figure.title, "caption": figure.caption}
+        return _entry(figure, file)
+
+
+def paint_all(figures: Iterable[Figure], folder: Path, stem: str) -> list[dict[str, str]]:
+    """Draws a few figures in this process, and returns their entries for a section."""
+    entries = []
+    for number, figure in enumerate(figures, 1):
+        entries.append(_entry(figure, f"figures/{stem}-{number}.svg"))
+        drawing.save(figure, folder / entries[-1]["file"])
+    return entries
+
+
+def _entry(figure: Figure, file: str) -> dict[str, str]:
+    return {"file": file, "title": figure.title, "caption": figure.caption}
 
 
 def _follow_parent() -> None:

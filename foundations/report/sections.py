@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import Any
 
+from foundations.claims import Claim, StepClaim
 from foundations.claims.picture import picture
 from foundations.figures import Figure
-from foundations.report.painter import Painter
+from foundations.report.painter import Painter, paint_all
 from foundations.theorems import Check, Entry, Form
 
 
@@ -22,6 +24,7 @@ class Section:
     statement: str = ""
     erratum: str = ""
     notation: str = ""
+    listing: str = ""  # source code
     checks: list[dict[str, Any]] = field(default_factory=list)
     table: list[list[str]] = field(default_factory=list)  # the first row is the header
     figures: list[dict[str, str]] = field(default_factory=list)
@@ -68,7 +71,7 @@ class Report:
     def failed(self) -> bool:
         return bool(self.surprises) or any(section.error for section in self.sections)
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, float]:
         verdicts = [check["verdict"] for check in self.checks]
         names = ("holds", "refuted", "inconclusive", "not-applicable")
         return {
@@ -86,13 +89,29 @@ def of_entry(entry: Entry) -> Section:
 
 
 def add(section: Section, finding: Check | Figure, painter: Painter) -> None:
-    figure = None if isinstance(finding, Check) else finding
     if isinstance(finding, Check):
         section.checks.append(record(section.id, finding))
-        prefix = {Form.CONTROL: "Control: ", Form.AS_PRINTED: "As printed: "}.get(finding.form, "")
-        figure = picture(finding.result, prefix + finding.instance) if finding.draw else None
-    if figure:
+    if figure := _figure(finding):
         section.figures.append(painter.paint(figure, f"{section.id}-{len(section.figures) + 1}"))
+
+
+def of_conjecture(claim: Claim | StepClaim, listing: str, findings: Sequence[Check | Figure], folder: Path) -> Section:
+    return Section(
+        claim.name,
+        claim.name,
+        source=claim.source,
+        statement=claim.statement,
+        listing=listing,
+        checks=[record(claim.name, finding) for finding in findings if isinstance(finding, Check)],
+        figures=paint_all(filter(None, map(_figure, findings)), folder, "conjecture"),
+    )
+
+
+def _figure(finding: Check | Figure) -> Figure | None:
+    if not isinstance(finding, Check):
+        return finding
+    prefix = {Form.CONTROL: "Control: ", Form.AS_PRINTED: "As printed: "}.get(finding.form, "")
+    return picture(finding.result, prefix + finding.instance) if finding.draw else None
 
 
 def record(claim: str, check: Check) -> dict[str, Any]:
@@ -106,5 +125,6 @@ def record(claim: str, check: Check) -> dict[str, Any]:
         "expected": str(check.expected),
         "evidence": str(result.evidence),
         **{name: getattr(result, name) for name in ("ratio", "final_ratio", "reason", "step", "seed")},
+        "rate": result.rate and result.rate._asdict() | {"text": str(result.rate)},
         "hypotheses": [{"text": condition.text, "met": bool(condition.met)} for condition in result.conditions],
     }

@@ -55,8 +55,9 @@ class Progress:
             print(text, file=sys.stderr, flush=True)
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def say(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr, flush=True)
 
 
 def summarise(report: Report, folder: Path) -> None:
@@ -71,13 +72,12 @@ def summarise(report: Report, folder: Path) -> None:
             console.print(table)
         if section.error:
             say(f"{section.id} raised {section.error.strip().splitlines()[-1]}")
+    few = report.own_data and len(report.checks) < 5
     for check in report.checks:
-        if check in report.surprises or (
-            report.own_data and (len(report.checks) < 5 or check["verdict"] != check["expected"])
-        ):
-            console.print(
-                f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}", soft_wrap=True
-            )
+        if few or check["verdict"] != check["expected"]:
+            rate = f"\nObserved rate: {check['rate']['text']}" if few and check["rate"] else ""
+            told = f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}{rate}"
+            console.print(told, soft_wrap=True)
     if report.checks:
         console.print(headline(report), style="bold")
     console.print(f"Report: {folder / 'report.html'}", soft_wrap=True)

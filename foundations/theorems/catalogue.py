@@ -12,10 +12,12 @@ from foundations.theorems import (
     sgd_strongly_convex,
     step_sizes,
 )
+from foundations.theorems.beyond import acceleration, adaptive, descent_rates, finite_sums, stochastic_rates
 from foundations.theorems.entry import Entry
 
-_MODULES = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
-CATALOGUE = {entry.id: entry for module in _MODULES for entry in vars(module).values() if isinstance(entry, Entry)}
+_BOOK = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
+_BEYOND = (descent_rates, acceleration, stochastic_rates, finite_sums, adaptive)
+CATALOGUE = {e.id: e for module in (*_BOOK, *_BEYOND) for e in vars(module).values() if isinstance(e, Entry)}
 
 # Ours, the book's, the name in code, and the meaning.
 NOTATION = (
@@ -33,7 +35,7 @@ NOTATION = (
 
 def numbers(entry: Entry) -> list[str]:
     """The numbers in its source, such as 3.3.1 or A.0.1."""
-    return re.findall(r"\b(?:[A\d]+(?:\.\d+)+|B\d+)\b", entry.source)
+    return re.findall(r"\b(?:[A\d]+(?:\.\d+)+|B\d+[ab]?)\b", entry.source)
 
 
 def select(names: str, data_only: bool = False) -> list[Entry]:
@@ -41,11 +43,15 @@ def select(names: str, data_only: bool = False) -> list[Entry]:
 
     An empty list means all of them, or with `data_only` all that read data.
     """
-    wanted = [name.strip() for name in names.split(",") if name.strip()]
+    wanted = [name for entry in names.split(",") if (name := entry.strip(" ()[]'\""))]
     if not wanted:
         return [entry for entry in CATALOGUE.values() if entry.on_table or not data_only]
     chosen = {entry.id for name in wanted for entry in _matches(name)}
     return [entry for entry in CATALOGUE.values() if entry.id in chosen]
+
+
+def _spellings(entry: Entry) -> set[str]:
+    return {spelling.lower() for number in numbers(entry) for spelling in (number, number.rstrip("ab"))}
 
 
 def _matches(name: str) -> list[Entry]:
@@ -55,7 +61,7 @@ def _matches(name: str) -> list[Entry]:
     of_kind = [e for e in entries if kind in ("chapter", "section") or kind in e.source.lower()]
     named = [e for e in entries if name.lower() == e.id]
     chapter = [e for e in entries if number == e.chapter.lower() or (number, e.chapter) == ("3", "A")]
-    numbered = [e for e in of_kind if number in (n.lower() for n in numbers(e)) and number.count(".") != 1]
+    numbered = [e for e in of_kind if number in _spellings(e) and number.count(".") != 1]
     # The book numbers theorems and examples apart; a bare number means the theorem.
     theorems = [e for e in numbered if e.source.startswith("Theorem")]
     section = [e for e in of_kind if any(f"{n.lower()}.".startswith(f"{number}.") for n in numbers(e))]

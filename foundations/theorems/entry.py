@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from foundations.claims import Result, Verdict
 from foundations.figures import Figure
@@ -51,6 +51,7 @@ class Entry:
         source: where it is stated. Its numbers select it on the command line.
         checks: those on constructed instances.
         on_table: those on one table of data.
+        all_tables: whether it runs on every shipped table, or only on the first.
         erratum: how the book's wording differs.
     """
 
@@ -61,6 +62,7 @@ class Entry:
     statement: str
     checks: Callable[[Lab], Findings]
     on_table: Callable[[Lab, Table], Findings] | None = None
+    all_tables: bool = True
     erratum: str = ""
     notation: str = ""
     chapter: str = "3"
@@ -68,7 +70,12 @@ class Entry:
     def run(self, lab: Lab) -> Findings:
         """On a user's data, an entry that reads data skips its constructed instances."""
         if self.on_table:
-            for table in lab.tables:
+            for table in lab.tables if self.all_tables else lab.tables[:1]:
                 yield from self.on_table(lab, table)
         if not (self.on_table and lab.own_data):
             yield from self.checks(lab)
+
+
+def beyond(name: str, number: str, authors: str, title: str, **fields: Any) -> Entry:
+    """A result that is not in the book. It has a number of our own, such as B1, and runs on one shipped table."""
+    return Entry(name, f"{authors}, beyond the book: {number}", title, chapter="B", all_tables=False, **fields)

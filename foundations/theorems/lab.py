@@ -19,9 +19,14 @@ class Table:
     features: np.ndarray
     target: np.ndarray
     binary: bool
-    _solved: dict[float, Problem] = field(default_factory=dict, repr=False)
+    notes: tuple[str, ...] = ()  # what was read, dropped, encoded and scaled
+    _solved: dict[float, Problem] = field(default_factory=dict, init=False, repr=False)
 
-    def problem(self, l2: float) -> Problem:
+    @property
+    def size(self) -> dict[str, float]:
+        return {"rows": self.features.shape[0], "features": self.features.shape[1]}
+
+    def problem(self, l2: float = 0.0) -> Problem:
         if l2 not in self._solved:
             made = (problems.logistic if self.binary else problems.least_squares)(self.features, self.target, l2=l2)
             name = f"{self.name}, {made.name}" + (f", l2 = {l2:g}" if l2 else "")

@@ -13,28 +13,25 @@ from foundations.measures import Snapshot
 from foundations.problems import Problem
 from foundations.theorems.lab import Lab
 from foundations.theorems.oracles import alignment, second_moment
+from foundations.theorems.tallies import tally, total
 from foundations.trees import Tree
 
 SEEDS = 128  # these pictures carry no verdict
 
 
-def _tally() -> optax.GradientTransformationExtraArgs:
-    """Sums f_ξ(x) − f_ξ(x*) and ⟨g, x − x*⟩ along a run. By H1 their means are those of f and ∇f."""
-
-    def update(g: Tree, sums: Any, x: Tree, *, value: Any, value_fn: Any, **extra: Any) -> tuple[Tree, Any]:
-        best = value_fn.problem.minimizer
-        return g, sums + jnp.stack([value - value_fn(best), trees.dot(g, trees.subtract(x, best))])
-
-    return optax.GradientTransformationExtraArgs(lambda params: jnp.zeros(2), update)
+def _gap_and_pull(g: Tree, x: Tree, batch: Any) -> Any:
+    """f_ξ(x) − f_ξ(x*) and ⟨g, x − x*⟩. By H1 their means are those of f and ∇f."""
+    best = batch.problem.minimizer
+    return jnp.stack([batch(x) - batch(best), trees.dot(g, trees.subtract(x, best))])
 
 
 def _chain_terms(problem: Problem, s: Snapshot) -> Any:
-    return jnp.stack([measures.average_gap(problem, s), *(s.state[0] / s.step), measures.squared_distance(problem, s)])
+    return jnp.stack([measures.average_gap(problem, s), *(total(s) / s.step), measures.squared_distance(problem, s)])
 
 
 def convex_chain(lab: Lab, problem: Problem, step: float, steps: int) -> dict[str, float]:
     """The five quantities that the proof of Theorem 3.3.1 puts in rising order. Exact if the paths can be listed."""
-    method = optax.chain(_tally(), optim.sgd(step))
+    method = optax.chain(tally(_gap_and_pull, np.zeros(2)), optim.sgd(step))
     options: dict[str, Any] = {"steps": steps, "measure": _chain_terms, "checkpoints": 1}
     if simulation.count_paths(problem, steps, 1, "replacement") <= simulation.MAX_PATHS:
         trace = enumerate_paths(problem, method, **options)
@@ -62,9 +59,8 @@ def strongly_convex_slack(lab: Lab, problem: Problem, step: float, steps: int) -
     k = simulation.checkpoint_steps(steps, 16)
     if moments.obstacle(problem, alignment):
         seeds = SEEDS if problem.constants.terms * problem.dimension < 10**5 else 8  # E‖g‖² reads the whole table
-        trace = simulate(
-            problem, optim.sgd(step), steps=steps, seeds=seeds, root_seed=lab.root_seed, measure=quantities, checkpoints=k
-        )
+        options: dict[str, Any] = {"seeds": seeds, "root_seed": lab.root_seed, "checkpoints": k}
+        trace = simulate(problem, optim.sgd(step), steps=steps, measure=quantities, **options)
         a, pull, moment = (trace[name].mean(axis=0) for name in quantities)
     else:
         a, pull, moment = (exact_means(problem, step, quantity, steps=steps)[k] for quantity in quantities.values())

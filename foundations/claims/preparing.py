@@ -1,0 +1,63 @@
+"""Gives a claim its problem's constants, and tests its hypotheses."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foundations import measures
+from foundations.claims import hypotheses, reading
+from foundations.claims.claim import Claim, StepClaim
+from foundations.claims.combining import not_applicable
+from foundations.claims.result import Condition, Result
+from foundations.ensemble import stepping
+from foundations.errors import InputError, require_count
+from foundations.problems import Problem
+
+
+class Prepared(NamedTuple):
+    """A claim on a problem whose constants it has read."""
+
+    claim: Any
+    optimizer: Any
+    weights: Any
+    constants: Any
+    conditions: tuple[Condition, ...]
+
+
+def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: bool) -> Prepared | Result:
+    """Returns `not-applicable` if a constant is unknown or a hypothesis fails."""
+    require_count("steps", steps)
+    c: Any = reading.Reader(problem)
+    conditions: list[Condition] = []
+    try:
+        conditions += hypotheses.evaluate_all(claim.assumes, c)
+        if enforce and (failed := [condition.text for condition in conditions if not condition.met]):
+            raise reading.Unavailable("; ".join(failed))
+        if reason := measures.missing(claim.quantity, problem):
+            raise reading.Unavailable(reason)
+        optimizer, weights = claim.method(c, steps), None
+        if isinstance(claim, StepClaim):
+            step_factors(claim, c)
+        else:
+            weights = claim.weights(c, steps) if claim.weights else None
+            bound_at(claim, c, np.array([steps if claim.at == "last" else 1, steps]))
+    except reading.Unavailable as reason:
+        return not_applicable(str(reason), (*conditions, *reading.as_conditions(c)))
+    stepping.state_shapes(optimizer, problem.start)
+    return Prepared(claim, optimizer, weights, c, (*conditions, *reading.as_conditions(c)))
+
+
+def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        try:
+            values = claim.bound(constants, steps.astype(float))
+        except (TypeError, ValueError):  # written for one t, with math.sqrt or an if
+            values = [claim.bound(constants, t) for t in steps.astype(float)]
+    if np.shape(values) not in ((), steps.shape) or np.asarray(values).dtype.kind not in "iuf":
+        raise InputError(f"the bound must return one real number for each step; it returned {values!r:.60}")
+    return np.broadcast_to(np.asarray(values, float), steps.shape)
+
+
+def step_factors(claim: StepClaim, constants: Any) -> tuple[float, float]:
+    contraction, offset = (float(f(constants) if callable(f) else f) for f in (claim.contraction, claim.offset))
+    return contraction, offset

@@ -1,0 +1,135 @@
+"""Gives each column of a grid its type: numbers or text."""
+
+import collections
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from foundations.data import numerals
+from foundations.data.delimited import Grid
+from foundations.errors import InputError, unknown
+
+MARKS = {"point": ".", "comma": ","}
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s*([^\d\s.,%]\S{0,9})(?<!\d)")
+
+
+class Column(NamedTuple):
+    """Floats with NaN where a value is missing, or text (of dtype object) with "" there."""
+
+    name: str
+    values: np.ndarray
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == object
+
+    @property
+    def missing(self) -> np.ndarray:
+        return self.values == "" if self.is_text else np.isnan(self.values)
+
+
+def read_columns(grid: Grid, path: Path, decimal: str = "") -> list[Column]:
+    if decimal and decimal not in MARKS:
+        raise unknown("decimal mark", decimal, MARKS)
+    raw = [_without_unit(cells) for cells in zip(*(row.cells for row in grid.rows), strict=True)]
+    names = grid.names or [str(number) for number in range(1, len(raw) + 1)]
+    mark = MARKS.get(decimal) or _decimal_mark(grid, raw, path)
+    if mark == ",":
+        grid.notes.append("Numbers have a decimal comma.")
+    columns = []
+    for name, cells in zip(names, raw, strict=True):
+        try:
+            columns.append(Column(name, _values(cells, mark)))
+        except _BadCell as bad:
+            index, cause = bad.args
+            raise InputError(
+                f"{path}, line {grid.rows[index].line}, column {name!r}: {cells[index]!r:.40} {cause}"
+            ) from None
+    return columns
+
+
+def _without_unit(cells: Sequence[str]) -> Sequence[str]:
+    """Turns 12 kg into 12, if every value in the column has that unit."""
+    first = _WITH_UNIT.fullmatch(next((cell for cell in cells if not numerals.is_missing(cell)), ""))
+    if not first:
+        return cells
+    bare = [cell.removesuffix(first[1]).rstrip() for cell in cells]
+    pairs = set(zip(cells, bare, strict=True))
+    return bare if all(numerals.is_missing(a) or (a != b and numerals.is_number(b)) for a, b in pairs) else cells
+
+
+class _BadCell(Exception):
+    """Its arguments are a row's index and the cause."""
+
+
+def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path) -> str:
+    """The mark that most cells need. A file whose cells read differently under both, and need neither, is refused."""
+    if not any("," in cell for column in columns for cell in column) and grid.delimiter != ";":
+        return "."
+    votes: collections.Counter = collections.Counter()
+    doubtful = None
+    for column in columns:
+        marked = [cell for cell in dict.fromkeys(column) if "." in cell or "," in cell][:500]
+        for cell in marked:
+            point, comma = numerals.parse(cell, "."), numerals.parse(cell, ",")
+            if (point is None) != (comma is None):
+                votes["," if point is None else "."] += 1
+            elif point != comma and not doubtful:
+                doubtful = cell, column.index(cell)
+    if doubtful and not votes:
+        place = f"{path}, line {grid.rows[doubtful[1]].line}"
+        raise InputError(
+            f"{place}: {doubtful[0]!r} may be decimals or thousands; set --config.decimal to point or comma"
+        )
+    return "," if votes[","] > votes["."] else "."
+
+
+def _values(cells: Sequence[str], mark: str) -> np.ndarray:
+    numbers = _plain_numbers(cells) if mark == "." else None
+    if numbers is None:
+        counts = collections.Counter(cells)
+        read = {cell: np.nan if numerals.is_missing(cell) else numerals.parse(cell, mark) for cell in counts}
+        if words := [cell for cell, number in read.items() if number is None]:
+            _require_text(cells, counts, words)
+            return _text(cells, counts)
+        numbers = np.array([read[cell] for cell in cells], float)
+    if (wild := np.abs(numbers) >= 1e75).any():
+        raise _BadCell(int(wild.argmax()), "is infinite or too large; mend it, or leave the cell empty")
+    return numbers
+
+
+def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    try:
+        return None if "_" in "".join(cells) else np.array(cells, float)
+    except ValueError:
+        return None
+
+
+def _require_text(cells: Sequence[str], counts: collections.Counter, words: list[str]) -> None:
+    """A few words among numbers are a mistake. Categories such as 1, 2, 3+ are not."""
+    numbers = [cell for cell in counts if numerals.is_number(cell)]
+    wrong_mark = [cell for cell in words if numerals.is_number(cell)]
+    if wrong_mark and 2 * len(numbers) > len(counts):
+        raise _BadCell(cells.index(wrong_mark[0]), "has another decimal mark than the rest of the file")
+    rarest = min(words, key=counts.__getitem__)
+    mostly_numbers = sum(counts[cell] for cell in numbers) > sum(counts[cell] for cell in words)
+    if mostly_numbers and (len(numbers) > 10 or counts[rarest] == 1):
+        raise _BadCell(cells.index(rarest), "is not a number, unlike the rest; mend it, or leave the cell empty")
+
+
+def _text(cells: Sequence[str], counts: collections.Counter) -> np.ndarray:
+    """Spellings that differ only in spacing, in how a letter is stored, in case or in a full stop are one value."""
+    spelling: dict[str, str] = {}
+    same = {}
+    for cell, _ in counts.most_common():
+        tidy = " ".join(unicodedata.normalize("NFKC", cell).split())
+        same[cell] = (
+            ""
+            if cell in numerals.BLANKS
+            else spelling.setdefault(tidy.casefold().rstrip(".") if len(tidy) > 2 else tidy, tidy)
+        )
+    return np.array([same[cell] for cell in cells], object)

@@ -1,0 +1,105 @@
+"""From a path to its bytes and its text. The content tells the format; the extension plays no part."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from foundations.errors import InputError
+from foundations.problems.regression import MAX_FEATURES
+
+MAX_BYTES = 256_000_000  # after decompression
+MAX_CELLS = 20_000_000  # rows × features, since tables are dense in memory
+
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED |= {b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)}
+_FOREIGN = {
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"PAR1": "a Parquet file",
+    b"ARROW1": "an Arrow file",
+    b"\x89HDF": "an HDF5 file",
+    b"\x93NUMPY": "a single NumPy array",
+    b"MATLAB": "a MATLAB file",
+    b"SQLite format": "a database",
+    b"%PDF": "a PDF",
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content, out of gzip, bzip2, xz or a zip of one file. An .npz archive is returned as it is."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _too_long(path)
+        with path.open("rb") as file:
+            content = _limited(file, path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        if opener := next((opener for mark, opener in _COMPRESSED.items() if content.startswith(mark)), None):
+            content = _limited(opener(io.BytesIO(content)), path)
+        if is_zip(content):
+            content = _unzipped(content, path)
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is a damaged or truncated archive ({error}); fetch or save it again") from None
+    if kind := next((kind for mark, kind in _FOREIGN.items() if content.startswith(mark)), None):
+        raise _foreign(path, kind)
+    return content
+
+
+def is_zip(content: bytes) -> bool:
+    return content.startswith(b"PK\x03\x04")
+
+
+def decode(content: bytes, path: Path) -> str:
+    """Text with "\\n" for every line end."""
+    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in (text := str(match)):
+        raise _foreign(path, "a binary file")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+
+
+def require_room(path: Path, rows: int, features: int) -> None:
+    if features > MAX_FEATURES:
+        raise InputError(f"{path} has {features:,} features, and the limit is {MAX_FEATURES:,}; keep fewer of them")
+    if rows * features > MAX_CELLS:
+        limit = f"the limit is {MAX_CELLS:,} cells; keep at most {MAX_CELLS // features:,} rows"
+        raise InputError(f"{path} has {rows:,} rows of {features:,} features, and {limit}")
+
+
+def _unzipped(content: bytes, path: Path) -> bytes:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
+    names = [member.filename for member in members]
+    if sum(member.file_size for member in members) > MAX_BYTES:
+        raise _too_long(path)
+    if all(name.endswith(".npy") for name in names):
+        return content
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        raise _foreign(path, "a spreadsheet or another office document")
+    if len(members) > 1:
+        raise InputError(f"{path} is a zip of {len(members)} files; unpack it and name one")
+    return _limited(archive.open(members[0]), path)
+
+
+def _limited(stream: IO[bytes], path: Path) -> bytes:
+    content = io.BytesIO()
+    while piece := stream.read(2**22):
+        content.write(piece)
+        if content.tell() > MAX_BYTES:
+            raise _too_long(path)
+    return content.getvalue()
+
+
+def _too_long(path: Path) -> InputError:
+    return InputError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB; keep a sample of its rows")
+
+
+def _foreign(path: Path, kind: str) -> InputError:
+    return InputError(f"{path} is {kind}; save the table as CSV, TSV, LIBSVM or .npz")

@@ -1,0 +1,201 @@
+"""Finds the table in a delimited text file: its delimiter, its header and its rows."""
+
+import collections
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from foundations.data import numerals
+from foundations.data.content import require_room
+from foundations.errors import InputError
+
+DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+SAMPLE = 300  # rows that decide the layout
+_TOTAL = re.compile(r"(grand |sub)?(totals?|totales|sum|suma|summe|mean|media|average|promedio):?", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def is_comment(self) -> bool:
+        return re.match(r"#(?![A-Z/0-9]+[!?]?$|[0-9a-f]{6}$)", self.cells[0]) is not None  # not #N/A or a colour
+
+
+class Grid(NamedTuple):
+    names: list[str]  # empty if there is no header
+    rows: list[Row]  # all of one width
+    delimiter: str
+    notes: list[str]
+
+
+def read_grid(text: str, path: Path, target: str = "") -> Grid:
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    if re.match(r"\s*(\[\s*[\[{]|\{\s*\"|<[!?a-zA-Z]+[ >]|@relation)", text, re.IGNORECASE):
+        raise InputError(f"{path} looks like JSON, markup or ARFF; save the table as CSV, TSV, LIBSVM or .npz")
+    samples = {delimiter: _sample(text, delimiter) for delimiter in DELIMITERS}
+    delimiter = max(DELIMITERS, key=lambda delimiter: _fitness(samples[delimiter]))
+    if not _fitness(samples[delimiter]):
+        raise InputError(f"{path} has no two columns separated by {', '.join(DELIMITERS.values())}")
+    width = _width(samples[delimiter])
+    if (separators := text.count(delimiter)) and delimiter != " ":
+        require_room(path, min(text.count("\n"), separators // (width - 1)), width - 1)
+
+    rows = list(_rows(text, delimiter, path))
+    first, has_header = _find_top(rows, width, target)
+    header = rows[first] if has_header else None
+    body = [row for row in rows[first + has_header :] if not (header and row.cells == header.cells)]
+    body = [row for row in body if not (row.is_comment and (len(row.cells) != width or row.filled == 1))]
+    while body and _is_footer(body[-1], body, width):
+        body.pop()
+    if not body:
+        raise InputError(f"{path} has a header and no rows")
+    names = _names(header, body, width, path) if header else []
+    for row in body:
+        if len(row.cells) < width or any(row.cells[width:]):
+            raise InputError(f"{path}, line {row.line}: {len(row.cells)} cells, where the other rows have {width}")
+        del row.cells[width:]
+
+    notes = [
+        f"Cells are separated by {DELIMITERS[delimiter]}; "
+        + (f"line {header.line} is the header." if header else "there is no header.")
+    ]
+    kept = {row.line for row in body} | {header.line if header else 0}
+    if skipped := [row.line for row in rows if row.line not in kept]:
+        notes.append(f"Skipped as a title, comment, repeated header or footer: {lines(skipped)}.")
+    return Grid(names, body, delimiter, notes)
+
+
+def lines(numbers: list[int]) -> str:
+    more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
+
+
+def _rows(text: str, delimiter: str, path: Path | None) -> Iterator[Row]:
+    """The rows that are not blank, with the line on which each begins."""
+    source = (line.strip() + "\n" for line in io.StringIO(text)) if delimiter == " " else io.StringIO(text)
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if (
+                path
+                and reader.line_num > line
+                and any(cell.count("\n") and _swallowed(cell, delimiter, len(cells)) for cell in cells)
+            ):
+                raise InputError(f"{path}, line {line}: a quote is opened and not closed")
+            if any(cells := [cell.strip() for cell in cells]):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if path:
+            raise InputError(f"{path}, line {line}: {error}; is a quote left open?") from None
+
+
+def _swallowed(cell: str, delimiter: str, width: int) -> bool:
+    """Whether a cell of several lines is really the rows after a stray quote."""
+    parts = [part.strip() for line in cell.split("\n")[1:] for part in line.split(delimiter)]
+    return cell.count(delimiter) >= max(width - 1, 1) and 3 * sum(map(numerals.is_number, parts)) >= len(parts)
+
+
+def _sample(text: str, delimiter: str) -> list[Row]:
+    rows = list(itertools.islice(_rows(text[:2_000_000], delimiter, None), SAMPLE))
+    return [row for row in rows if not row.is_comment] or rows
+
+
+def _width(rows: list[Row]) -> int:
+    """The usual number of cells. Titles and notes, which fill one, do not vote."""
+    widths = collections.Counter(len(row.cells) for row in rows if row.filled > 1)
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def _fitness(rows: list[Row]) -> float:
+    """How well a delimiter explains the file: into rows of one width, whose cells are numbers or plain words."""
+    width = _width(rows)
+    regular = [row for row in rows if len(row.cells) == width > 1]
+    cells = [cell for row in regular[:50] for cell in row.cells[:50]]
+    worth = [1 if numerals.is_number(c) else 0.05 if re.search("[,;\t|]", c) else 0.6 for c in cells]
+    return len(regular) / len(rows) * sum(worth) / len(worth) if worth else 0.0
+
+
+def _find_top(rows: list[Row], width: int, target: str) -> tuple[int, bool]:
+    """The index of the table's first row, and whether it is a header. What lies above it is a title."""
+    regular = [row.cells for row in rows[: 20 * SAMPLE] if len(row.cells) == width and row.filled > 1]
+    columns = list(zip(*regular, strict=True))
+    numeric = [i for i, column in enumerate(columns) if _mostly_numbers(column[1:SAMPLE] or column)]
+    used = sum(map(any, columns))
+    for index, row in enumerate(rows):
+        cells = [row.cells[i] for i in numeric if i < len(row.cells) and not numerals.is_missing(row.cells[i])]
+        words = sum(not numerals.is_number(cell) for cell in cells)
+        if row.is_comment and (len(row.cells) != width or row.filled < used - 1):
+            continue
+        if cells and not words and row.filled > 1 and (len(row.cells) == width or 2 * len(cells) > row.filled):
+            return index, _names_numbers(row, columns, numeric, target)
+        below = rows[index + 1 : index + 2]
+        if row.filled > max(1, used / 2) and len(row.cells) >= width - 1:
+            if below and words and below[0].filled >= row.filled and _all_words(below[0]) and not _is_units(below[0]):
+                continue  # a wide title, or the upper row of a two-row header
+            return index, bool(words) or _names_numbers(row, columns, numeric, target)
+    return 0, False
+
+
+def _mostly_numbers(cells: tuple[str, ...]) -> bool:
+    given = [cell for cell in cells if not numerals.is_missing(cell)]
+    return bool(given) and 2 * sum(map(numerals.is_number, given)) >= len(given)
+
+
+def _all_words(row: Row) -> bool:
+    return not any(map(numerals.is_number, row.cells)) and not any(numerals.is_missing(c) for c in row.cells[1:-1])
+
+
+def _is_units(row: Row) -> bool:
+    return any(re.fullmatch(r"[(\[].*[)\]]", cell) for cell in row.cells)
+
+
+def _names_numbers(row: Row, columns: list[tuple[str, ...]], numeric: list[int], target: str) -> bool:
+    """Whether a first row with no words above the numbers is a header all the same."""
+    cells = [cell for cell in row.cells if cell]
+    counting = len(cells) > 2 and cells == [str(i) for i in range(len(cells))]  # as pandas names columns
+    if counting and sum(all(cell.isdigit() for cell in column[:SAMPLE]) for column in columns) < len(cells):
+        return True
+    if target in cells and not numerals.is_number(target):
+        return True
+    labels = [
+        column.count(cell) == 1
+        for i, (cell, column) in enumerate(zip(row.cells, columns, strict=False))
+        if i not in numeric and cell not in numerals.BLANKS and 2 * len(set(column)) <= len(column) + 2
+    ]
+    return 2 * sum(labels) > len(labels)  # its words never come again, in columns whose words repeat
+
+
+def _is_footer(row: Row, body: list[Row], width: int) -> bool:
+    words = next(cell for cell in row.cells if cell)
+    if numerals.is_number(words) or sum(words in other.cells for other in body[-SAMPLE:]) > 1:
+        return False
+    is_sentence = (
+        len(row.cells) != width and not any(map(numerals.is_number, row.cells)) and (" " in words or ":" in words)
+    )
+    return row.filled == 1 or is_sentence or _TOTAL.fullmatch(words) is not None
+
+
+def _names(header: Row, body: list[Row], width: int, path: Path) -> list[str]:
+    names = [" ".join(cell.split()) for cell in header.cells]
+    names[0] = names[0].removeprefix("# ")
+    if len(names) == width - 1:
+        if not any(row.cells[-1] for row in body):  # the rows end with a delimiter
+            return [*names, ""]
+        if len({row.cells[0] for row in body}) == len(body) and not re.search("[.,]", body[0].cells[0]):
+            return ["", *names]  # row names, as R writes them
+    if len(names) < width or any(names[width:]):
+        raise InputError(f"{path}, line {header.line}: the header has {len(names)} cells, and the rows have {width}")
+    return names[:width]

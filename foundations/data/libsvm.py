@@ -1,0 +1,71 @@
+"""LIBSVM files: a label, then index:value pairs, on each line."""
+
+import io
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from foundations.data.content import require_room
+from foundations.errors import InputError
+
+_LINE = re.compile(r"[-+.\d][-+.,\deE]*(\s+qid:\d+)?(\s+\d+:[-+.\w]+)+")
+
+
+def is_libsvm(text: str) -> bool:
+    sample = [line for _, line in itertools.islice(_lines(text[:1_000_000]), 200) if len(line.split()) > 1]
+    return 2 * sum(_LINE.fullmatch(line) is not None for line in sample) >= len(sample) > 0
+
+
+def read_libsvm(texts: Mapping[Path, str]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Features and labels for each file. Files read together, such as a train and a test set, share base and width."""
+    from sklearn.datasets import load_svmlight_file
+
+    parsed = {}
+    for path, text in texts.items():
+        try:
+            features, labels = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+            if not ((np.abs(features.data) < 1e75).all() and (np.abs(labels) < 1e75).all()):
+                raise ValueError("a value is not finite")
+        except (ValueError, OverflowError) as error:
+            raise InputError(_first_fault(text, path) or f"{path}: {error}") from None
+        parsed[path] = features, labels
+    base = 0 if any((features.indices == 0).any() for features, _ in parsed.values()) else 1
+    end = max(features.shape[1] for features, _ in parsed.values())
+    for path, (features, labels) in parsed.items():
+        require_room(path, len(labels), end - base)
+        features.resize(len(labels), end)
+    return [(features[:, base:].toarray(), labels) for features, labels in parsed.values()]
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(io.StringIO(text), 1):
+        if content := line.partition("#")[0].strip():
+            yield number, content
+
+
+def _first_fault(text: str, path: Path) -> str | None:
+    """scikit-learn's reader does not say where it failed."""
+    for number, line in _lines(text):
+        label, *pairs = (token for token in line.split() if not token.startswith("qid:"))
+        if not _is_finite(label):
+            return f"{path}, line {number}: the label {label!r:.40} is not a finite number"
+        last = -1
+        for pair in pairs:
+            index, _, value = pair.partition(":")
+            if not (index.isdecimal() and len(index) < 10 and _is_finite(value)):
+                return f"{path}, line {number}: {pair!r:.40} is not an index, a colon and a finite number"
+            if int(index) <= last:
+                return f"{path}, line {number}: index {index} follows {last}, but indices must rise"
+            last = int(index)
+    return None
+
+
+def _is_finite(text: str) -> bool:
+    try:
+        return math.fabs(float(text)) < 1e75
+    except ValueError:
+        return False

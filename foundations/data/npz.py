@@ -1,0 +1,63 @@
+"""NumPy .npz archives that hold a matrix of features and a vector of targets."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from foundations.data.content import require_room
+from foundations.errors import InputError, unknown
+
+FEATURES = ("x", "features", "data", "x_train")
+TARGETS = ("y", "labels", "target", "targets", "y_train")
+
+
+def read_npz(content: bytes, path: Path, target: str = "") -> tuple[np.ndarray, np.ndarray, list[str]]:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        shapes = {name.removesuffix(".npy"): _shape(archive, name) for name in archive.namelist()}
+        if target and target not in shapes:
+            raise InputError(f"{path}: {unknown('array', target, shapes)}")
+        vectors = [name for name, shape in shapes.items() if shape[1:] in ((), (1,)) and shape]
+        y_name = target or _pick(vectors, TARGETS, "a vector of targets named y", path, shapes)
+        matrices = [name for name, shape in shapes.items() if len(shape) == 2 and name != y_name]
+        x_name = _pick(matrices, FEATURES, "a matrix of features named X", path, shapes)
+        if y_name not in vectors or shapes[y_name][0] != shapes[x_name][0]:
+            raise InputError(
+                f"{path}: {y_name} has shape {shapes[y_name]}, but {x_name} has {shapes[x_name][0]:,} rows"
+            )
+        require_room(path, *shapes[x_name])
+        arrays = np.load(io.BytesIO(content), allow_pickle=False)
+        x, y = arrays[x_name], arrays[y_name].ravel()
+    except InputError:
+        raise
+    except (ValueError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read: {error}; save plain arrays with numpy.savez") from None
+    if x.dtype.kind not in "biuf" or y.dtype.kind not in "biufUS" or not x.size:
+        raise InputError(f"{path}: {x_name} must hold real numbers, and {y_name} real numbers or text")
+
+    x, y = x.astype(float), y.astype(str).astype(object) if y.dtype.kind in "US" else y.astype(float)
+    numbers = x if y.dtype == object else np.column_stack([x, y])
+    if (wild := (np.abs(numbers) >= 1e75).any(axis=1)).any():
+        raise InputError(f"{path}, row {wild.argmax()} (from 0): a value is infinite or too large")
+    whole = ~np.isnan(numbers).any(axis=1)
+    notes = [f"The features are array {x_name!r}, as given; the target is {y_name!r}."]
+    if not whole.all():
+        notes.append(f"Dropped {np.sum(~whole):,} of {len(whole):,} rows that hold NaN.")
+    return x[whole], y[whole], notes
+
+
+def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
+    """Read from the array's header, before anything is allocated."""
+    with archive.open(name) as member:
+        first = np.lib.format.read_magic(member) == (1, 0)
+        return (np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0)(member)[0]
+
+
+def _pick(names: list[str], usual: tuple[str, ...], wanted: str, path: Path, shapes: dict) -> str:
+    chosen = [name for name in names if name.lower() in usual] or names
+    if len(chosen) != 1:
+        raise InputError(f"{path} needs {wanted}; it holds {', '.join(f'{k} {v}' for k, v in shapes.items())}")
+    return chosen[0]

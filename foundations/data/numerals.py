@@ -1,0 +1,46 @@
+"""Numbers as people write them in a table: 1,234.5 or 1.234,5, with a percent sign, a currency or brackets."""
+
+import re
+
+BLANKS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"})
+_NO_NUMBER = frozenset({"na", "n.a.", "n/d", "s/d", "nd", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."})
+_DECORATION = re.compile(r"^[$€£¥]\s*|\s*[$€£¥]$|^(?:USD|EUR|GBP|R\$|US\$)\s*|\s*(?:USD|EUR|GBP)$")
+_GRAMMARS = {
+    mark: re.compile(
+        rf"(?:[1-9]\d{{0,2}}(?:[{group}'’ \u00a0\u202f\u2009]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d*)"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell in a column of numbers says that there is none."""
+    return cell in BLANKS or cell.lower() in _NO_NUMBER or cell.upper() in ("N/A", "NAN", "NULL")
+
+
+def parse(cell: str, mark: str) -> float | None:
+    """The number in a cell whose decimal mark is `mark`, or None if it holds none."""
+    text, factor = cell.replace("−", "-").removeprefix("'"), 1.0
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text, factor = text[1:-1], -1.0
+    text = _DECORATION.sub("", text)
+    if text.startswith(("-", "+")):
+        text, factor = _DECORATION.sub("", text[1:]), -factor if text[0] == "-" else factor
+    elif text.endswith("-"):
+        text, factor = text[:-1], -factor
+    if text.lower() in ("inf", "infinity", "∞"):
+        return factor * float("inf")
+    hundredths = text.endswith("%")
+    text = text.removesuffix("%").rstrip()
+    if not _GRAMMARS[mark].fullmatch(text):
+        return None
+    try:
+        return factor * float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, ".")) / (100 if hundredths else 1)
+    except ValueError:
+        return None
+
+
+def is_number(cell: str) -> bool:
+    return parse(cell, ".") is not None or parse(cell, ",") is not None

@@ -1,0 +1,61 @@
+"""Optimizers chosen by name on the command line: ours, and optax's."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import optax
+
+from foundations.errors import unknown
+from foundations.optim import adaptive, descent, momentum, variance_reduction
+from foundations.trees import Scalar
+
+_OURS = (
+    descent.sgd,
+    descent.polyak,
+    momentum.heavy_ball,
+    momentum.nesterov,
+    adaptive.adagrad,
+    adaptive.adagrad_norm,
+    adaptive.adam,
+    adaptive.amsgrad,
+)
+
+
+class Method(NamedTuple):
+    name: str
+    make: Callable[[Scalar], optax.GradientTransformation]  # from a learning rate
+    evaluations: Callable[[Any], Any]  # the gradients of single terms that it has needed after t steps
+
+
+def by_name(name: str, terms: int = 1, batch_size: int = 1) -> Method:
+    """One of ours, or else optax's; "optax.adam" asks for optax's. All other settings keep their defaults."""
+    epoch = max(1, terms // batch_size)
+    if name == "svrg":
+        return Method(
+            name,
+            lambda rate: variance_reduction.svrg(rate, epoch),
+            lambda t: 2 * batch_size * t - terms * (-t // epoch),
+        )
+    if name == "saga":
+        return Method(name, lambda rate: variance_reduction.saga(rate, terms), lambda t: terms + t)
+    known: dict[str, Any] = {method.__name__: method for method in _OURS} | _from_optax()
+    if name not in known and f"optax.{name}" not in known:
+        raise unknown("optimizer", name, names())
+    name = name if name in known else f"optax.{name}"
+    return Method(name, known[name], lambda t: batch_size * t)
+
+
+def names() -> list[str]:
+    return [*(method.__name__ for method in _OURS), "svrg", "saga", *_from_optax()]
+
+
+def _from_optax() -> dict[str, Any]:
+    """Those that need only a learning rate. L-BFGS is left out: its line search hides how many gradients it takes."""
+    found: dict[str, Any] = {}
+    for name, make in vars(optax).items():
+        if inspect.isfunction(make) and make.__module__.endswith(".alias") and name != "lbfgs":
+            first, *rest = inspect.signature(make).parameters.values()
+            if first.name == "learning_rate" and all(other.default is not other.empty for other in rest):
+                found[f"optax.{name}"] = make
+    return found | {"optax.noisy_sgd": lambda rate: optax.noisy_sgd(rate, key=0)}

@@ -1,0 +1,61 @@
+"""Methods that remember their direction."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from foundations import trees
+from foundations.optim.settings import Schedule, at, counter, require_fraction, require_rate
+from foundations.trees import Scalar, Tree
+
+
+class HeavyBallState(NamedTuple):
+    count: jax.Array  # type: ignore[assignment]
+    velocity: Tree
+
+
+def heavy_ball(learning_rate: Schedule, momentum: Scalar = 0.9) -> optax.GradientTransformation:
+    """v ← β·v + g and x ← x − α·v. With a constant step that is Polyak's x⁺ = x − α·g + β·(x − x⁻)."""
+    require_rate(learning_rate)
+    require_fraction("momentum", momentum)
+
+    def init(params: Tree) -> HeavyBallState:
+        return HeavyBallState(counter(), trees.zeros_like(params))
+
+    def update(g: Tree, state: HeavyBallState, params: Tree = None) -> tuple[Tree, HeavyBallState]:
+        velocity = trees.add(g, state.velocity, momentum)
+        return trees.scale(-at(learning_rate, state.count), velocity), HeavyBallState(state.count + 1, velocity)
+
+    return optax.GradientTransformation(init, update)
+
+
+class NesterovState(NamedTuple):
+    count: jax.Array  # type: ignore[assignment]
+    t: jax.Array
+    push: Tree  # the momentum: with a constant step, y_{k+1} − x_k = −α·push
+    iterate: Tree  # the theorem's x_k
+
+
+def nesterov(learning_rate: Schedule, momentum: Scalar | None = None) -> optax.GradientTransformation:
+    """x_k = y_k − α·∇f(y_k), then y_{k+1} = x_k + β_k·(x_k − x_{k−1}).
+
+    By default β_k = (t_k − 1)/t_{k+1}, with t_1 = 1 and t_{k+1} = (1 + √(1 + 4t_k²))/2.
+    As in optax, the parameters hold the look-ahead point y. The theorem is about x: see `measures.at_iterate`.
+    """
+    require_rate(learning_rate)
+    require_fraction("momentum", momentum)
+
+    def init(params: Tree) -> NesterovState:
+        return NesterovState(counter(), jnp.ones(()), trees.zeros_like(params), params)
+
+    def update(g: Tree, state: NesterovState, params: Tree = None) -> tuple[Tree, NesterovState]:
+        step, t = at(learning_rate, state.count), (1 + jnp.sqrt(1 + 4 * state.t**2)) / 2
+        push = trees.scale((state.t - 1) / t if momentum is None else momentum, trees.add(g, state.push))
+        here = trees.add(state.iterate, state.push, -step) if params is None else params
+        return trees.scale(-step, trees.add(g, push)), NesterovState(
+            state.count + 1, t, push, trees.add(here, g, -step)
+        )
+
+    return optax.GradientTransformation(init, update)

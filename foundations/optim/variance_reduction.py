@@ -1,0 +1,98 @@
+"""Methods that correct a sampled gradient so that its variance vanishes at the minimiser.
+
+They run under `simulate`, whose `value_fn` also holds the problem and this step's draws.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from foundations import trees
+from foundations.errors import InputError, require_count, unknown
+from foundations.optim.settings import Schedule, at, counter, require_rate
+from foundations.trees import Tree
+
+
+class SvrgState(NamedTuple):
+    count: jax.Array  # type: ignore[assignment]
+    snapshot: Tree
+    full_gradient: Tree
+    candidate: Tree  # for the next snapshot, when that is a random inner iterate
+    key: jax.Array | None
+
+
+def svrg(learning_rate: Schedule, epoch_length: int, restart: str = "last") -> optax.GradientTransformationExtraArgs:
+    """x ← x − α·(∇f_i(x) − ∇f_i(z) + ∇f(z)), with a new snapshot z every `epoch_length` steps.
+
+    Each epoch starts from its snapshot: the "last" point of the epoch before, or as in Johnson and Zhang's theorem a
+    "random" one of those at which it took gradients.
+    """
+    require_rate(learning_rate)
+    require_count("epoch_length", epoch_length)
+    if restart not in ("last", "random"):
+        raise unknown("restart", restart, ("last", "random"))
+
+    def init(params: Tree) -> SvrgState:
+        random = (params, jax.random.key(0)) if restart == "random" else (None, None)
+        return SvrgState(counter(), params, trees.zeros_like(params), *random)
+
+    def update(g: Tree, state: SvrgState, params: Tree, *, value_fn: Any, **extra: Any) -> tuple[Tree, SvrgState]:
+        problem, inner = _problem_of(value_fn, "svrg"), state.count % epoch_length
+        snapshot, full = jax.lax.cond(
+            inner == 0, lambda: (params, problem.gradient(params)), lambda: (state.snapshot, state.full_gradient)
+        )
+        corrected = trees.add(trees.subtract(g, jax.grad(value_fn)(snapshot)), full)
+        step, candidate = trees.scale(-at(learning_rate, state.count), corrected), None
+        if state.key is not None:  # keeping point j with chance 1/(j + 1) leaves each equally likely at the end
+            keep = jax.random.uniform(jax.random.fold_in(state.key, state.count)) * (inner + 1) < 1
+            candidate = trees.select(keep, params, state.candidate)
+            step = trees.select(inner == epoch_length - 1, trees.subtract(candidate, params), step)
+        return step, SvrgState(state.count + 1, snapshot, full, candidate, state.key)
+
+    return optax.GradientTransformationExtraArgs(init, update)
+
+
+class SagaState(NamedTuple):
+    count: jax.Array  # type: ignore[assignment]
+    start: Tree
+    changes: Tree  # row i is the stored gradient of term i, less its gradient at the start
+    mean: Tree  # of the stored gradients
+    pending: tuple[jax.Array, Tree]  # a row of `changes` that is not yet written
+
+
+def saga(learning_rate: Schedule, terms: int | float) -> optax.GradientTransformationExtraArgs:
+    """x ← x − α·(∇f_j(x) − table_j + the table's mean), then table_j ← ∇f_j(x). The table starts at ∇f_i(x₀).
+
+    `terms` is n, the size of the table. It takes one term at each step.
+    """
+    require_rate(learning_rate)
+    require_count("terms", n := int(terms))
+
+    def init(params: Tree) -> SagaState:
+        zeros = trees.zeros_like(params)
+        changes = jax.tree.map(lambda x: jnp.zeros((n, *x.shape), x.dtype), zeros)
+        return SagaState(counter(), params, changes, zeros, (jnp.zeros((), jnp.int32), zeros))
+
+    def update(g: Tree, state: SagaState, params: Tree, *, value_fn: Any, **extra: Any) -> tuple[Tree, SagaState]:
+        problem, draws = _problem_of(value_fn, "saga"), value_fn.draws
+        if problem.size != n or draws is None or len(draws) != 1:
+            raise InputError(f"saga needs batch_size=1, and terms = {n} must be the problem's {problem.size}")
+        # Writing last step's row before reading lets XLA update in place; the other order copies the table each step.
+        last, row = state.pending
+        changes = jax.tree.map(lambda table, new: table.at[last].set(new, mode="promise_in_bounds"), state.changes, row)
+        mean = jax.lax.cond(state.count == 0, lambda: problem.gradient(state.start), lambda: state.mean)
+        change = trees.subtract(g, jax.grad(value_fn)(state.start))
+        news = trees.subtract(change, trees.take(changes, draws[0]))
+        step = trees.scale(-at(learning_rate, state.count), trees.add(news, mean))
+        pending = draws[0].astype(jnp.int32), change
+        return step, SagaState(state.count + 1, state.start, changes, trees.add(mean, news, 1 / n), pending)
+
+    return optax.GradientTransformationExtraArgs(init, update)
+
+
+def _problem_of(value_fn: Any, method: str) -> Any:
+    if not hasattr(value_fn, "problem"):
+        raise InputError(f"{method} runs under simulate or check, which give it the whole sum as well as one term")
+    return value_fn.problem

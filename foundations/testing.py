@@ -1,0 +1,25 @@
+"""Assertions for your own test suite."""
+
+from typing import Any
+
+from foundations.claims import Claim, Result, StepClaim, Verdict, check
+from foundations.problems import Problem
+
+
+def assert_holds(claim: Claim | StepClaim, problem: Problem, *, steps: int, **options: Any) -> Result:
+    """Fails unless the verdict is `holds`; `inconclusive` and `not-applicable` fail too. Options go to `check`."""
+    __tracebackhide__ = True
+    return _expect(Verdict.HOLDS, claim.name, check(claim, problem, steps=steps, **options))
+
+
+def assert_refuted(claim: Claim | StepClaim, problem: Problem, *, steps: int, **options: Any) -> Result:
+    """Fails unless the verdict is `refuted`. Use it for a control, to show that your check can fail."""
+    __tracebackhide__ = True
+    return _expect(Verdict.REFUTED, claim.name, check(claim, problem, steps=steps, **options))
+
+
+def _expect(verdict: Verdict, name: str, result: Result) -> Result:
+    __tracebackhide__ = True
+    if result.verdict is not verdict:
+        raise AssertionError(f"{name}: expected {verdict}, got {result.verdict}: {result.reason}")
+    return result

@@ -1,0 +1,1 @@
+"""Results that are not in the book."""

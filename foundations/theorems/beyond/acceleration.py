@@ -1,0 +1,165 @@
+"""Faster than gradient descent: momentum, when it works and when it does not, and long steps."""
+
+import dataclasses
+
+import jax.numpy as jnp
+import numpy as np
+
+from foundations import measures, optim
+from foundations.claims import Claim, Result, equal, hypotheses
+from foundations.claims.claim import Curve, Steps
+from foundations.figures import Curves, Series
+from foundations.problems import Constants
+from foundations.theorems import instances
+from foundations.theorems.beyond.descent_rates import worst_huber
+from foundations.theorems.entry import Findings, beyond, control, corrected
+from foundations.theorems.lab import Lab, Table
+from foundations.theorems.walks import MAX_STEPS, Walk, descend, walk
+from foundations.trees import Scalar
+
+SILVER_RATIO = 1 + 2**0.5
+
+
+def nesterov_bound(c: Constants, t: Steps) -> Curve:
+    weights = [1.0]
+    while len(weights) < t.max():
+        weights.append((1 + (1 + 4 * weights[-1] ** 2) ** 0.5) / 2)
+    return c.smoothness * c.radius**2 / (2 * np.array(weights)[t.astype(int) - 1] ** 2)
+
+
+def accelerated(h: float = 1.0) -> Claim:
+    return Claim(
+        "nesterov-rate",
+        method=lambda c, steps: optim.nesterov(h / c.smoothness),
+        quantity=measures.at_iterate(measures.gap),
+        bound=nesterov_bound,
+        batch_size=None,
+        assumes=(hypotheses.convex, lambda c: hypotheses.below("αL", h, "its limit", 1, strictly=False)),
+    )
+
+
+def nesterov_on_table(lab: Lab, table: Table) -> Findings:
+    problem = table.problem(lab.l2)
+    yield corrected(problem.name, lab.check(accelerated(), problem, steps=min(lab.steps, MAX_STEPS)), draw=True)
+
+
+def nesterov_checks(lab: Lab) -> Findings:
+    travel = -walk(instances.on_line("x", lambda x: x, 0.0), optim.nesterov(1.0), 10).state.iterate[-1, 0]
+    yield corrected("the worst Huber function for N = 10", lab.check(accelerated(), worst_huber(travel), steps=10))
+    yield control(
+        "α = 1.5/L on x²/2", lab.check(accelerated(1.5), instances.parabola(), steps=20, enforce=False), draw=True
+    )
+
+
+NESTEROV = beyond(
+    "nesterov-rate",
+    "B2",
+    "Nesterov (1983)",
+    "Nesterov's momentum gains 1/N²",
+    statement=r"For convex, $L$-smooth $f$, let $x_k = y_k - \nabla f(y_k)/L$ and "
+    r"$y_{k+1} = x_k + \frac{t_k - 1}{t_{k+1}} (x_k - x_{k-1})$, with $t_1 = 1$ and "
+    r"$t_{k+1} = (1 + \sqrt{1 + 4 t_k^2})/2$. Then"
+    r"$$f(x_N) - f^* \le \frac{L D_0^2}{2 t_N^2} \le \frac{2 L D_0^2}{(N + 1)^2}.$$",
+    notation="The bound is about $x$. The parameters of optim.nesterov, like optax's, hold $y$.",
+    checks=nesterov_checks,
+    on_table=nesterov_on_table,
+)
+
+
+def _soft_middle(x: Scalar) -> Scalar:
+    """Its curvature is 25, except between 1 and 2, where it is 1."""
+    return jnp.where(x < 1, 12.5 * x**2, jnp.where(x < 2, x**2 / 2 + 24 * x - 12, 12.5 * x**2 - 24 * x + 36))
+
+
+def cycle_checks(lab: Lab) -> Findings:
+    problem, method = instances.on_line("soft middle", _soft_middle, 3.3), optim.heavy_ball(1 / 9, 4 / 9)
+
+    def cycles(run: Walk) -> Result:
+        return equal(
+            np.sort(run.x[-3:, 0]), np.array([-2208, 792, 2592]) / 1225, ("the last three points", "the cycle")
+        )
+
+    runs = {start: walk(problem.replace(start=np.array([start])), method, 300) for start in (3.3, 3.07, 3.46)}
+    for start, run in runs.items():
+        yield corrected(f"heavy ball from {start}", cycles(run))
+    plain = descend(problem, np.full(300, 1 / 13))
+    yield control("gradient descent with step 1/13, which converges", cycles(plain))
+    series = [
+        Series(name, np.arange(41), run.x[:41, 0], style="marked")
+        for name, run in (("heavy ball", runs[3.3]), ("gradient descent", plain))
+    ]
+    yield Curves("Heavy ball never reaches x* = 0", "step", "x", series)
+
+
+HEAVY_BALL = beyond(
+    "heavy-ball-cycle",
+    "B4",
+    "Lessard et al. (2016)",
+    "Heavy ball can cycle on a strongly convex function",
+    statement=r"Let $f'$ have slope 25, except on $[1, 2]$ where it has slope 1, so that $m = 1$ and $L = 25$. With "
+    r"the tuning that is best for quadratics, $\alpha = 1/9$ and $\beta = 4/9$, heavy ball from 3.3 tends to the cycle"
+    r"$$(792, -2208, 2592)/1225.$$",
+    checks=cycle_checks,
+)
+
+
+def silver_bound(c: Constants, t: Steps) -> Curve:
+    """For t = 2ᵏ − 1."""
+    return c.smoothness * c.radius**2 / (1 + np.sqrt(4 * SILVER_RATIO ** (2 * np.log2(t + 1)) - 3))
+
+
+SILVER_DESCENT = Claim(
+    "silver-steps",
+    method=lambda c, steps: optim.sgd(optim.silver_steps(c.smoothness)),
+    quantity=measures.gap,
+    bound=silver_bound,
+    batch_size=None,
+    at="last",
+    assumes=(hypotheses.convex,),
+)
+
+
+def silver_on_table(lab: Lab, table: Table) -> Findings:
+    problem, steps = table.problem(lab.l2), 2 ** int(np.log2(min(lab.steps, MAX_STEPS) + 1)) - 1
+    yield corrected(f"{problem.name}, N = {steps}", lab.check(SILVER_DESCENT, problem, steps=steps))
+
+
+def _ramp_and_wall(x: Scalar) -> Scalar:
+    """f′ = max(x, −0.12): a long step overshoots onto the ramp, and short ones cannot climb back."""
+    slope = jnp.maximum(x, -0.12)
+    return slope * x - slope**2 / 2
+
+
+def silver_checks(lab: Lab) -> Findings:
+    k, method = np.arange(1, 8), optim.sgd(optim.silver_steps(1.0))
+    claim, unit = dataclasses.replace(SILVER_DESCENT, method=lambda c, steps: method), worst_huber(0).constants
+    gaps = []
+    for steps, travel in zip(2**k - 1, SILVER_RATIO**k - 1, strict=True):
+        result = lab.check(claim, worst_huber(travel), steps=int(steps))
+        gaps.append(result.comparison.measured[-1] if result.comparison else np.nan)
+        if steps in (7, 127):
+            yield corrected(f"the worst Huber function for N = {steps}", result)
+    falling = np.sort(optim.silver_steps(1.0)(np.arange(7)))[::-1]
+    reordered = dataclasses.replace(claim, method=lambda c, steps: optim.sgd(lambda k: jnp.asarray(falling)[k]))
+    ramp = instances.on_line("ramp", _ramp_and_wall, 1.0, 0.0, smoothness=1, strong_convexity=0)
+    yield control("the same 7 steps, longest first, on f′ = max(x, −0.12)", lab.check(reordered, ramp, steps=7))
+    n = 2.0**k - 1
+    series = [
+        Series("silver steps", n, gaps, style="marked"),
+        Series("steps of 1/L: 1/(4N + 2)", n, 1 / (4 * n + 2), style="marked"),
+        Series("bound", n, silver_bound(unit, n), style="bound"),
+    ]
+    yield Curves("Each on its worst Huber function, for L = D₀ = 1", "N", "f(x) − f*", series, log_x=True, log_y=True)
+
+
+SILVER = beyond(
+    "silver-steps",
+    "B15",
+    "Altschuler and Parrilo (2023)",
+    "Occasional long steps accelerate without momentum",
+    statement=r"For convex, $L$-smooth $f$, let $\rho = 1 + \sqrt{2}$ and let step $t$ be $(1 + \rho^{v - 1})/L$, "
+    r"where $2^v$ is the largest power of 2 that divides $t$. After $N = 2^k - 1$ steps,"
+    r"$$f(x_N) - f^* \le \frac{L D_0^2}{1 + \sqrt{4 \rho^{2k} - 3}}.$$ On the way, $f$ need not fall.",
+    checks=silver_checks,
+    on_table=silver_on_table,
+)

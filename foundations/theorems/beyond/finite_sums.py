@@ -1,0 +1,188 @@
+"""Methods that use the fact that f is a finite sum."""
+
+import dataclasses
+from collections.abc import Callable
+
+from foundations import measures, optim
+from foundations.claims import Claim, hypotheses
+from foundations.claims.claim import Curve, Steps
+from foundations.problems import Constants
+from foundations.theorems import instances
+from foundations.theorems.entry import Findings, beyond, control, corrected
+from foundations.theorems.lab import Lab, Table
+from foundations.trees import Scalar
+
+
+def svrg_settings(c: Constants) -> tuple[float, int]:
+    """η = 0.1/L and M = 50L/m, which make ρ = ½."""
+    return 0.1 / c.max_smoothness, round(50 * c.max_smoothness / c.strong_convexity)
+
+
+def svrg_bound(c: Constants, t: Steps) -> Curve:
+    """At the ends of epochs."""
+    step, length = svrg_settings(c)
+    slack = 1 - 2 * c.max_smoothness * step
+    rate = 1 / (c.strong_convexity * step * slack * length) + 2 * c.max_smoothness * step / slack
+    return rate ** (t // length) * c.initial_gap
+
+
+SVRG_CLAIM = Claim(
+    "svrg",
+    method=lambda c, steps: optim.svrg(*svrg_settings(c), restart="random"),
+    quantity=measures.gap,
+    bound=svrg_bound,
+    assumes=(hypotheses.convex_terms,),
+)
+
+
+def svrg_checks(lab: Lab) -> Findings:
+    problem = instances.four_parabolas()
+    length = svrg_settings(problem.constants)[1]
+    result = lab.check(SVRG_CLAIM, problem, steps=2 * length, checkpoints=[length, 2 * length])
+    yield corrected("four parabolas, η = 1/40, M = 80, two epochs", result, draw=True)
+    plain = dataclasses.replace(SVRG_CLAIM, method=lambda c, steps: optim.sgd(svrg_settings(c)[0]))
+    yield control("without the correction, ten epochs", lab.check(plain, problem, steps=10 * length), draw=True)
+
+
+SVRG = beyond(
+    "svrg",
+    "B9",
+    "Johnson and Zhang (2013)",
+    "SVRG converges linearly with a constant step",
+    statement=r"Let each $f_i$ be convex and $L$-smooth, and $f$ be $m$-strongly convex. From a snapshot $z$, take $M$ "
+    r"steps along $\nabla f_i(x) - \nabla f_i(z) + \nabla f(z)$ with $\eta < 1/(2L)$, and pick the next snapshot "
+    r"among them at random. Each epoch multiplies the expected gap by at most"
+    r"$$\rho = \frac{1}{m \eta (1 - 2 L \eta) M} + \frac{2 L \eta}{1 - 2 L \eta}.$$",
+    checks=svrg_checks,
+)
+
+
+def saga_step(c: Constants) -> float:
+    return 1 / (2 * (c.term_convexity * c.terms + c.max_smoothness))
+
+
+SAGA_CLAIM = Claim(
+    "saga",
+    method=lambda c, steps: optim.saga(saga_step(c), c.terms),
+    quantity=measures.squared_distance,
+    bound=lambda c, t: (
+        (1 - saga_step(c) * c.term_convexity) ** t * (c.radius**2 + 2 * saga_step(c) * c.terms * c.initial_gap)
+    ),
+)
+
+
+def saga_on_table(lab: Lab, table: Table) -> Findings:
+    problem = table.problem(lab.l2)
+    yield corrected(problem.name, lab.check(SAGA_CLAIM, problem), draw=True)
+
+
+def saga_checks(lab: Lab) -> Findings:
+    problem = instances.four_parabolas(start=0.7)
+    yield corrected("four parabolas, D₀ = 1", lab.check(SAGA_CLAIM, problem, steps=8))
+    plain = dataclasses.replace(SAGA_CLAIM, method=lambda c, steps: optim.sgd(saga_step(c)))
+    yield control("plain SGD with the same step", lab.check(plain, problem, steps=100), draw=True)
+
+
+SAGA = beyond(
+    "saga",
+    "B10",
+    "Defazio et al. (2014)",
+    "So does SAGA, with a table in place of epochs",
+    statement=r"Let each $f_i$ be $\mu$-strongly convex and $L$-smooth. SAGA corrects $\nabla f_j(x)$ by the last "
+    r"gradient stored for term $j$, and by the mean of all those stored. With $\gamma = 1/(2(\mu n + L))$,"
+    r"$$\mathbb{E} \|x_k - x^*\|^2 \le (1 - \gamma \mu)^k \left( D_0^2 + \frac{n \, (f(x_0) - f^*)}{\mu n + L} "
+    r"\right).$$",
+    checks=saga_checks,
+    on_table=saga_on_table,
+)
+
+
+def polyak_sgd(misfit: float) -> Callable[[Scalar], Claim]:
+    """For c = ½ and terms whose least value is 0. `misfit` is σ² = f* − mean f_i*."""
+
+    def bound(c: Constants, t: Steps, cap: float) -> Curve:
+        pull = c.strong_convexity * min(1 / c.max_smoothness, cap)
+        return (1 - pull) ** t * c.radius**2 + 2 * cap * misfit / pull
+
+    return lambda cap: Claim(
+        "stochastic-polyak",
+        method=lambda c, steps: optim.polyak(cap, scale=0.5),
+        quantity=measures.squared_distance,
+        bound=lambda c, t: bound(c, t, cap),
+        assumes=(hypotheses.convex_terms,),
+    )
+
+
+def polyak_checks(lab: Lab) -> Findings:
+    apart, together, caps = (
+        instances.four_parabolas(9.7),
+        instances.four_parabolas(10.0, (0, 0, 0, 0)),
+        (0.1, 0.25, 1.0),
+    )
+    for name, problem in (("four parabolas", apart), ("four parabolas with one minimiser", together)):
+        for cap, result in zip(caps, lab.sweep(polyak_sgd(problem.minimum), caps, problem, steps=8), strict=True):
+            yield corrected(f"{name}, cap {cap:g}", result, draw=problem is apart and cap == 0.25)
+    yield control("four parabolas, without the second term", lab.check(polyak_sgd(0.0)(1.0), apart, steps=8), draw=True)
+
+
+POLYAK = beyond(
+    "stochastic-polyak",
+    "B11",
+    "Loizou et al. (2021)",
+    "The Polyak step needs no tuning when the terms agree",
+    statement=r"Let each $f_i$ be convex and $L$-smooth with infimum $f_i^*$, and $f$ be $m$-strongly convex. Take "
+    r"the step $\min((f_i(x) - f_i^*)/(c \|\nabla f_i(x)\|^2), \gamma)$ with $c \ge 1/2$. With "
+    r"$a = \min(1/(2cL), \gamma)$ and $\sigma^2 = f^* - \frac{1}{n} \sum_i f_i^*$,"
+    r"$$\mathbb{E} \|x_k - x^*\|^2 \le (1 - m a)^k D_0^2 + \frac{2 \gamma \sigma^2}{m a}.$$",
+    checks=polyak_checks,
+)
+
+
+def reshuffled_sgd(h: Scalar) -> Claim:
+    """With the step γ = h/L, for a whole number of epochs."""
+
+    def bound(c: Constants, t: Steps) -> Curve:
+        step = h / c.max_smoothness
+        floor = step**2 * c.max_smoothness * c.terms * c.variance_at_minimum / (2 * c.term_convexity)
+        return (1 - step * c.term_convexity) ** t * c.radius**2 + floor
+
+    return Claim(
+        "random-reshuffling",
+        method=lambda c, steps: optim.sgd(h / c.max_smoothness),
+        quantity=measures.squared_distance,
+        bound=bound,
+        sampling="reshuffle",
+        at="last",
+    )
+
+
+def reshuffling_on_table(lab: Lab, table: Table) -> Findings:
+    problem, rows = table.problem(lab.l2), len(table.target)
+    epochs = max(1, lab.steps // rows)
+    yield corrected(
+        f"{problem.name}, γ = 0.1/L, T = {epochs}", lab.check(reshuffled_sgd(0.1), problem, steps=epochs * rows)
+    )
+
+
+def reshuffling_checks(lab: Lab) -> Findings:
+    problem, claim = instances.four_parabolas(1.0), reshuffled_sgd(0.08)
+    yield corrected("four parabolas, γ = 0.02, 3 epochs", lab.check(claim, problem, steps=12))
+    each_epoch = dataclasses.replace(claim, at="every")
+    result = lab.check(each_epoch, problem, steps=600, checkpoints=range(20, 601, 20))
+    yield corrected("the same, after every fifth of 150 epochs", result, draw=True)
+    independent = dataclasses.replace(each_epoch, sampling="replacement")
+    yield control("drawing with replacement", lab.check(independent, problem, steps=600), draw=True)
+
+
+RESHUFFLING = beyond(
+    "random-reshuffling",
+    "B13",
+    "Mishchenko et al. (2020)",
+    "Reshuffling lowers the floor from γ to γ²",
+    statement=r"Let each $f_i$ be $\mu$-strongly convex and $L$-smooth, and "
+    r"$\sigma_*^2 = \frac{1}{n} \sum_i \|\nabla f_i(x^*)\|^2$. With a new order each epoch and $\gamma \le 1/L$, "
+    r"after $T$ epochs"
+    r"$$\mathbb{E} \|x - x^*\|^2 \le (1 - \gamma \mu)^{nT} D_0^2 + \frac{\gamma^2 L n \sigma_*^2}{2 \mu}.$$",
+    checks=reshuffling_checks,
+    on_table=reshuffling_on_table,
+)
