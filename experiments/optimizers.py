@@ -18,7 +18,7 @@ def main(job: run.Job) -> int:
     rates = flags.positive_numbers("learning_rates", config.learning_rates)
     table = read_table(config.data, config.target, config.decimal)
     names = flags.items("optimizers", config.optimizers)
-    methods = [by_name(name, table.size["rows"], config.batch_size) for name in names]
+    methods = [by_name(name, len(table.target), config.batch_size) for name in names]
     problem = table.problem(config.l2)
     if problem.minimum is None:
         raise InputError(f"{table.name} has no true gap to plot: {problem.note}")

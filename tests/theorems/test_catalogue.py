@@ -36,6 +36,9 @@ REFERENCE = {
         ("without the square", 0.15626275653076172, 4 / 75),
         ("squared twice", 1.8615824824521394, 4 / 3),
     ],
+    "gd-tight-convex": [("N = 10, h = 1", 1 / 42, 1 / 42)],
+    "silver-steps": [("for N = 7", 0.018421542318241137, 0.034377511048613626)],
+    "adam-counterexample": [("Adam, C = 4", 4 / 3, 1.3413993775060533), ("AMSGrad", 4 / 3, 0.028524439932324994)],
     "simple-decrease-stalls": [("unit steps", 1 + 2**-30, 1 + 2**-30)],
 }
 
@@ -131,6 +134,7 @@ def test_every_formula_is_typeset(entry):
         ("Theorem 3.3.2, a.0.1", ["diminishing-step-stationarity", "sgd-strongly-convex"]),
         ("Example 3.3.1", ["noisy-gradient"]),
         ("3.2.2,descent-lemma", ["descent-lemma"]),
+        ("B1,b3", ["gd-tight-convex", "gd-contraction", "pl-linear-rate"]),
         ("3.1", ["convex-tangent-bound", "critical-iff-global"]),
     ],
 )
@@ -140,3 +144,4 @@ def test_claims_are_chosen_by_id_number_or_section(names, ids):
 
 def test_chapter_three_includes_its_appendix():
     assert len(select("3")) == 19
+    assert len(select("B")) == 16

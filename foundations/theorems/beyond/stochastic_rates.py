@@ -117,9 +117,13 @@ ROBBINS_MONRO = beyond(
 )
 
 CURVATURES, NOISE_COVARIANCE = np.array([1.0, 0.5]), np.array([[1.0, 0.5], [0.5, 2.0]])
-_ENTRIES = [
-    Measure(lambda p, s, i=i, j=j: s.average[i] * s.average[j], "", quadratic=True) for i, j in ((0, 0), (0, 1), (1, 1))
-]
+
+
+def _product(i: int, j: int) -> Measure:
+    return Measure(lambda problem, s: s.average[i] * s.average[j], "x̄ᵢ·x̄ⱼ", quadratic=True)
+
+
+_ENTRIES = (_product(0, 0), _product(0, 1), _product(1, 1))
 
 
 def scaled_covariance(schedule: Callable, horizon: int) -> np.ndarray:

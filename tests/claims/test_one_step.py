@@ -1,0 +1,52 @@
+import dataclasses
+
+import numpy as np
+import optax
+import pytest
+
+from foundations import StepClaim, check, measures, optim, problems
+from foundations.testing import assert_holds, assert_refuted
+from foundations.theorems import instances
+
+
+def sgd_step(step, contraction, offset=0.0, **options):
+    return StepClaim(
+        "step", lambda c, steps: optax.sgd(step), measures.squared_distance, contraction, offset, **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("contraction", "offset", "verdict"),
+    [(13 / 16, 0.01, "holds"), (0.812, 0.01, "refuted"), (13 / 16, 0.0099, "refuted")],
+)
+def test_an_equality_holds_and_either_constant_made_smaller_does_not(contraction, offset, verdict):
+    result = check(sgd_step(0.1, contraction, offset), instances.multiplicative(10), steps=50)
+    assert (result.verdict, result.evidence) == (verdict, "exact")
+
+
+def test_the_search_finds_the_one_bad_direction_among_forty():
+    problem = problems.quadratic([0.1] + [1.0] * 39, np.append(0, np.ones(39)) + 3, center=3.0)
+    assert_holds(sgd_step(0.5, 0.95**2), problem, steps=1)
+    assert_refuted(sgd_step(0.5, 0.94**2), problem, steps=1)
+
+
+def test_gaussian_noise_is_sampled():
+    problem = problems.with_noise(problems.quadratic([1.0]), 1.0)
+    assert assert_holds(sgd_step(0.5, 0.3, 0.3), problem, steps=10).evidence == "sampled"
+    assert_refuted(sgd_step(0.5, 0.25, 0.15), problem, steps=10)
+
+
+def test_an_optimizer_with_its_own_noise_is_averaged_over_it():
+    claim = dataclasses.replace(sgd_step(0, 0.3, 0.3), method=lambda c, steps: optax.noisy_sgd(0.5, 1.0, 0.0, key=0))
+    assert_holds(claim, problems.quadratic([1.0]), steps=10)
+    assert_refuted(dataclasses.replace(claim, offset=0.15), problems.quadratic([1.0]), steps=10)
+
+
+def test_a_line_search_is_checked_though_it_cannot_be_differentiated():
+    claim = StepClaim("armijo", lambda c, steps: optim.armijo(), measures.gap, 1.0, batch_size=None)
+    assert assert_holds(claim, instances.bowl(), steps=5).ratio < 1
+
+
+def test_the_helper_fails_with_the_reason():
+    with pytest.raises(AssertionError, match="expected holds, got not-applicable: smoothness is unknown"):
+        assert_holds(sgd_step(0.1, lambda c: 1 / c.smoothness), problems.rosenbrock(), steps=5)
