@@ -4,8 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foundations import measures, optim, problems, testing
-    from foundations.claims import Claim, StepClaim, Verdict, check, hypotheses
+    from foundations import measures, optim, problems, testing, worst_case
+    from foundations.claims import Claim, StepClaim, Verdict, check, check_class, hypotheses
+    from foundations.data.counterexamples import load_counterexample, save_counterexample
     from foundations.data.tables import read_table
     from foundations.devices import precision, use_all_cores
     from foundations.ensemble import simulate
@@ -17,20 +18,25 @@ __all__ = [
     "StepClaim",
     "Verdict",
     "check",
+    "check_class",
     "hypotheses",
+    "load_counterexample",
     "measures",
     "optim",
     "precision",
     "problems",
     "read_table",
+    "save_counterexample",
     "simulate",
     "testing",
     "use_all_cores",
+    "worst_case",
 ]
 
 # Names load on first use, so that a mistyped flag is refused before JAX starts.
 _HOMES = {
-    "claims": ("Claim", "StepClaim", "Verdict", "check", "hypotheses"),
+    "claims": ("Claim", "StepClaim", "Verdict", "check", "check_class", "hypotheses"),
+    "data.counterexamples": ("load_counterexample", "save_counterexample"),
     "data.tables": ("read_table",),
     "devices": ("precision", "use_all_cores"),
     "ensemble": ("simulate",),

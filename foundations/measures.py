@@ -1,6 +1,7 @@
 """What a trace records. A measure is any function of (problem, snapshot); those here also describe themselves."""
 
 import dataclasses
+import operator
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -35,6 +36,8 @@ class Measure:
     needs: str | None = None  # "minimum" or "minimizer"
     growth: Callable[[Scalar], Scalar] | None = None  # near x* it is at most growth(L)·‖x − x*‖²
     quadratic: bool = False  # on a quadratic problem it is a quadratic function of the iterate and the average
+    kind: str | None = None  # "gap", "squared_distance" or "squared_gradient", if it is one of those
+    point: Callable[[Snapshot], Tree] = operator.attrgetter("params")  # at this point
 
     def __call__(self, problem: Problem, snapshot: Snapshot) -> Any:
         return self.function(problem, snapshot)
@@ -58,42 +61,45 @@ def label(quantity: Quantity) -> str:
     return "the quantity" if name == "<lambda>" else name
 
 
+def _at(point: Callable[[Snapshot], Tree], kind: str, label: str) -> Measure:
+    """One of the three standard functions of a point."""
+    function, needs, growth = _KINDS[kind]
+    fields: dict[str, Any] = {"needs": needs, "growth": growth, "quadratic": True, "kind": kind, "point": point}
+    return Measure(lambda problem, s: function(problem, point(s)), label, **fields)
+
+
+_KINDS: dict[str, tuple[Any, ...]] = {
+    "gap": (lambda problem, x: problem.objective(x) - problem.minimum, "minimum", lambda smoothness: smoothness / 2),
+    "squared_distance": (
+        lambda problem, x: trees.squared_norm(trees.subtract(x, problem.minimizer)),
+        "minimizer",
+        lambda smoothness: 1.0,
+    ),
+    "squared_gradient": (
+        lambda problem, x: trees.squared_norm(problem.gradient(x)),
+        None,
+        lambda smoothness: smoothness**2,
+    ),
+}
+
+gap = _at(lambda s: s.params, "gap", "f(x) − f*")
+average_gap = _at(lambda s: s.average, "gap", "f(x̄) − f*")
+squared_distance = _at(lambda s: s.params, "squared_distance", "‖x − x*‖²")
+squared_gradient = _at(lambda s: s.params, "squared_gradient", "‖∇f(x)‖²")
+objective = Measure(lambda problem, s: problem.objective(s.params), "f(x)", quadratic=True)
+
+
 def at_iterate(measure: Measure) -> Measure:
     """The measure at the x_k of Nesterov's theorem, which `optim.nesterov` keeps in its state."""
 
-    def function(problem: Problem, s: Snapshot) -> Any:
+    def moved(s: Snapshot) -> Snapshot:
         if (iterate := optax.tree_utils.tree_get(s.state, "iterate")) is None:
             raise InputError("at_iterate needs an optimizer whose state has an `iterate`, such as optim.nesterov")
-        return measure(problem, s._replace(params=iterate))
+        return s._replace(params=iterate)
 
-    return dataclasses.replace(measure, function=function, quadratic=False)
-
-
-gap = Measure(
-    lambda problem, s: problem.objective(s.params) - problem.minimum,
-    "f(x) − f*",
-    needs="minimum",
-    growth=lambda smoothness: smoothness / 2,
-    quadratic=True,
-)
-average_gap = Measure(
-    lambda problem, s: problem.objective(s.average) - problem.minimum,
-    "f(x̄) − f*",
-    needs="minimum",
-    growth=lambda smoothness: smoothness / 2,
-    quadratic=True,
-)
-squared_distance = Measure(
-    lambda problem, s: trees.squared_norm(trees.subtract(s.params, problem.minimizer)),
-    "‖x − x*‖²",
-    needs="minimizer",
-    growth=lambda smoothness: 1.0,
-    quadratic=True,
-)
-squared_gradient = Measure(
-    lambda problem, s: trees.squared_norm(problem.gradient(s.params)),
-    "‖∇f(x)‖²",
-    growth=lambda smoothness: smoothness**2,
-    quadratic=True,
-)
-objective = Measure(lambda problem, s: problem.objective(s.params), "f(x)", quadratic=True)
+    return dataclasses.replace(
+        measure,
+        function=lambda problem, s: measure(problem, moved(s)),
+        point=lambda s: measure.point(moved(s)),
+        quadratic=False,
+    )

@@ -5,6 +5,7 @@ from foundations.claims.checking import check, check_sweep
 from foundations.claims.claim import Claim, StepClaim
 from foundations.claims.combining import all_of, not_applicable, provided
 from foundations.claims.identities import at_most, equal
+from foundations.claims.over_class import check_class
 from foundations.claims.rates import Rate, fit_rate
 from foundations.claims.result import Evidence, Result, Verdict
 
@@ -18,6 +19,7 @@ __all__ = [
     "all_of",
     "at_most",
     "check",
+    "check_class",
     "check_sweep",
     "equal",
     "fit_rate",

@@ -75,6 +75,34 @@ def paths(samples: np.ndarray, comparison: Comparison, resolution: Resolution, e
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
 
 
+def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | None, searched: bool) -> Result:
+    """Judges worst cases. Only a replayed counterexample refutes, and only certified upper bounds hold.
+
+    `on_worst` is the ordinary check on the worst function found. After a search, the values are lower bounds.
+    """
+    values, bound = comparison.measured, comparison.bound
+    base = _result(Evidence.WORST_CASE, _ratios(np.where(np.isinf(values), np.nan, values), bound), comparison)
+    if on_worst and on_worst.verdict is Verdict.REFUTED:
+        ratio = max(base.ratio or 0.0, on_worst.ratio) if on_worst.ratio else None
+        return dataclasses.replace(
+            base, verdict=Verdict.REFUTED, reason=on_worst.reason, step=on_worst.step, ratio=ratio
+        )
+    if searched:
+        return _inconclusive(
+            base, -1, "the method is not linear, and a search found no counterexample; that proves nothing"
+        )
+    if (unknown := ~np.isfinite(values) | np.isnan(bound)).any():
+        return _inconclusive(base, int(unknown.argmax()), "the worst case is unresolved; fewer steps may resolve it")
+    if (over := _above(values * (1 - accuracy), bound)).any():
+        return _inconclusive(
+            base, int(over.argmax()), "the solver is over the bound, but no replay shows that beyond rounding"
+        )
+    steps = comparison.steps if comparison.steps is not None else np.zeros(1, int)
+    span = f"{'up to' if steps[0] == 1 else 'at'} {_count(int(steps[-1]), 'step')}"
+    reason = f"holds for this class {span}, to solver accuracy; the worst case reaches {base.ratio:.6g} of the bound"
+    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
+
+
 def _above(values: np.ndarray, bound: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         return values > bound + relative_slack() * np.abs(bound)

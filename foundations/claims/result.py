@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foundations.claims.rates import Rate
+from foundations.problems import Problem
 
 
 class Verdict(enum.StrEnum):
@@ -19,6 +20,7 @@ class Verdict(enum.StrEnum):
 class Evidence(enum.StrEnum):
     EXACT = "exact"
     SAMPLED = "sampled"
+    WORST_CASE = "worst-case"  # over a whole class of functions, to the solver's accuracy
     NONE = "none"  # nothing was run
 
 
@@ -52,4 +54,5 @@ class Result:
     seed: int | None = None  # the run that breaks a bound on every path
     rate: Rate | None = None  # how fast the measured curve falls
     conditions: tuple[Condition, ...] = ()
+    counterexample: Problem | None = field(default=None, repr=False)  # from a check over a class
     comparison: Comparison | None = field(default=None, repr=False)

@@ -18,6 +18,8 @@ def read_npz(content: bytes, path: Path, target: str = "") -> tuple[np.ndarray, 
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         shapes = {name.removesuffix(".npy"): _shape(archive, name) for name in archive.namelist()}
+        if "slopes" in shapes and "offsets" in shapes:
+            raise InputError(f"{path} is a counterexample, not a table; only the conjecture experiment takes one")
         if target and target not in shapes:
             raise InputError(f"{path}: {unknown('array', target, shapes)}")
         vectors = [name for name, shape in shapes.items() if shape[1:] in ((), (1,)) and shape]

@@ -10,7 +10,14 @@ from foundations.errors import unknown
 from foundations.optim import adaptive, descent, momentum, variance_reduction
 from foundations.trees import Scalar
 
+
+def silver(learning_rate: Scalar) -> optax.GradientTransformation:
+    """Silver steps, where the learning rate stands for 1/L."""
+    return descent.sgd(descent.silver_steps(1 / learning_rate))
+
+
 _OURS = (
+    silver,
     descent.sgd,
     descent.polyak,
     momentum.heavy_ball,
@@ -24,7 +31,7 @@ _OURS = (
 
 class Method(NamedTuple):
     name: str
-    make: Callable[[Scalar], optax.GradientTransformation]  # from a learning rate
+    make: Callable[..., optax.GradientTransformation]  # from a learning rate, and any other settings
     evaluations: Callable[[Any], Any]  # the gradients of single terms that it has needed after t steps
 
 

@@ -2,6 +2,7 @@
 
 from foundations.problems.custom import finite_sum, from_function
 from foundations.problems.functions import huber, quadratic, rosenbrock
+from foundations.problems.interpolation import interpolating
 from foundations.problems.problem import Constants, Problem
 from foundations.problems.regression import least_squares, logistic
 from foundations.problems.variations import against, with_noise, with_random_start, with_start
@@ -13,6 +14,7 @@ __all__ = [
     "finite_sum",
     "from_function",
     "huber",
+    "interpolating",
     "least_squares",
     "logistic",
     "quadratic",

@@ -44,9 +44,9 @@ class Progress:
         self._show(self._label)
 
     def within(self, fraction: float) -> None:
-        """How far the current ensemble has come."""
+        """How far the current computation has come."""
         if self._live or time.monotonic() - self._last_line > LINE_EVERY:
-            self._show(f"{self._label}: {fraction:4.0%} of an ensemble")
+            self._show(f"{self._label}: {fraction:4.0%}")
 
     def _show(self, text: str) -> None:
         self._bar.update(self._task, description=f"{text:<60}", completed=self._begun - 1)

@@ -1,5 +1,7 @@
 """The `foundations` command, which launch.sh also runs."""
 
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -13,7 +15,13 @@ MAIN_JOB = "theorems"
 
 
 def main() -> NoReturn:
-    sys.exit(dispatch(sys.argv[1:]))
+    try:
+        status = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 128 + signal.SIGPIPE
+    sys.exit(status)
 
 
 def dispatch(arguments: Sequence[str]) -> int:

@@ -1,16 +1,26 @@
-"""Loads a user's conjecture file, and reports an error in it at their own line."""
+"""Loads a user's conjecture file and sets up its checks. An error in the file is reported at their own line."""
 
 import contextlib
+import dataclasses
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-from foundations.claims import Claim, StepClaim
+from ml_collections import ConfigDict
+
+from foundations import worst_case
+from foundations.claims import Claim, StepClaim, check_class, over_class
+from foundations.data import counterexamples
+from foundations.data.tables import read_table
 from foundations.devices import precision
+from foundations.ensemble.simulation import Progress
 from foundations.errors import InputError
 from foundations.problems import Problem
 from foundations.run import sources
 from foundations.theorems import Table
+from foundations.theorems.entry import Findings, corrected
+from foundations.worst_case import pictures
 
 EXAMPLES = sources.HOME / "configs" / "conjectures"
 
@@ -40,15 +50,46 @@ def load(path: Path) -> tuple[Claim | StepClaim, Problem | Callable[..., Problem
     return claim, problem
 
 
-def problem_for(path: Path, own: Problem | Callable[..., Problem] | None, table: Table | None, l2: float) -> Problem:
-    """The file's problem if it has one, and otherwise regression on the table."""
-    if table is not None and own is None:
-        return table.problem(l2)
+def problem_for(path: Path, own: Any, config: ConfigDict) -> tuple[Problem, Table | None]:
+    """A saved counterexample, the file's own problem, or regression on a table; and that table, if one was read."""
+    if counterexamples.is_counterexample(Path(config.data)):
+        return counterexamples.load_counterexample(config.data), None
+    if isinstance(own, Problem):
+        if config.data:
+            raise InputError(
+                f"{path} has its own problem; leave out --config.data, or define problem(features, target)"
+            )
+        return own, None
+    table = read_table(config.data or "iris", config.target, config.decimal)
+    if own is None:
+        return table.problem(config.l2), table
     with users_code(path):
-        problem = own(table.features, table.target) if callable(own) and table else own
+        problem = own(table.features, table.target)
     if not isinstance(problem, Problem):
         raise InputError(f"{path}: problem(features, target) must return a problem from foundations.problems")
-    return problem
+    return problem, table
+
+
+def has_class(claim: Claim | StepClaim, horizon: int) -> bool:
+    """Whether the claim is also checked over a class of functions."""
+    if horizon > worst_case.MAX_STEPS:
+        raise InputError(f"horizon is limited to {worst_case.MAX_STEPS} steps, and {horizon:,} were asked for")
+    return isinstance(claim, Claim) and claim.batch_size is None
+
+
+def class_findings(claim: Any, problem: Problem, config: ConfigDict, folder: Path, progress: Progress) -> Findings:
+    """The check over the class, with any counterexample saved to the work directory."""
+    result, file = (
+        check_class(claim, problem, steps=config.steps, horizon=config.horizon, progress=progress),
+        folder / "counterexample.npz",
+    )
+    if result.counterexample and Path(config.data).resolve() != file.resolve():
+        counterexamples.save_counterexample(result.counterexample, file)
+        result = dataclasses.replace(result, reason=f"{result.reason}; it is saved as {file}")
+    yield corrected(over_class.class_name(result), result, draw=True)
+    if result.counterexample and result.step:
+        optimizer = claim.method(result.counterexample.constants, config.steps)
+        yield from pictures.worst_function(result.counterexample, optimizer, result.step)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""Times our tools against peers on the same work."""

@@ -1,0 +1,133 @@
+"""check_class(): a full-gradient claim against every function of a class."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from foundations import measures, problems
+from foundations.claims import judge, reading
+from foundations.claims.checking import check
+from foundations.claims.claim import Claim
+from foundations.claims.combining import not_applicable
+from foundations.claims.preparing import bound_at, prepare
+from foundations.claims.result import Comparison, Condition, Evidence, Result, Verdict
+from foundations.devices import precision
+from foundations.ensemble.simulation import Progress
+from foundations.errors import InputError, require_count
+from foundations.problems import Problem
+from foundations.worst_case import searching, solving
+from foundations.worst_case.probing import Coefficients, probe
+from foundations.worst_case.question import MAX_STEPS, Question, quantity_named
+
+CLASS_CONSTANTS = ("smoothness", "strong_convexity", "radius")
+SEARCH_HORIZONS = (1, 2, 5, 10)
+
+
+def check_class(
+    claim: Claim, problem: Problem | None = None, *, steps: int, horizon: int = 20, progress: Progress = None
+) -> Result:
+    """The verdict over all convex functions with the problem's L and radius, for the first `horizon` of `steps` steps.
+
+    If the claim reads `strong_convexity`, the class has the problem's m too. With no problem, L = R = 1 and m = 0.
+    A refutation comes with a `counterexample`, on which `check` refutes the claim.
+    """
+    require_count("horizon", horizon)
+    c = (problem or problems.huber(1.0)).constants
+    if not isinstance(claim, Claim) or claim.batch_size is not None:
+        return not_applicable("only a Claim with batch_size=None can be checked over a class")
+    if not c.smoothness or c.strong_convexity is None:
+        return not_applicable("the problem is not known to be smooth and convex, so it names no class")
+    member = problems.quadratic([c.smoothness, c.strong_convexity], [c.radius or 1.0, 0.0])
+    with precision():
+        prepared = prepare(claim, member, steps, enforce=True)
+        if isinstance(prepared, Result):
+            return prepared
+        read = reading.values_read(prepared.constants)
+        if others := [name for name in read if name not in CLASS_CONSTANTS]:
+            return not_applicable(f"the claim reads {others[0]}, but a class fixes only {', '.join(CLASS_CONSTANTS)}")
+        if claim.at == "last" and steps > MAX_STEPS:
+            reason = f"the claim is about step {steps:,}, and worst cases reach step {MAX_STEPS}; ask for fewer steps"
+            return Result(Verdict.INCONCLUSIVE, Evidence.NONE, reason)
+        last = steps if claim.at == "last" else min(steps, horizon, MAX_STEPS)
+        sizes = c.smoothness, read.get("strong_convexity", 0.0), c.radius or 1.0
+        try:
+            question = Question(prepared.optimizer, quantity_named(claim.quantity), last, *sizes, prepared.weights)
+            coefficients = probe(question)
+        except InputError as error:
+            return not_applicable(str(error))
+
+        # The counterexample is judged like any other problem, with the method and weights made for the full run.
+        fixed = dataclasses.replace(
+            claim, method=lambda c, steps: prepared.optimizer, weights=lambda c, steps: prepared.weights
+        )
+        if coefficients is None and claim.at == "last" and last > searching.MAX_STEPS:
+            reason = f"the method is not linear, and the search reaches step {searching.MAX_STEPS}; ask for fewer steps"
+            return Result(Verdict.INCONCLUSIVE, Evidence.NONE, reason)
+        if coefficients is None:
+            result = _search(fixed, prepared.constants, question, progress)
+        else:
+            result = _solve(fixed, prepared.constants, question, coefficients, progress)
+    stated = f"L = {sizes[0]:.6g}, m = {sizes[1]:.6g}, R = {sizes[2]:.6g}, horizon {last}"
+    return dataclasses.replace(result, conditions=(Condition(stated, True),))
+
+
+def class_name(result: Result) -> str:
+    stated = [condition.text for condition in result.conditions if condition.text.startswith("L = ")]
+    return "every smooth convex function" + "".join(f" with {text}" for text in stated)
+
+
+def _solve(claim: Claim, constants: Any, question: Question, coefficients: Coefficients, progress: Progress) -> Result:
+    steps = np.arange(1 if claim.at == "every" else question.steps, question.steps + 1)
+    worst, accuracy = np.zeros((2, len(steps)))
+    for i, step in enumerate(steps.tolist()):
+        worst[i], accuracy[i] = solving.upper_bound(dataclasses.replace(question, steps=step), coefficients)
+        if progress:
+            progress((i + 1) / len(steps))
+    bound = bound_at(claim, constants, steps)
+    comparison = Comparison(steps, worst, bound, (f"worst {measures.label(claim.quantity)}", "bound"))
+    result = judge.over_class(comparison, accuracy, None, searched=False)
+    if result.verdict is Verdict.HOLDS:
+        return result
+    # Replay the clearest violation, then the first, then the last step that the solver left unresolved.
+    over = np.flatnonzero(np.isfinite(worst) & (worst * (1 - accuracy) > bound))
+    with np.errstate(all="ignore"):
+        suspects = [
+            *over[np.argsort(bound[over] / worst[over])][:1],
+            *over[:1],
+            *np.flatnonzero(worst == math.inf)[-1:],
+        ]
+    for step in dict.fromkeys(steps[suspects].tolist()):
+        found = solving.answer(dataclasses.replace(question, steps=step), coefficients).problem
+        result = _judged(comparison, accuracy, claim, found, step, searched=False)
+        if result.verdict is Verdict.REFUTED:
+            break
+    return result
+
+
+def _search(claim: Claim, constants: Any, question: Question, progress: Progress) -> Result:
+    last = question.steps
+    horizons = [last] if claim.at == "last" else sorted({min(step, last) for step in SEARCH_HORIZONS})
+    worst = []
+    for step in horizons:
+        found = solving.answer(dataclasses.replace(question, steps=step), None)
+        worst.append(found.lower)
+        steps = np.array(horizons[: len(worst)])
+        labels = f"worst {measures.label(claim.quantity)} found", "bound"
+        comparison = Comparison(steps, np.array(worst), bound_at(claim, constants, steps), labels)
+        result = _judged(comparison, np.zeros(len(steps)), claim, found.problem, step, searched=True)
+        if result.verdict is Verdict.REFUTED:
+            break
+        if progress:
+            progress(len(worst) / len(horizons))
+    return result
+
+
+def _judged(
+    comparison: Comparison, accuracy: np.ndarray, claim: Claim, found: Problem, step: int, searched: bool
+) -> Result:
+    result = judge.over_class(comparison, accuracy, check(claim, found, steps=step), searched)
+    if result.verdict is not Verdict.REFUTED:
+        return result
+    return dataclasses.replace(result, reason=f"on {found.name}, {result.reason}", counterexample=found)

@@ -1,0 +1,101 @@
+"""A smooth, strongly convex function through given points, gradients and values.
+
+With M = L − m, the function
+
+    f(x) = m‖x‖²/2 + max over w in the simplex of  Σ w_i(⟨s_i, x⟩ − c_i) − ‖Σ w_i s_i‖²/(2M)
+
+is L-smooth and m-strongly convex for any slopes s_i and offsets c_i, and its gradient is m·x + Σ w_i s_i. So it lies in
+the class however inexact the data are. With a piece s = 0, c = 0 and every c_i ≥ 0, its minimum is exactly f(0) = 0.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from foundations.devices import epsilon
+from foundations.problems.problem import Problem, build
+from foundations.trees import Scalar
+
+ITERATIONS = 50
+
+
+class Pieces(NamedTuple):
+    slopes: Any
+    offsets: Any
+    smoothness: Any
+    strong_convexity: Any
+
+
+def interpolating(
+    points: np.ndarray, gradients: np.ndarray, values: np.ndarray, smoothness: float, strong_convexity: float = 0.0
+) -> Problem:
+    """The function with minimum f(0) = 0 that fits these data, if the class has one. It starts at points[0]."""
+    slopes, bend = gradients - strong_convexity * points, smoothness - strong_convexity
+    if not bend:
+        slopes, bend = 0 * slopes, 1.0
+    heights = values - strong_convexity / 2 * np.sum(points**2, axis=1)
+    offsets = np.sum(slopes * points, axis=1) - heights - np.sum(slopes**2, axis=1) / (2 * bend)
+    return from_pieces(Pieces(slopes, offsets, smoothness, strong_convexity), points[0])
+
+
+def from_pieces(pieces: Pieces, start: np.ndarray) -> Problem:
+    smoothness, strong_convexity = float(pieces.smoothness), float(pieces.strong_convexity)
+    return build(
+        _interpolant,
+        Pieces(np.asarray(pieces.slopes, float), np.maximum(pieces.offsets, 0.0), smoothness, strong_convexity),
+        None,
+        start,
+        name=f"a function in {len(start)} dimension" + "s" * (len(start) > 1),
+        minimizer=np.zeros(len(start)),
+        minimum=0.0,
+        smoothness=smoothness,
+        strong_convexity=strong_convexity,
+        uncertainty=10 * epsilon() ** 0.5 * float(np.linalg.norm(start)),  # the inner maximum gives half the digits
+    )
+
+
+def _interpolant(pieces: Pieces, x: jax.Array, row: None) -> Scalar:
+    slopes, offsets = jnp.pad(pieces.slopes, ((0, 1), (0, 0))), jnp.pad(pieces.offsets, (0, 1))
+    bend = pieces.smoothness - pieces.strong_convexity
+    return pieces.strong_convexity / 2 * (x @ x) + _envelope(slopes, offsets, jnp.where(bend > 0, bend, 1), x)
+
+
+@jax.custom_jvp
+def _envelope(slopes: jax.Array, offsets: jax.Array, bend: Scalar, x: jax.Array) -> Scalar:
+    return _value_and_slope(slopes, offsets, bend, x)[0]
+
+
+@_envelope.defjvp
+def _envelope_jvp(primals: tuple, tangents: tuple) -> tuple:
+    value, slope = _value_and_slope(*primals)
+    return value, slope @ tangents[-1]
+
+
+def _value_and_slope(slopes: jax.Array, offsets: jax.Array, bend: Scalar, x: jax.Array) -> tuple[Scalar, jax.Array]:
+    gains = slopes @ x - offsets
+    weights = _best_weights(slopes @ slopes.T / bend, gains)
+    slope = weights @ slopes
+    return weights @ gains - slope @ slope / (2 * bend), slope
+
+
+def _best_weights(quadratic: jax.Array, linear: jax.Array) -> jax.Array:
+    """Minimises ½wᵀQw − qᵀw over the simplex by a primal-dual interior-point method, in pure JAX."""
+    n, eps = len(linear), jnp.finfo(linear.dtype).eps
+    size = jax.lax.stop_gradient(jnp.abs(quadratic).max() + jnp.abs(linear).max()) + jnp.finfo(linear.dtype).tiny ** 0.5
+    quadratic, linear = quadratic / size, linear / size
+
+    def newton(linear: jax.Array, point: tuple) -> tuple:
+        w, z, level = point  # z holds the multipliers of w ≥ 0, and level that of Σw = 1
+        target = jnp.maximum(0.2 * jnp.mean(w * z), eps**1.25)
+        matrix = jnp.pad(quadratic + jnp.diag(z / w + 10 * eps), (0, 1), constant_values=1).at[n, n].set(0)
+        move = jnp.linalg.solve(matrix, jnp.append(linear - quadratic @ w - level + target / w, 1 - w.sum()))
+        dw = move[:n]
+        dz = target / w - z - z / w * dw
+        step = jax.lax.stop_gradient(0.99 / jnp.maximum(jnp.maximum(-dw / w, -dz / z).max(), 0.99))
+        return w + step * dw, z + step * dz, level + step * move[n]
+
+    fixed, first = jax.lax.stop_gradient(linear), (jnp.full(n, 1 / n), jnp.ones(n), jnp.zeros(()))
+    point = jax.lax.fori_loop(0, ITERATIONS, lambda _, point: newton(fixed, point), first)
+    return newton(linear, point)[0]  # one more step carries the derivative of w, which is f's curvature

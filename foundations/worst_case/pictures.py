@@ -1,0 +1,117 @@
+"""The worst case against steps and against step size, beside known results, and the worst function itself."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import optax
+
+from foundations import measures
+from foundations.ensemble import simulate
+from foundations.figures import Contours, Curves, Figure, Series
+from foundations.problems import Problem
+from foundations.worst_case import solving
+from foundations.worst_case.probing import Coefficients, probe
+from foundations.worst_case.question import Question
+
+Progress = Callable[[float], None]
+
+
+def against_steps(question: Question, coefficients: Coefficients | None, last: float, progress: Progress) -> Curves:
+    """`last` is the value already known at the question's own horizon."""
+    count = 4 if coefficients is None else 12
+    steps = np.unique(np.geomspace(1, question.steps, count).round().astype(int))
+    values = []
+    for step in steps[:-1].tolist():
+        values.append(_value(dataclasses.replace(question, steps=step), coefficients))
+        progress(len(values) / len(steps))
+    series = [Series(_label(coefficients), steps, [*values, last], style="marked")]
+    t = np.arange(1, question.steps + 1)
+    for colour, (name, curve) in enumerate(_known_by_steps(question, t).items(), 1):
+        series.append(Series(name, t, question.unit * curve, style="bound", colour=colour))
+    return Curves("The worst case against steps", "steps N", question.quantity.label, series, log_x=True, log_y=True)
+
+
+def against_rate(
+    question: Question,
+    make: Callable[[float], optax.GradientTransformation],
+    rate: float,
+    linear: bool,
+    progress: Progress,
+) -> Curves:
+    rates = rate * (np.linspace(0.2, 2.2, 11) if linear else np.array([0.25, 0.5, 1, 2]))
+    values = []
+    for other in rates.tolist():
+        asked = dataclasses.replace(question, optimizer=make(other))
+        coefficients = probe(asked)
+        values.append(_value(asked, coefficients))
+        progress(len(values) / len(rates))
+    series = [Series(_label(coefficients), rates, values, style="marked")]
+    fine = np.linspace(rates[0], rates[-1], 200)
+    if (known := _descent_by_rate(question, fine * question.smoothness)) is not None:
+        shown = np.where(known * question.unit < 100 * np.nanmax([*values, question.unit]), known, np.nan)
+        series.append(
+            Series("gradient descent, on Huber functions and parabolas", fine, question.unit * shown, style="bound")
+        )
+    title = f"The worst case against step size, for N = {question.steps}"
+    return Curves(title, "learning rate", question.quantity.label, series, log_y=True)
+
+
+def worst_function(problem: Problem, optimizer: optax.GradientTransformation, steps: int) -> Iterator[Figure]:
+    """With the run on it. Nothing is drawn in more than two dimensions."""
+    if problem.dimension > 2:
+        return
+    path = simulate(problem, optimizer, steps=steps, measure=lambda p, s: s.params, checkpoints=range(steps + 1))[
+        "value"
+    ][0]
+    if not np.isfinite(path).all():
+        return
+    low, high = np.minimum(path.min(axis=0), 0), np.maximum(path.max(axis=0), 0)
+    margin = 0.2 * (high - low).max()
+    axes = np.linspace(low - margin, high + margin, 200 if problem.dimension == 1 else 48).T
+    caption = "Away from the marked points, it is only one of many functions that do as badly."
+    if problem.dimension == 1:
+        series = [
+            Series("f", axes[0], problem.survey(axes.T)[0]),
+            Series("the run", path[:, 0], problem.survey(path)[0], style="marked"),
+        ]
+        yield Curves("The worst function", "x", "f(x)", series, caption=caption)
+        return
+    heights = problem.survey(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2))[0].reshape(48, 48)
+    marks = [Series("the run", path[:, 0], path[:, 1], style="marked"), Series("x*", [0], [0], style="marked")]
+    yield Contours("The worst function", axes[0], axes[1], heights, marks, caption=caption)
+
+
+def _value(question: Question, coefficients: Coefficients | None) -> float:
+    if coefficients is None:
+        return solving.answer(question, None).lower
+    return solving.upper_bound(question, coefficients)[0]
+
+
+def _label(coefficients: Coefficients | None) -> str:
+    return "the worst found: a lower bound" if coefficients is None else "this method"
+
+
+def _known_by_steps(question: Question, t: np.ndarray) -> dict[str, np.ndarray]:
+    """Published bounds, for L = R = 1."""
+    m, kind = question.modulus, question.quantity.kind
+    if question.quantity is measures.average_gap:
+        return {"gradient descent, 1/L, by convexity": np.cumsum(1 / (4 * t - 2)) / t}
+    if kind == "squared_distance":
+        return {"gradient descent, 2/(L + m)": ((1 - m) / (1 + m)) ** (2 * t)}
+    if kind == "squared_gradient":
+        return {"gradient descent, 1/L, for m = 0": 1 / (t + 1.0) ** 2}
+    known = {"gradient descent, 1/L, for m = 0": 1 / (4 * t + 2), "Nesterov's bound": 2 / (t + 1.0) ** 2}
+    return known | ({"gradient descent, 2/(L + m)": ((1 - m) / (1 + m)) ** (2 * t) / 2} if m else {})
+
+
+def _descent_by_rate(question: Question, h: np.ndarray) -> np.ndarray | None:
+    """What gradient descent with the step h/L reaches on the two families that are worst for it."""
+    n, m = question.steps, question.modulus
+    if question.quantity is measures.squared_distance:
+        return np.maximum(np.abs(1 - h * m), np.abs(1 - h)) ** (2 * n)
+    if m == 0 and question.quantity is measures.gap:
+        return np.maximum(1 / (4 * n * h + 2), (1 - h) ** (2 * n) / 2)
+    if m == 0 and question.quantity is measures.squared_gradient:
+        return np.maximum(1 / (n * h + 1), np.abs(1 - h) ** n) ** 2
+    return None

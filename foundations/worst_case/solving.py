@@ -1,0 +1,151 @@
+"""solve(): from an optax optimizer to its worst case, by the program if it is linear and by a search if not."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import optax
+
+from foundations.errors import InputError
+from foundations.measures import Measure
+from foundations.problems import Problem
+from foundations.trees import Scalar
+from foundations.worst_case import searching
+from foundations.worst_case.certificate import Certificate, certify
+from foundations.worst_case.probing import Coefficients, probe
+from foundations.worst_case.program import Layout, Solution, lay_out, solve_program
+from foundations.worst_case.question import Question, quantity_named
+from foundations.worst_case.replaying import function_through, replay, replay_probed
+
+ACCURACY = 1e-5  # relative: a certificate must be this exact
+AGREEMENT = 1e-3  # relative: and a replay this close, for the case to count as solved
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    """The worst case lies between `lower` and `upper`.
+
+    Attributes:
+        status: "solved" if the two agree; "lower-bound" after a search; "unresolved" if the solver had trouble.
+        upper: the solver's value if its certificate checks, and otherwise infinity.
+        lower: what the real optimizer reaches on `problem`.
+    """
+
+    status: str
+    upper: float
+    lower: float
+    reason: str
+    problem: Problem = field(repr=False)
+    certificate: Certificate | None = field(default=None, repr=False)
+
+
+class Estimate(NamedTuple):
+    """The program's answer, before any replay."""
+
+    upper: float  # infinity unless certified
+    layout: Layout
+    solution: Solution | None
+    certificate: Certificate | None
+
+
+def solve(
+    optimizer: optax.GradientTransformation,
+    *,
+    steps: int,
+    smoothness: float = 1.0,
+    strong_convexity: float = 0.0,
+    radius: float = 1.0,
+    quantity: str | Measure = "gap",
+    weights: Callable[[Scalar], Scalar] | None = None,
+) -> WorstCase:
+    """The largest `quantity` after `steps` full-gradient steps, over all L-smooth, m-strongly convex functions in any
+    dimension with ‖x₀ − x*‖ = radius.
+
+    `quantity` is gap, average_gap, squared_distance or squared_gradient, by name or from `measures`.
+    `weights` weights the average, as in `simulate`.
+    """
+    question = Question(optimizer, quantity_named(quantity), steps, smoothness, strong_convexity, radius, weights)
+    return answer(question, probe(question))
+
+
+def require_answerable(question: Question, coefficients: Coefficients | None) -> None:
+    if coefficients is None and question.steps > searching.MAX_STEPS:
+        raise InputError(f"this method is not linear, and the search is limited to {searching.MAX_STEPS} steps")
+
+
+def answer(question: Question, coefficients: Coefficients | None) -> WorstCase:
+    """`coefficients` come from probing the question, or one with a longer horizon."""
+    require_answerable(question, coefficients)
+    if coefficients is None:
+        problem, lower = searching.search(question) if question.modulus < 1 else _on_parabola(question)
+        reason = "the method is not linear in its gradients, so this is the worst that a search found"
+        return WorstCase("lower-bound", math.inf, lower, reason, problem)
+    if question.modulus == 1:
+        problem, value = _on_parabola(question)
+        return WorstCase("solved", value, value, "with m = L the class holds one function", problem)
+
+    upper, layout, solution, certificate = _estimate(question, coefficients)
+    if solution is None:
+        problem, lower = _on_parabola(question)
+        return WorstCase(
+            "unresolved", math.inf, lower, "the solver gave no answer; this is the value on a parabola", problem
+        )
+    claimed = solution.value * question.unit
+    problem, lower = _rebuilt(question, coefficients, layout, solution)
+    values = f"the solver gives {claimed:.8g} and the replay {lower:.8g}"
+    if upper == math.inf or lower > upper * (1 + AGREEMENT):
+        return WorstCase("unresolved", math.inf, lower, f"{values}, but its multipliers prove no bound", problem)
+    status = "solved" if lower >= upper * (1 - AGREEMENT) else "unresolved"
+    return WorstCase(status, upper, lower, values, problem, certificate)
+
+
+def upper_bound(question: Question, coefficients: Coefficients) -> tuple[float, float]:
+    """The certified worst case with no replay, or infinity; and its relative accuracy."""
+    if question.modulus == 1:
+        return _on_parabola(question)[1], 1e-7
+    upper, _, solution, certificate = _estimate(question, coefficients)
+    if upper == math.inf or solution is None or certificate is None:
+        return math.inf, 0.0
+    return upper, 1e-7 + _doubt(solution, certificate) / solution.value
+
+
+def _estimate(question: Question, coefficients: Coefficients) -> Estimate:
+    with np.errstate(all="ignore"):
+        layout = lay_out(coefficients.first(question.steps), question.modulus, str(question.quantity.kind))
+        solution = solve_program(layout)
+    if solution is None or not np.isfinite(solution.value):
+        return Estimate(math.inf, layout, None, None)
+    certificate = certify(layout, solution)
+    sound = _doubt(solution, certificate) < ACCURACY * solution.value
+    return Estimate(solution.value * question.unit if sound else math.inf, layout, solution, certificate)
+
+
+def _doubt(solution: Solution, certificate: Certificate) -> float:
+    return certificate.error + abs(certificate.bound - solution.value)
+
+
+def _rebuilt(
+    question: Question, coefficients: Coefficients, layout: Layout, solution: Solution
+) -> tuple[Problem, float]:
+    """A function from the Gram matrix, in one or two dimensions if those do as well as all."""
+    eigenvalues, directions = np.linalg.eigh(solution.gram)
+    basis = (directions * np.sqrt(np.maximum(eigenvalues, 0)))[:, ::-1]
+    basis = basis * np.where(basis[:1] < 0, -1, 1)
+    ranks = [rank for rank in (1, 2) if rank < len(basis) and eigenvalues[-rank - 1] < 1e-4 * eigenvalues[-1]]
+    tried = []
+    for rank in (*ranks, len(basis)):
+        points, gradients = (rows[:-1] @ basis[:, :rank] for rows in (layout.points, layout.gradients))
+        problem = function_through(question, points, gradients, solution.values[:-1])
+        tried.append((problem, replay_probed(question, coefficients, problem)))
+        if tried[-1][1] >= solution.value * question.unit * (1 - ACCURACY):
+            break
+    return max(tried, key=lambda pair: pair[1])
+
+
+def _on_parabola(question: Question) -> tuple[Problem, float]:
+    """L·x²/2, as far out as any run could go."""
+    points = np.array([[1.0], [-1e3], [1e3]])
+    problem = function_through(question, points, points, points[:, 0] ** 2 / 2)
+    return problem, replay(question, problem)

@@ -1,0 +1,98 @@
+import dataclasses
+import math
+
+import numpy as np
+import optax
+import pytest
+from numpy.testing import assert_allclose
+
+from foundations import (
+    Claim,
+    InputError,
+    check_class,
+    load_counterexample,
+    measures,
+    problems,
+    save_counterexample,
+    simulate,
+)
+from foundations.theorems.beyond import acceleration, descent_rates
+from foundations.worst_case import solving
+
+RATE = descent_rates.convex_descent(1)
+BOWL = problems.quadratic([7.0, 0.7], [3.0, 4.0])
+
+
+@pytest.mark.parametrize("claim", [RATE, descent_rates.contracting_descent(1)])
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "holds"), (0.9999, "refuted")])
+def test_a_tight_bound_holds_over_its_class_and_one_a_hair_smaller_does_not(claim, factor, verdict):
+    scaled = dataclasses.replace(claim, bound=lambda c, t: factor * claim.bound(c, t))
+    result = check_class(scaled, BOWL, steps=1000, horizon=6)
+    assert (result.verdict, result.evidence, result.counterexample is None) == (verdict, "worst-case", factor == 1)
+    assert_allclose(result.ratio, 1 / factor, rtol=1e-6)
+    assert f"L = 7, m = {0 if claim is RATE else 0.7}, R = 5, horizon 6" in result.conditions[0].text
+
+
+def test_nesterovs_bound_is_about_the_theorems_sequence():
+    result = check_class(acceleration.accelerated(), steps=10)
+    assert result.verdict == "holds"
+    assert_allclose(result.comparison.measured[[0, 4, 9]], [0.166667, 0.034894, 0.012335], atol=1e-6)
+
+
+def test_adam_does_not_meet_the_rate_and_its_counterexample_replays(tmp_path):
+    adam = optax.adam(0.3)
+    claim = Claim(
+        "adam",
+        lambda c, steps: adam,
+        measures.gap,
+        lambda c, t: c.smoothness * c.radius**2 / 22,
+        batch_size=None,
+        at="last",
+    )
+    result = check_class(claim, steps=5)
+    assert (result.verdict, result.step) == ("refuted", 5)
+    save_counterexample(result.counterexample, tmp_path / "bad.npz")
+    problem = load_counterexample(tmp_path / "bad.npz")
+    assert_allclose([problem.constants.smoothness, problem.constants.radius, problem.minimum], [1, 1, 0])
+    assert simulate(problem, adam, steps=5)["gap"][0, -1] == pytest.approx(result.ratio / 22)
+    assert result.ratio > 2
+
+
+def test_a_search_that_finds_nothing_is_inconclusive_even_at_a_tight_bound():
+    clipped = optax.chain(optax.clip_by_global_norm(100.0), optax.sgd(1.0))
+    result = check_class(dataclasses.replace(RATE, method=lambda c, steps: clipped, at="last"), steps=2)
+    assert result.verdict == "inconclusive" and result.ratio == pytest.approx(1, rel=1e-4)
+
+
+def test_solver_trouble_is_inconclusive(monkeypatch):
+    monkeypatch.setattr(solving, "upper_bound", lambda *arguments: (math.inf, 0.0))
+    result = check_class(RATE, steps=2)
+    assert result.verdict == "inconclusive" and "unresolved" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict", "reason"),
+    [
+        ({"bound": lambda c, t: c.initial_gap}, "not-applicable", "reads initial_gap"),
+        ({"quantity": lambda p, s: 0.0}, "not-applicable", "cover only"),
+        ({"method": lambda c, steps: optax.noisy_sgd(1.0, key=0)}, "not-applicable", "random"),
+        ({"batch_size": 1}, "not-applicable", "batch_size=None"),
+        ({"at": "last"}, "inconclusive", "reach step 40"),
+    ],
+)
+def test_a_claim_beyond_its_reach_gets_the_reason(changes, verdict, reason):
+    result = check_class(dataclasses.replace(RATE, **changes), steps=100)
+    assert result.verdict == verdict and reason in result.reason
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"), [({"format": 2}, "upgrade"), ({"start": [1, 2]}, "damaged"), ({}, None)]
+)
+def test_a_counterexample_file_is_versioned_and_checked(tmp_path, changes, message):
+    huber = {"format": 1, "start": [1.0], "slopes": [[0.2]], "offsets": [0.0], "smoothness": 1, "strong_convexity": 0}
+    np.savez(path := tmp_path / "f.npz", **huber | changes)
+    if message is None:
+        assert load_counterexample(path).objective([1.0]) == pytest.approx(0.18)
+    else:
+        with pytest.raises(InputError, match=message):
+            load_counterexample(path)
