@@ -32,6 +32,16 @@ class Request(NamedTuple):
     progress: Progress
 
 
+class Runs(NamedTuple):
+    """Values and their errors, as [runs, steps]. Exact evidence comes with the step before the first one judged."""
+
+    steps: np.ndarray
+    values: np.ndarray
+    errors: np.ndarray
+    evidence: Evidence
+    how: str
+
+
 def check(
     claim: Claim | StepClaim,
     problem: Problem,
@@ -109,7 +119,7 @@ def _by_moments(prepared: Prepared, request: Request) -> Result | None:
     claim, problem, steps = prepared.claim, request.problem, request.steps
     if claim.over != "mean" or claim.sampling != "replacement" or claim.batch_size is None or problem.size == 1:
         return None
-    if moments.obstacle(problem, claim.quantity):
+    if moments.obstacle(problem, claim.quantity) or not rounding.has_formula(claim.quantity, problem):
         return None
     if (rates := moments.plain_step_sizes(prepared.optimizer, problem.start, steps)) is None:
         return None
@@ -117,7 +127,7 @@ def _by_moments(prepared: Prepared, request: Request) -> Result | None:
         problem, rates, claim.quantity, steps=steps, batch_size=claim.batch_size, weights=prepared.weights
     )
     how = "the exact second-moment recursion"
-    return _verdict(prepared, request, np.arange(steps + 1), means[None], Evidence.EXACT, how)
+    return _verdict(prepared, request, Runs(np.arange(steps + 1), means[None], 0 * means[None], Evidence.EXACT, how))
 
 
 def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) -> list[Result]:
@@ -136,7 +146,7 @@ def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) ->
         "steps": steps,
         "batch_size": claim.batch_size,
         "sampling": claim.sampling,
-        "measure": {"value": claim.quantity},
+        "measure": {"value": rounding.with_error(claim.quantity, problem, rounding.errors_of(problem, steps))},
         "checkpoints": places,
         "weights": first.weights,
         "sweep": sweep and {"value": sweep[1]},
@@ -147,38 +157,35 @@ def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) ->
     else:
         options |= {"seeds": request.seeds, "root_seed": request.root_seed, "progress": request.progress}
         trace = simulate(problem, optimizer, **options)
-    values = trace["value"]
-    if not isinstance(values, np.ndarray) or values.ndim != 2 + bool(sweep):
-        raise InputError("the quantity of a claim must be one number")
+    values, errors = (part if sweep else part[None] for part in trace["value"])
     evidence = Evidence.EXACT if exact else Evidence.SAMPLED
     how = DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"
-    runs = values.astype(float) if sweep else values.astype(float)[None]
-    return [_verdict(p, request, places, samples, evidence, how) for p, samples in zip(batch, runs, strict=True)]
+    return [_verdict(p, request, Runs(places, values[i], errors[i], evidence, how)) for i, p in enumerate(batch)]
 
 
-def _verdict(
-    prepared: Prepared, request: Request, steps: np.ndarray, samples: np.ndarray, evidence: Evidence, how: str
-) -> Result:
-    """Exact evidence comes with the step before the first one judged."""
-    claim, problem = prepared.claim, request.problem
-    resolution = rounding.resolution(claim.quantity, problem, prepared.optimizer, request.steps)
-    random = how != DETERMINISTIC
+def _verdict(prepared: Prepared, request: Request, runs: Runs) -> Result:
+    claim, problem, (steps, samples, errors, evidence, how) = prepared.claim, request.problem, runs
+    known, random = rounding.errors_of(problem, request.steps), how != DETERMINISTIC
+    on_paths, exact = claim.over == "path" and random, evidence is Evidence.EXACT
+    judged = slice(1 if claim.at == "every" else -1, None) if exact else slice(None)
     with np.errstate(all="ignore"):
-        summary = samples.mean(axis=0) if claim.over == "mean" else np.fmax.reduce(samples, axis=0)
-        if evidence is Evidence.EXACT:
-            first = 1 if claim.at == "every" else len(steps) - 1
-            resolution = rounding.after_cancellation(resolution, summary[first - 1 : -1])
-            steps, samples, summary = steps[first:], samples[:, first:], summary[first:]
+        summary = np.fmax.reduce(samples, axis=0) if on_paths else samples.mean(axis=0)
+        errors = errors.mean(axis=0) if exact and not on_paths else errors
+        resolution = rounding.resolution(claim.quantity, problem, known, errors[..., judged])
+        if exact:
+            resolution = rounding.after_cancellation(resolution, np.roll(summary, 1)[judged], known)
+        steps, samples, summary = steps[judged], samples[:, judged], summary[judged]
         low, high = np.quantile(np.nan_to_num(samples, nan=np.inf), [0.05, 0.95], axis=0, method="nearest")
-    label = ("E " if random and claim.over == "mean" else "") + measures.label(claim.quantity)
+    label = ("E " if random and not on_paths else "") + measures.label(claim.quantity)
     bound = bound_at(claim, prepared.constants, steps)
     comparison = Comparison(steps, summary, bound, (label, "bound"), (low, high) if len(samples) > 1 else None)
-    if claim.over == "path" and random:
+    if on_paths:
         result = judge.paths(samples, comparison, resolution, evidence)
-    elif evidence is Evidence.SAMPLED:
-        result = judge.mean(samples, comparison, resolution, signed=not problem.optimal)
-    else:
+    elif exact:
         span = f"at every step to {steps[-1]:,}" if claim.at == "every" else f"at step {steps[-1]:,}"
         result = judge.exact(comparison, resolution, f"{how}, {span}", signed=not problem.optimal)
-    rate = rates.fit_rate(steps, summary if evidence is Evidence.EXACT else samples, resolution.floor)
+    else:
+        result = judge.mean(samples, comparison, resolution, signed=not problem.optimal)
+    result = judge.despite_solver(result, resolution, problem)
+    rate = rates.fit_rate(steps, summary if exact else samples, np.atleast_2d(resolution.floor).mean(axis=0))
     return dataclasses.replace(result, conditions=prepared.conditions, rate=rate)

@@ -7,6 +7,7 @@ import numpy as np
 from foundations.claims import betting
 from foundations.claims.result import Comparison, Evidence, Result, Verdict
 from foundations.claims.rounding import Resolution, relative_slack
+from foundations.problems import Problem
 
 
 def exact(comparison: Comparison, resolution: Resolution, how: str, signed: bool = False) -> Result:
@@ -23,7 +24,11 @@ def exact(comparison: Comparison, resolution: Resolution, how: str, signed: bool
         )
         return _refuted(base, worst, f"{_excess(comparison, worst)}{since}")
     if (unknown := np.isnan(values) | np.isnan(bound)).any():
-        return _inconclusive(base, int(unknown.argmax()), "the value or the bound is not a number")
+        first = int(unknown.argmax())
+        cause = (
+            "the bound is not a number" if np.isnan(bound[first]) else "the value is not a number, as after divergence"
+        )
+        return _inconclusive(base, first, cause)
     hidden = (values == 0) & (bound > 0) & (bound < resolution.floor) & (comparison.steps is not None)
     blind = f"; rounding hides both sides {_place(comparison, int(hidden.argmax()))}" if hidden.any() else ""
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=f"{how}{blind}")
@@ -73,6 +78,17 @@ def paths(samples: np.ndarray, comparison: Comparison, resolution: Resolution, e
             return _inconclusive(base, -1, f"no run breaks it, but {len(samples)} seeds are too few; it takes 66")
         reason = f"{len(samples):,} seeds at {_count(len(bound), 'checkpoint')}; under {rare:.2%} of paths can break it"
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
+
+
+def despite_solver(result: Result, resolution: Resolution, problem: Problem) -> Result:
+    """Where x* is known only roughly, a bound holds only if it does so with the doubt counted against it."""
+    rough, comparison = problem.uncertainty > 1e-5 * (problem.constants.radius or 1.0), result.comparison
+    if result.verdict is not Verdict.HOLDS or not rough or comparison is None:
+        return result
+    if not _above(resolution.most(comparison.measured), comparison.bound).any():
+        return result
+    reason = f"x* is known only to within {problem.uncertainty:.2g}, which could hide a violation; declare `minimizer`"
+    return dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
 
 
 def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | None, searched: bool) -> Result:

@@ -25,6 +25,7 @@ from foundations.problems import Problem, solvers
 MAX_OUTCOMES = 2**16
 BUDGET = 2**32  # arithmetic for one state
 MAX_STARTS = 24
+MAX_DENSE = 1000  # steps of the first run that are all tested
 
 
 class Setting(NamedTuple):
@@ -49,27 +50,34 @@ def check_one_step(
         draws = jax.jit(jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1))[0]))(keys)
     options = draws, jax.random.key_data(keys)
 
+    errors = rounding.errors_of(problem, 1)
+    setting = setting._replace(quantity=rounding.with_error(quantity, problem, errors))
+
     def both_sides(given: tuple, snapshot: Snapshot) -> tuple:
         return _before_and_after(setting, given[0], snapshot, *given[1])
 
-    starts = _starts(problem, root_seed, int(np.clip(16 * BUDGET / (cost * len(keys) * 8), 3, MAX_STARTS)))
+    affordable = 16 * BUDGET // (cost * len(keys))
+    starts = _starts(problem, root_seed, int(np.clip(affordable // 8, 3, MAX_STARTS)))
     given, evaluate = jax.device_put((problem, options)), precise(both_sides)
-    sides = [evaluate(given, snapshot) for snapshot in _visited(setting, problem, starts, steps, root_seed)]
-    resolution = rounding.resolution(quantity, problem, optimizer, 1)
+    visited = _visited(setting, problem, starts, steps, min(affordable, MAX_DENSE), root_seed)
+    sides = [evaluate(given, snapshot) for snapshot in visited]
     if exact:
-        fresh = functools.partial(_fresh, optimizer, problem)
+        fresh, floor = (
+            functools.partial(_fresh, optimizer, problem),
+            rounding.resolution(quantity, problem, errors).floor,
+        )
 
         def excess(given: tuple, flat: jax.Array) -> jax.Array:
-            before, after = both_sides(given, fresh(flat))
-            return -after.mean() / (contraction * before + offset + 1e6 * resolution.floor)
+            (before, error), (after, _) = both_sides(given, fresh(flat))
+            return -after.mean() / (contraction * before + offset + 1e6 * (floor + jax.lax.stop_gradient(error)))
 
         sides += [evaluate(given, fresh(point)) for point in _worst_points(excess, given, starts)]
 
-    before, after = np.array([v for v, _ in sides]), np.array([values for _, values in sides]).T
-    kept = np.isfinite(before)  # a run that has overflowed is at no state
-    before, after = before[kept], after[:, kept]
-    resolution = rounding.after_cancellation(resolution, before)
-    bound = contraction * resolution.most(before) + offset
+    sides = [side for side in sides if np.isfinite(side[0][0])] or sides  # a run that has overflowed is at no state
+    (before, before_error), (after, after_error) = jax.tree.map(lambda *parts: np.stack(parts, axis=-1), *sides)
+    bound = contraction * rounding.resolution(quantity, problem, errors, before_error).most(before) + offset
+    resolution = rounding.resolution(quantity, problem, errors, after_error.mean(axis=0) if exact else after_error)
+    resolution = rounding.after_cancellation(resolution, before, errors)
     label = measures.label(quantity)
     comparison = Comparison(None, after.mean(axis=0), bound, (f"E[{label} after one step]", "ρ·V + c"))
     if exact:
@@ -78,6 +86,7 @@ def check_one_step(
         )
     else:
         result = judge.mean(after, comparison, resolution, signed=not problem.optimal)
+    result = judge.despite_solver(result, resolution, problem)
     if result.verdict is Verdict.HOLDS:
         how = result.reason if exact else f"{seeds:,} draws"
         return dataclasses.replace(result, reason=f"{how}, at each of {len(before):,} states")
@@ -87,7 +96,7 @@ def check_one_step(
 
 
 def _before_and_after(setting: Setting, problem: Problem, snapshot: Snapshot, draws: Any, keys: jax.Array) -> tuple:
-    """V at a state, and V after each possible step from it."""
+    """V at a state, and V after each possible step from it, each with its error."""
     so_far = optim.averaging.AverageState(snapshot.step, 1.0 * snapshot.step, snapshot.average)
     average = optim.average().update(None, so_far, snapshot.params)[1].average
 
@@ -108,11 +117,13 @@ def _starts(problem: Problem, root_seed: int, count: int) -> np.ndarray:
     return np.vstack([start, center, center + reach[:, None] * directions])
 
 
-def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int, root_seed: int) -> Any:
-    """The states of one run from each start."""
+def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int, dense: int, root_seed: int) -> Any:
+    """Some states of one run from each start; from the first, all of the first `dense`, if they fit in memory."""
     optimizer, _, sampler = setting
-    checkpoints = np.append(0, simulation.checkpoint_steps(steps, 7))
-    key_places = [stepping.is_key(leaf) for leaf in jax.tree.leaves(stepping.state_shapes(optimizer, problem.start))]
+    shapes = jax.tree.leaves(stepping.state_shapes(optimizer, problem.start))
+    dense = min(dense, steps, 2**24 // (problem.dimension + sum(leaf.size for leaf in shapes)))
+    sparse = np.append(0, simulation.checkpoint_steps(steps, 7))
+    key_places = [stepping.is_key(leaf) for leaf in shapes]
 
     def convert(function: Any, snapshot: Snapshot) -> Snapshot:  # keys cannot leave as NumPy, but their data can
         leaves, structure = jax.tree.flatten(snapshot.state)
@@ -123,6 +134,7 @@ def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int,
         return convert(jax.random.key_data, snapshot)
 
     for number, start in enumerate(starts):
+        checkpoints = sparse if number else np.union1d(sparse, np.arange(dense))
         trace = simulate(
             problems.with_start(problem, trees.unflatten(start, problem.start)),
             optimizer,

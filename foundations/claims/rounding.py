@@ -5,18 +5,22 @@ a distance δ, which moves the *root* of a squared quantity by a fixed amount. T
 the cross term 2δ‖x − x*‖ would refute an exactly tight linear rate whenever x* is not 0.
 """
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from foundations import trees
-from foundations.devices import epsilon, float_type, precise
+from foundations.devices import epsilon, float_type
 from foundations.ensemble import stepping
+from foundations.errors import InputError
 from foundations.measures import Quantity, Snapshot
 from foundations.problems import Problem
 
 ROUNDINGS = 1e3  # a computed number is trusted to this many roundings of its largest part
+NUDGES = 3
 
 
 class Resolution(NamedTuple):
@@ -32,7 +36,7 @@ class Resolution(NamedTuple):
 
     def most(self, values: np.ndarray) -> np.ndarray:
         """The most that each value can truly be."""
-        return np.where(values < 0, values, (np.sqrt(np.abs(values)) + self.root) ** 2) + self.value
+        return np.where(values < -self.value, values, (np.sqrt(np.maximum(values, 0)) + self.root) ** 2) + self.value
 
     @property
     def floor(self) -> Any:
@@ -43,41 +47,92 @@ def relative_slack() -> float:
     return 1e-10 if float_type() is np.float64 else 1e-4
 
 
-def resolution(quantity: Quantity, problem: Problem, optimizer: Any, steps: int) -> Resolution:
+class Errors(NamedTuple):
+    """How well a problem's points and minimum are known."""
+
+    relative: float  # in each coordinate of an iterate
+    point: float  # δ
+    minimum: float
+    cancellation: float  # what a step that lands on x* misses it by, relative to where it came from
+
+
+def errors_of(problem: Problem, steps: int) -> Errors:
     c, unit = problem.constants, max(ROUNDINGS, steps) * epsilon()  # each step rounds the iterate once
-    center = problem.start if problem.minimizer is None else problem.minimizer
-    size = float(np.linalg.norm(trees.flatten(center)))
+    size = float(np.linalg.norm(trees.flatten(problem.start if problem.minimizer is None else problem.minimizer)))
     if problem.minimizer is None:
         size = max(size, 1.0)
     elif c.variance_at_minimum and c.smoothness:  # ∇f(x*) = 0 is a sum of terms that are not
         size += c.variance_at_minimum**0.5 / c.smoothness
-    distance = unit * size + problem.uncertainty
-    in_minimum = ROUNDINGS * epsilon() * abs(problem.minimum or 0.0) + problem.residual * problem.uncertainty
+    in_minimum = ROUNDINGS * epsilon() * abs(problem.minimum or 0.0) + problem.value_error
+    condition = c.smoothness / c.strong_convexity if c.smoothness and c.strong_convexity else 1.0
+    return Errors(
+        unit,
+        unit * size + problem.uncertainty,
+        in_minimum + problem.residual * problem.uncertainty,
+        min(max(ROUNDINGS, 10 * condition) * epsilon(), 1e-4),
+    )
+
+
+def has_formula(quantity: Quantity, problem: Problem) -> bool:
+    """Whether it is a standard measure on a smooth problem."""
+    return getattr(quantity, "growth", None) is not None and problem.constants.smoothness is not None
+
+
+def resolution(quantity: Any, problem: Problem, errors: Errors, measured: Any = 0.0) -> Resolution:
+    """`measured` holds the errors that `with_error` recorded."""
     underflow = float(np.finfo(float_type()).tiny) / epsilon()
-
-    growth = getattr(quantity, "growth", None)
-    if growth and c.smoothness is not None:
-        subtracts_minimum = getattr(quantity, "needs", None) == "minimum"
-        return Resolution(subtracts_minimum * in_minimum + underflow, growth(c.smoothness) ** 0.5 * distance)
-
-    # Otherwise see how far the quantity moves when x and f* move by their errors.
-    directions = np.random.default_rng(0).normal(size=(16, problem.dimension))
-    points = trees.flatten(center) + distance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    points[:2] = trees.flatten(center)
-    lowered = np.where(np.arange(len(points)) == 1, in_minimum, 0.0)
-
-    def at(problem: Problem, point: jax.Array, lowered: jax.Array) -> Any:
-        x = trees.unflatten(point, problem.start)
-        problem = problem if problem.minimum is None else problem.replace(minimum=problem.minimum - lowered)
-        return quantity(problem, Snapshot(x, x, stepping.initial_state(optimizer, x), jax.numpy.ones((), int)))
-
-    seen = np.nan_to_num(precise(jax.vmap(at, in_axes=(None, 0, 0)))(problem, points, lowered), posinf=0, neginf=0)
-    value = abs(float(seen[1]) - float(seen[0])) + underflow
-    roots = np.sqrt(np.maximum(np.abs(seen) - value, 0))
-    return Resolution(value, float(np.abs(roots[2:] - roots[0]).max()))
+    if not has_formula(quantity, problem):
+        return Resolution(measured + underflow)
+    root = quantity.growth(problem.constants.smoothness) ** 0.5 * errors.point
+    return Resolution((quantity.needs == "minimum") * errors.minimum + underflow, root)
 
 
-def after_cancellation(base: Resolution, previous: np.ndarray) -> Resolution:
+def with_error(quantity: Quantity, problem: Problem, errors: Errors) -> Quantity:
+    """A measure of (the quantity, its error). Without a formula, the error is how far the quantity moves, at this very
+    iterate, when the iterate, the optimizer's state and f* move by theirs."""
+    if has_formula(quantity, problem):
+        return _Exactly(quantity)
+    directions = np.random.default_rng(0).normal(size=(NUDGES, problem.dimension))
+    directions *= errors.point / np.linalg.norm(directions, axis=1, keepdims=True)
+
+    def measure(problem: Problem, s: Snapshot) -> Any:
+        value = _one_number(quantity(problem, s))
+
+        def nudged(direction: Any, sign: Any) -> Any:
+            move = trees.unflatten(direction, s.params)
+            state = jax.tree.map(lambda a: a * (1 + sign * errors.relative) if _is_float(a) else a, s.state)
+            return quantity(problem, Snapshot(trees.add(s.params, move), trees.add(s.average, move), state, s.step))
+
+        moved = jax.vmap(nudged)(directions, (-1.0) ** np.arange(NUDGES))
+        error = jnp.abs(moved - value).max()
+        if problem.minimum is not None:
+            error += jnp.abs(quantity(problem.replace(minimum=problem.minimum - errors.minimum), s) - value)
+        return value, jnp.nan_to_num(error, posinf=0)
+
+    return measure
+
+
+@dataclass(frozen=True)
+class _Exactly:
+    """Equal for equal quantities, so that their runs share a program."""
+
+    quantity: Quantity
+
+    def __call__(self, problem: Problem, s: Snapshot) -> Any:
+        return _one_number(self.quantity(problem, s)), 0.0
+
+
+def _one_number(value: Any) -> jax.Array:
+    if isinstance(value, dict | list | tuple) or value is None or jnp.ndim(value):
+        raise InputError("the quantity of a claim must be one number")
+    return jnp.asarray(value, float)
+
+
+def _is_float(leaf: Any) -> bool:
+    return jnp.issubdtype(jnp.result_type(leaf), jnp.floating) if not stepping.is_key(leaf) else False
+
+
+def after_cancellation(base: Resolution, previous: np.ndarray, errors: Errors) -> Resolution:
     """A step that lands on x* = 0 misses it by the rounding of the point it came from."""
     size = np.sqrt(np.abs(np.nan_to_num(previous, posinf=0, neginf=0)))
-    return base._replace(root=base.root + ROUNDINGS * epsilon() * size)
+    return base._replace(root=base.root + errors.cancellation * size)

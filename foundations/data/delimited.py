@@ -15,7 +15,12 @@ from foundations.errors import InputError
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 SAMPLE = 300  # rows that decide the layout
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totales|sum|suma|summe|mean|media|average|promedio):?", re.IGNORECASE)
+_UNIT = re.compile(r"|-|%|°[CF]?|[kcmµ]?(m|g|s|[lL]|Pa|W|V|Hz)[²³23]?(/\w+)?|h|min|K|N|J|years?|days?")
+_TOTAL = re.compile(
+    r"((grand |sub)?tota(l|ls|le|les|al)( g[eé]n[eé]ral| geral)?|gesamt\w*|sum|suma|summe|somme|all"
+    r"|mean|media|moyenne|mittelwert|average|promedio|median|sd|std|min|max)[:.]?",
+    re.IGNORECASE,
+)
 
 
 class Row(NamedTuple):
@@ -55,7 +60,9 @@ def read_grid(text: str, path: Path, target: str = "") -> Grid:
     first, has_header = _find_top(rows, width, target)
     header = rows[first] if has_header else None
     body = [row for row in rows[first + has_header :] if not (header and row.cells == header.cells)]
-    body = [row for row in body if not (row.is_comment and (len(row.cells) != width or row.filled == 1))]
+    body = [row for row in body if not (row.is_comment and (len(row.cells) != width or not _has_number(row)))]
+    if header and len(body) > 1 and _is_units(body[0]) and _has_number(body[1]):
+        body = body if all(map(numerals.is_missing, body[0].cells)) else body[1:]
     while body and _is_footer(body[-1], body, width):
         body.pop()
     if not body:
@@ -72,7 +79,7 @@ def read_grid(text: str, path: Path, target: str = "") -> Grid:
     ]
     kept = {row.line for row in body} | {header.line if header else 0}
     if skipped := [row.line for row in rows if row.line not in kept]:
-        notes.append(f"Skipped as a title, comment, repeated header or footer: {lines(skipped)}.")
+        notes.append(f"Skipped as a title, comment, row of units, repeated header or footer: {lines(skipped)}.")
     return Grid(names, body, delimiter, notes)
 
 
@@ -94,6 +101,8 @@ def _rows(text: str, delimiter: str, path: Path | None) -> Iterator[Row]:
                 and any(cell.count("\n") and _swallowed(cell, delimiter, len(cells)) for cell in cells)
             ):
                 raise InputError(f"{path}, line {line}: a quote is opened and not closed")
+            if delimiter == " " and cells[:1] == ["#"] and cells[1:]:  # numpy.savetxt's header
+                cells[:2] = [f"# {cells[1]}"]
             if any(cells := [cell.strip() for cell in cells]):
                 yield Row(line, cells)
             line = reader.line_num + 1
@@ -124,7 +133,7 @@ def _fitness(rows: list[Row]) -> float:
     width = _width(rows)
     regular = [row for row in rows if len(row.cells) == width > 1]
     cells = [cell for row in regular[:50] for cell in row.cells[:50]]
-    worth = [1 if numerals.is_number(c) else 0.05 if re.search("[,;\t|]", c) else 0.6 for c in cells]
+    worth = [1 if numerals.is_number(c) else 0.05 if re.search(",[^ ]|[;\t|]", c) else 0.6 for c in cells]
     return len(regular) / len(rows) * sum(worth) / len(worth) if worth else 0.0
 
 
@@ -154,19 +163,33 @@ def _mostly_numbers(cells: tuple[str, ...]) -> bool:
     return bool(given) and 2 * sum(map(numerals.is_number, given)) >= len(given)
 
 
+def _has_number(row: Row) -> bool:
+    return any(map(numerals.is_number, row.cells))
+
+
 def _all_words(row: Row) -> bool:
-    return not any(map(numerals.is_number, row.cells)) and not any(numerals.is_missing(c) for c in row.cells[1:-1])
+    return not _has_number(row) and not any(numerals.is_missing(c) for c in row.cells[1:-1])
 
 
 def _is_units(row: Row) -> bool:
-    return any(re.fullmatch(r"[(\[].*[)\]]", cell) for cell in row.cells)
+    bracketed = any(re.fullmatch(r"[(\[].*[)\]]", cell) for cell in row.cells)
+    return not _has_number(row) and (bracketed or all(map(_UNIT.fullmatch, row.cells)))
 
 
 def _names_numbers(row: Row, columns: list[tuple[str, ...]], numeric: list[int], target: str) -> bool:
     """Whether a first row with no words above the numbers is a header all the same."""
     cells = [cell for cell in row.cells if cell]
-    counting = len(cells) > 2 and cells == [str(i) for i in range(len(cells))]  # as pandas names columns
-    if counting and sum(all(cell.isdigit() for cell in column[:SAMPLE]) for column in columns) < len(cells):
+    if cells == [str(i) for i in range(len(cells))]:  # as pandas names columns, but data can begin so too
+        below = [column[1:SAMPLE] for column in columns]
+        fractions = any(not any(cell.isdigit() for cell in column) for column in below)
+        if fractions or not row.cells[0] or len(cells) > 4 or cells[-1] not in below[-1]:
+            return True
+    years = [int(row.cells[i]) for i in numeric if i < len(row.cells) and re.fullmatch(r"(19|20)\d\d", row.cells[i])]
+    if (
+        len(years) == len(numeric) > 1
+        and len({b - a for a, b in itertools.pairwise(years)} & {1, 5, 10}) == 1
+        and years == sorted(years)
+    ):
         return True
     if target in cells and not numerals.is_number(target):
         return True
@@ -182,9 +205,7 @@ def _is_footer(row: Row, body: list[Row], width: int) -> bool:
     words = next(cell for cell in row.cells if cell)
     if numerals.is_number(words) or sum(words in other.cells for other in body[-SAMPLE:]) > 1:
         return False
-    is_sentence = (
-        len(row.cells) != width and not any(map(numerals.is_number, row.cells)) and (" " in words or ":" in words)
-    )
+    is_sentence = len(row.cells) != width and not _has_number(row) and (" " in words or ":" in words)
     return row.filled == 1 or is_sentence or _TOTAL.fullmatch(words) is not None
 
 
@@ -194,7 +215,7 @@ def _names(header: Row, body: list[Row], width: int, path: Path) -> list[str]:
     if len(names) == width - 1:
         if not any(row.cells[-1] for row in body):  # the rows end with a delimiter
             return [*names, ""]
-        if len({row.cells[0] for row in body}) == len(body) and not re.search("[.,]", body[0].cells[0]):
+        if len({row.cells[0] for row in body}) == len(body) and not re.fullmatch(r"-?\d*[.,]\d+", body[0].cells[0]):
             return ["", *names]  # row names, as R writes them
     if len(names) < width or any(names[width:]):
         raise InputError(f"{path}, line {header.line}: the header has {len(names)} cells, and the rows have {width}")

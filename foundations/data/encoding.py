@@ -18,11 +18,13 @@ _IDENTIFIER = re.compile(r"|unnamed: \d+|id|index|row(_?(id|names?))?|#|.*[ _.]i
 def encode(
     columns: list[Column], line_numbers: np.ndarray, target: str, path: Path
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    columns = [column for column in columns if column.name.strip("0123456789") or not column.missing.all()]
+    margins = [i for i, column in enumerate(columns, 1) if _is_margin(column) and not column.missing.all()]
+    columns = [column for column in columns if not _is_margin(column)] or columns
     goal = _find(columns, target, path)
     if goal.missing.all():
         raise InputError(f"{path}: the target column {goal.name!r} has no values; choose another with --config.target")
     notes, kept = [f"The target is column {goal.name!r}."], []
+    notes += [f"Dropped column {i}: it has no name and few values." for i in margins]
     for column in columns:
         if column is not goal and (reason := _unusable(column)):
             notes.append(f"Dropped column {column.name!r}: {reason}.")
@@ -55,6 +57,11 @@ def encode(
     return np.hstack(blocks, dtype=float), values, notes
 
 
+def _is_margin(column: Column) -> bool:
+    """What a trailing delimiter leaves, or a spreadsheet's unnamed column with a few notes in it."""
+    return bool(column.missing.all() if column.name.isdigit() else not column.name and column.missing.mean() > 0.5)
+
+
 def _find(columns: list[Column], target: str, path: Path) -> Column:
     """The column of that name, or of that number counted from 1; by default the last."""
     if not target:
@@ -82,7 +89,11 @@ def _unusable(column: Column) -> str | None:
     if column.is_text:
         if distinct > min(MAX_CATEGORIES, max(20, len(given) / 2)) or distinct == len(given) > 2:
             return f"it is text with {distinct:,} different values, not a category"
-    elif distinct == len(given) > 1 and np.all(given % 1 == 0) and _IDENTIFIER.fullmatch(column.name):
+    elif (
+        (distinct == len(given) > 1 or not column.name)
+        and np.all(given % 1 == 0)
+        and _IDENTIFIER.fullmatch(column.name)
+    ):
         return "it numbers the rows"
     return None
 

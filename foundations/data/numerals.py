@@ -2,9 +2,14 @@
 
 import re
 
-BLANKS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N"})
+BLANKS = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "#N/A", "#NV", "#N/D", "#N/B", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
+)
 _NO_NUMBER = frozenset({"na", "n.a.", "n/d", "s/d", "nd", "none", "nil", "missing", "-", "--", "–", "—", ".", ".."})
-_DECORATION = re.compile(r"^[$€£¥]\s*|\s*[$€£¥]$|^(?:USD|EUR|GBP|R\$|US\$)\s*|\s*(?:USD|EUR|GBP)$")
+_CURRENCY = (
+    r"(?:(?:R|US|U|A|C|NZ|MX)?\$U?|[£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|MXN|ARS|UYU|kr\.?|zł|Kč|Ft|Rs\.?)"
+)
+_DECORATION = re.compile(rf"^{_CURRENCY}\s*|\s*{_CURRENCY}$")
 _GRAMMARS = {
     mark: re.compile(
         rf"(?:[1-9]\d{{0,2}}(?:[{group}'’ \u00a0\u202f\u2009]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d*)"
@@ -23,6 +28,10 @@ def is_missing(cell: str) -> bool:
 def parse(cell: str, mark: str) -> float | None:
     """The number in a cell whose decimal mark is `mark`, or None if it holds none."""
     text, factor = cell.replace("−", "-").removeprefix("'"), 1.0
+    bare = _DECORATION.sub("", text)
+    if bare == "-" != text:  # an accountant's zero
+        return 0.0
+    text = bare
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text, factor = text[1:-1], -1.0
     text = _DECORATION.sub("", text)

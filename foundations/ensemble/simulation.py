@@ -172,6 +172,8 @@ def _run(
     sweep: Mapping[str, Any] | None,
     progress: Progress,
 ) -> Trace:
+    if not (plan.weights is None or callable(plan.weights)):
+        raise InputError("weights must be a schedule: a function of the step, such as `lambda k: k + 1`")
     problem, places, settings = shared.problem, shared.checkpoints, _settings(sweep)
     shared = shared._replace(checkpoints=np.union1d(places, [steps]))  # the run goes on to `steps` in any case
     with precision():

@@ -57,7 +57,10 @@ def initial_state(optimizer: optax.GradientTransformation, params: Tree, key: ja
             return jnp.asarray(leaf, float)
         return leaf
 
-    return jax.tree_util.tree_map_with_path(mend, optimizer.init(params))
+    def counts_no_steps(node: Any) -> bool:  # reduce_on_plateau resets its `count` to an int32
+        return hasattr(node, "plateau_count")
+
+    return jax.tree_util.tree_map_with_path(mend, optimizer.init(params), is_leaf=counts_no_steps)
 
 
 def reseeded(state: Any, key: jax.Array) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import optax
 
-from foundations.errors import unknown
+from foundations.errors import InputError, unknown
 from foundations.optim import adaptive, descent, momentum, variance_reduction
 from foundations.trees import Scalar
 
@@ -46,6 +46,10 @@ def by_name(name: str, terms: int = 1, batch_size: int = 1) -> Method:
         )
     if name == "saga":
         return Method(name, lambda rate: variance_reduction.saga(rate, terms), lambda t: terms + t)
+    if name.removeprefix("optax.") == "lbfgs":
+        raise InputError(
+            "lbfgs cannot be chosen by name: its line search hides its work; pass optax.lbfgs() from Python"
+        )
     known: dict[str, Any] = {method.__name__: method for method in _OURS} | _from_optax()
     if name not in known and f"optax.{name}" not in known:
         raise unknown("optimizer", name, names())
@@ -58,7 +62,7 @@ def names() -> list[str]:
 
 
 def _from_optax() -> dict[str, Any]:
-    """Those that need only a learning rate. L-BFGS is left out: its line search hides how many gradients it takes."""
+    """Those that need only a learning rate."""
     found: dict[str, Any] = {}
     for name, make in vars(optax).items():
         if inspect.isfunction(make) and make.__module__.endswith(".alias") and name != "lbfgs":

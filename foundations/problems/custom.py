@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from foundations import trees
-from foundations.devices import precision
+from foundations.devices import epsilon, precision
 from foundations.errors import InputError, unknown
 from foundations.problems import solvers
 from foundations.problems.problem import CONSTANTS, Problem, build, measured_from_start
@@ -57,7 +57,8 @@ def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[
     if getattr(value, "shape", None) != ():
         raise InputError(f"the function must return one number; it returns {value}")
 
-    if "minimizer" in known:
+    solved = "minimizer" not in known
+    if not solved:
         known["minimizer"] = shaped("minimizer", known["minimizer"], start)
     elif known.get("strong_convexity", 0) > 0:
         found = solvers.convex_minimizer(bare.flat_value_and_gradient, trees.flatten(start))
@@ -69,10 +70,30 @@ def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[
     spot_check(problem)
     if problem.minimizer is None:
         return problem
-    residual = float(np.linalg.norm(trees.flatten(bare.gradient(problem.minimizer))))
-    curvature = problem.constants.strong_convexity or problem.constants.smoothness
-    problem = problem.replace(residual=residual, uncertainty=residual / curvature if curvature else 0.0)
+    # A declared minimiser may sit on a kink, where autodiff's slope says nothing about its accuracy.
+    c, residual = problem.constants, float(np.linalg.norm(trees.flatten(bare.gradient(problem.minimizer))))
+    if (solved or c.smoothness) and (curvature := c.strong_convexity or c.smoothness):
+        problem = problem.replace(residual=residual, uncertainty=residual / curvature)
+    problem = _with_rounding(problem)
     return measured_from_start(problem if data is None else _with_h2(problem))
+
+
+def _with_rounding(problem: Problem) -> Problem:
+    """Measures the noise in f and ∇f next to x*. A formula such as exp(x) − 1 − x has some even where f* is 0."""
+    center, c = trees.flatten(problem.minimizer), problem.constants
+    if not c.radius:
+        return problem
+    distance = 1e3 * epsilon() * max(float(np.linalg.norm(center)), c.radius)
+    offsets = np.random.default_rng(0).normal(size=(16, len(center)))
+    offsets *= distance / np.linalg.norm(offsets, axis=1, keepdims=True)
+    seen = [problem.flat_value_and_gradient(center + offset) for offset in (*offsets, *offsets / 2, 0)]
+    values, gradients = np.array([value for value, _ in seen]), np.array([gradient for _, gradient in seen])
+    typical = abs(c.initial_gap) / c.radius**2
+    in_value = np.abs(values - problem.minimum).max() - (c.smoothness or 1e6 * typical) * distance**2
+    in_gradient = np.linalg.norm(gradients[:16] - 2 * gradients[16:32] + gradients[32], axis=1).max()
+    in_point = min(100 * in_gradient / (c.strong_convexity or typical or 1.0), distance)  # more than that is a kink
+    value_error, wander = np.nan_to_num([max(10 * in_value, 0.0), in_point], posinf=0).tolist()
+    return problem.replace(value_error=value_error, uncertainty=problem.uncertainty + wander)
 
 
 def _with_h2(problem: Problem) -> Problem:

@@ -57,6 +57,7 @@ class Problem:
     note: str = ""  # why there is no minimiser
     residual: float = 0.0  # ‖∇f‖ at the minimiser that the solver found
     uncertainty: float = 0.0  # how far that may be from the true one
+    value_error: float = 0.0  # in f − f* near the minimiser, from terms that cancel
     comparison: Tree = None  # with no minimiser, a fixed point to compare with
     optimal: bool = True  # False once a comparison point stands in for the minimiser, so that gaps may be negative
     quadratic: bool = False  # every sampled gradient is affine in x

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from foundations.devices import epsilon
 from foundations.errors import InputError
 from foundations.problems import solvers
 from foundations.problems.functions import vector
@@ -69,6 +70,7 @@ def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0.0, start: 
     else:
         slopes = -np.exp(-np.logaddexp(0, rows @ found.minimizer))
         known |= found._asdict() | {"variance_at_minimum": _second_moment(rows, slopes, l2, found.minimizer)}
+        known["value_error"] = _value_error(rows, slopes, found.minimizer)
     if l2:  # ‖∇f_i(x)‖ ≤ l2·‖x − x*‖ + (‖a_i‖ + l2·‖x*‖), and (p + q)² ≤ 2p² + 2q²
         known |= {"noise_slope": None, "noise_offset": None}
         if not isinstance(found, str):
@@ -85,7 +87,8 @@ def least_squares(
     b = _numbers("targets", targets)
     found = solvers.least_squares_minimizer(a, b, l2, x)
     spectrum, term_smoothness = _spectrum(a), np.sum(a**2, axis=1) + l2
-    at_minimum = _second_moment(a, a @ found.minimizer - b, l2, found.minimizer)
+    residuals = a @ found.minimizer - b
+    at_minimum = _second_moment(a, residuals, l2, found.minimizer)
     return build(
         _least_squares,
         float(l2) or None,
@@ -100,6 +103,7 @@ def least_squares(
         noise_slope=np.sqrt(2 * np.mean(term_smoothness**2)),  # Example 3.3.4
         noise_offset=np.sqrt(2 * at_minimum),
         variance_at_minimum=at_minimum,
+        value_error=_value_error(a, residuals, found.minimizer),
         **found._asdict(),
     )
 
@@ -113,6 +117,11 @@ def _spectrum(a: np.ndarray) -> np.ndarray:
 def _second_moment(a: np.ndarray, slopes: np.ndarray, l2: float, x: np.ndarray) -> float:
     """The mean of ‖slope_i·a_i + l2·x‖²."""
     return float(np.sum((slopes[:, None] * a + l2 * x) ** 2) / len(a))
+
+
+def _value_error(a: np.ndarray, slopes: np.ndarray, x: np.ndarray) -> float:
+    """⟨a_i, x⟩ is rounded at the size of its terms, which may be far above f, and each loss passes that on."""
+    return float(10 * epsilon() * np.abs(slopes) @ (np.abs(a) @ np.abs(x)) / len(a))
 
 
 def _table(features: ArrayLike, column: ArrayLike, l2: float, start: ArrayLike | None) -> tuple[np.ndarray, ...]:

@@ -41,6 +41,15 @@ SAVED = {
     "thousands": EUROPEAN.replace("2000", "2.000").replace("1250", "1.250"),
     "quoted thousands": CLEAN.replace("2000", '"2,000"').replace("1250.5", '"$1,250.50"'),
     "quoted decimal commas": EUROPEAN.replace(";", '";"').replace("\n", '"\n"').replace(";", ",").join('""')[:-2],
+    "other currencies": CLEAN.replace("2000", "CHF 2'000").replace(",30", ",30 zł").replace("-2.25", "$ (2.25)"),
+    "row of units": CLEAN.replace("clase\n", "clase\n(years),(kg),\n"),
+    "savetxt": "# " + CLEAN.replace(",", " "),
+    "notes in the margin": CLEAN.replace("\n", ",,\n").replace("7,sí,,", "7,sí,,12"),
+    "commas in names": "".join(
+        f"{name};{line}\n"
+        for name, line in zip(["n", "A, b", "C, d", "E, f", "G, h"], EUROPEAN.splitlines(), strict=True)
+    ),
+    "pivot total": CLEAN + "Total general,3287.5,\nMean,821.9,\n",
     "accountant": CLEAN.replace("-2.25", "(2.25)"),
     "units": CLEAN.replace(",no", " kg,no").replace(",sí", " kg,sí"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -111,6 +120,15 @@ def test_text_is_encoded_and_the_notes_say_what_was_done(read):
 @pytest.mark.parametrize("header", ["", "cap,smell,class\n"])
 def test_a_table_of_text_keeps_every_row_with_or_without_a_header(read, header):
     assert read(header + "x,a,e\nb,a,p\nx,n,p\nb,n,e\n" * 2).features.shape == (8, 4)
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2019,2020,2021"])
+def test_a_header_of_numbers_over_whole_numbers_is_no_row(read, header):
+    assert read(f"{header}\n5,3,0\n2,8,1\n7,1,1\n").target.tolist() == [0, 1, 1]
+
+
+def test_data_that_begin_like_such_a_header_keep_their_first_row(read):
+    assert read("0,1\n1,0\n2,1\n").target.tolist() == [1, 0, 1]
 
 
 def test_an_ambiguous_mark_is_refused_until_it_is_named(read):

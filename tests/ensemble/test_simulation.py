@@ -107,6 +107,11 @@ def test_optax_lbfgs_runs_and_converges(problem):
     assert_allclose(simulate(problem, optax.lbfgs(), steps=30, batch_size=None).final[0], problem.minimizer, atol=1e-7)
 
 
+def test_an_optimizer_that_resets_its_own_counter_runs():
+    optimizer = optax.chain(SGD, optax.contrib.reduce_on_plateau())
+    assert_allclose(simulate(problems.quadratic([1]), optimizer, steps=5).final, [[0.9**5]], rtol=1e-6)
+
+
 def test_a_diverging_run_is_a_result():
     assert not np.isfinite(simulate(problems.quadratic([1]), optax.sgd(100.0), steps=500)["gap"][0, -1])
 
@@ -122,6 +127,7 @@ def test_progress_rises_to_one(problem):
     [
         ({"steps": 0}, "steps"),
         ({"seeds": 2.5}, "seeds"),
+        ({"weights": np.ones(10)}, "schedule"),
         ({"batch_size": 0}, "batch_size"),
         ({"batch_size": 61, "sampling": "reshuffle"}, "has 60"),
         ({"sampling": "shuffle"}, "reshuffle"),
