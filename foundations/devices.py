@@ -49,13 +49,14 @@ def precision() -> Iterator[None]:
         yield
 
 
-def precise(function: Callable[..., Any]) -> Callable[..., Any]:
+def precise(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]:
     """Compiles `function` and runs it in `precision()`.
 
     Results come back as NumPy, because a JAX float64 array silently turns float32 outside that scope.
     Inside another JAX transformation it takes that one's precision.
+    `brief` skips the optimisation of the machine code, for a function that runs for less time than it takes to compile.
     """
-    compiled = jax.jit(function)
+    compiled = jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if brief else None)
 
     @functools.wraps(function)
     def run(*arguments: Any) -> Any:

@@ -36,7 +36,7 @@ def probe(question: Question) -> Coefficients | None:
         return jax.numpy.stack(played)
 
     try:
-        compiled = precise(run)
+        compiled = precise(run, brief=True)
         found = compiled(np.eye(*shape))[..., :-1]
         slope_varies = _slope_varies(run, shape)
     except InputError:

@@ -49,8 +49,11 @@ def lay_out(coefficients: Coefficients, modulus: float, kind: str) -> Layout:
     return Layout(points, gradients, sizes, modulus, kind)
 
 
-def solve_program(layout: Layout) -> Solution | None:
-    """None if the solver gives no answer. An answer is not to be trusted before its certificate is checked."""
+def solve_program(layout: Layout, refine: bool) -> Solution | None:
+    """None if the solver gives no answer. An answer is not to be trusted before its certificate is checked.
+
+    `refine` has the solver refine its linear solves, which is slower and seldom needed.
+    """
     import cvxpy
     from scipy import sparse
 
@@ -73,6 +76,7 @@ def solve_program(layout: Layout) -> Solution | None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # "may be inaccurate" is for the certificate to decide
             settings = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max_threads": 1}
+            settings["iterative_refinement_enable"] = refine
             value = cvxpy.Problem(cvxpy.Maximize(objective), [pairs, start]).solve(cvxpy.CLARABEL, **settings)
     except cvxpy.SolverError:
         return None

@@ -112,14 +112,20 @@ def upper_bound(question: Question, coefficients: Coefficients) -> tuple[float, 
 
 
 def _estimate(question: Question, coefficients: Coefficients) -> Estimate:
+    """The quick solve, and a careful one too unless the quick one's certificate is very exact."""
+    answers = []
     with np.errstate(all="ignore"):
         layout = lay_out(coefficients.first(question.steps), question.modulus, str(question.quantity.kind))
-        solution = solve_program(layout)
-    if solution is None or not np.isfinite(solution.value):
+        for refine in (False, True):
+            if (solution := solve_program(layout, refine)) and 0 < solution.value < math.inf:
+                certificate = certify(layout, solution)
+                answers.append((_doubt(solution, certificate) / solution.value, solution, certificate))
+                if answers[-1][0] < ACCURACY / 10:
+                    break
+    if not answers:
         return Estimate(math.inf, layout, None, None)
-    certificate = certify(layout, solution)
-    sound = _doubt(solution, certificate) < ACCURACY * solution.value
-    return Estimate(solution.value * question.unit if sound else math.inf, layout, solution, certificate)
+    doubt, solution, certificate = min(answers, key=lambda answer: answer[0])
+    return Estimate(solution.value * question.unit if doubt < ACCURACY else math.inf, layout, solution, certificate)
 
 
 def _doubt(solution: Solution, certificate: Certificate) -> float:

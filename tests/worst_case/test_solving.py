@@ -97,7 +97,7 @@ def test_the_multipliers_add_up_to_a_proof():
     ],
 )
 def test_a_wrong_answer_from_the_solver_is_unresolved(monkeypatch, spoil):
-    monkeypatch.setattr(solving, "solve_program", lambda layout: spoil(program.solve_program(layout)))
+    monkeypatch.setattr(solving, "solve_program", lambda *arguments: spoil(program.solve_program(*arguments)))
     found = solve(GD, steps=5)
     assert (found.status, found.upper) == ("unresolved", math.inf) and found.lower <= 1 / 22 + 1e-7
 
