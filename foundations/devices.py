@@ -49,14 +49,19 @@ def precision() -> Iterator[None]:
         yield
 
 
+def jit(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]:
+    """`brief` leaves the machine code unoptimised, for a function that runs for less time than it takes to compile."""
+    skip = brief and jax.default_backend() == "cpu"
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if skip else None)
+
+
 def precise(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]:
     """Compiles `function` and runs it in `precision()`.
 
     Results come back as NumPy, because a JAX float64 array silently turns float32 outside that scope.
     Inside another JAX transformation it takes that one's precision.
-    `brief` skips the optimisation of the machine code, for a function that runs for less time than it takes to compile.
     """
-    compiled = jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if brief else None)
+    compiled = jit(function, brief)
 
     @functools.wraps(function)
     def run(*arguments: Any) -> Any:

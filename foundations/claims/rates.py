@@ -8,6 +8,7 @@ from foundations.claims.betting import MIN_EFFECTIVE_SEEDS
 
 RESAMPLES = 200
 MIN_POINTS = 6
+MIN_STEPS = 20
 
 
 class Rate(NamedTuple):
@@ -21,8 +22,8 @@ class Rate(NamedTuple):
     last_step: int
 
     def __str__(self) -> str:
-        digits = 3 if self.kind == "power" else min(12, 2 - int(np.floor(np.log10(abs(1 - self.value) or 1e-9))))
-        value, low, high = (f"{number:.{max(digits, 3)}f}" for number in self[1:4])
+        digits = 3 if self.kind == "power" else 2 - int(np.floor(np.log10(max(abs(1 - self.value), 1e-7))))
+        value, low, high = (f"{number:z.{max(digits, 3)}f}" for number in self[1:4])
         law = f"t^{value}" if self.kind == "power" else f"{value}^t"
         return f"{law} ({low} to {high}), from step {self.first_step:,} to {self.last_step:,}"
 
@@ -33,7 +34,7 @@ def fit_rate(steps: np.ndarray, samples: np.ndarray, floor: float | np.ndarray =
 
     Of the two laws, the one with the smaller residual is kept. The interval covers 95% of bootstrap resamples of the
     seeds, and also the fits to each half of the window, so it widens when the rate is still drifting.
-    Returns None if there are too few points.
+    Returns None if there are too few points or steps.
     """
     samples = np.atleast_2d(samples)
     with np.errstate(all="ignore"):
@@ -45,7 +46,7 @@ def fit_rate(steps: np.ndarray, samples: np.ndarray, floor: float | np.ndarray =
         return None
     last = steps[usable][-1]
     window = np.flatnonzero(usable & (steps >= last / 10))
-    if len(window) < MIN_POINTS:
+    if len(window) < MIN_POINTS or last < MIN_STEPS:
         return None
     window = window[np.unique(np.linspace(0, len(window) - 1, 64).round().astype(int))]
     t, curves = steps[window].astype(float), mean[None, window]

@@ -9,7 +9,7 @@ from foundations.problems.problem import CONSTANTS
 
 SYMBOLS = {
     "smoothness": "L",
-    "max_smoothness": "max L_i",
+    "max_smoothness": "Lᵢ",
     "strong_convexity": "m",
     "term_convexity": "μ",
     "radius": "D₀",

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh, PartitionSpec
 
-from foundations import optim, trees
+from foundations import devices, optim, trees
 from foundations.ensemble import stepping
 from foundations.ensemble.sampling import Sampler
 from foundations.measures import Quantity, Snapshot
@@ -25,6 +25,7 @@ class Plan:
     measures: tuple[tuple[str, Quantity], ...]
     weights: Callable[[Scalar], Scalar] | None
     sampler: Sampler | None  # None for the full gradient
+    brief: bool = False  # see devices.jit
 
 
 class Shared(NamedTuple):
@@ -110,8 +111,7 @@ def program(plan: Plan, mesh: Mesh) -> Callable[..., Any]:
         return jax.tree.map(lambda a: jnp.asarray(a)[None], one)
 
     if mesh.size == 1:
-        return jax.jit(tile)
+        return devices.jit(tile, plan.brief)
     split = PartitionSpec("paths")
-    return jax.jit(
-        jax.shard_map(tile, mesh=mesh, in_specs=(PartitionSpec(), split, split), out_specs=split, check_vma=False)
-    )
+    specs: dict[str, Any] = {"in_specs": (PartitionSpec(), split, split), "out_specs": split}
+    return devices.jit(jax.shard_map(tile, mesh=mesh, check_vma=False, **specs), plan.brief)

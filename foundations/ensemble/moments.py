@@ -129,7 +129,7 @@ def plain_step_sizes(optimizer: optax.GradientTransformation, params: Tree, step
     if stepping.is_random(optimizer, params):
         return None
     try:
-        ratios = precise(jax.vmap(probe))(pairs)
+        ratios = precise(jax.vmap(probe), brief=steps < 10**5)(pairs)
     except (TypeError, AttributeError, ValueError):  # it reads the value or the function, so it is not plain SGD
         return None
     rates = ratios[1, :, 0]

@@ -1,5 +1,6 @@
 """simulate() and enumerate_paths(): from a request to a trace."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from foundations.problems import Problem
 from foundations.trees import Scalar, Tree
 
 MAX_PATHS = 2**20
+BRIEF_WORK = 2**18  # paths × steps × terms × dimension
 
 Measures: TypeAlias = Mapping[str, Quantity] | Quantity | None
 Checkpoints: TypeAlias = int | Sequence[int] | np.ndarray | None
@@ -183,6 +185,9 @@ def _run(
         rows = 1 if problem.data is None else trees.length(problem.data)
         batch = plan.sampler.batch_size if plan.sampler else 1
         numbers = sum(leaf.size for leaf in state) + (4 + batch) * problem.dimension + 4 * rows + len(places)
+        if all_alike or shared.outcomes is not None:  # sampled paths always get the same code, whatever their number
+            work = (1 if all_alike else paths) * steps * rows * problem.dimension
+            plan = dataclasses.replace(plan, brief=work < BRIEF_WORK)
         width = tiling.tile_width(problem.dimension, 8 * numbers)
         values, final = tiling.run_tiles(plan, shared, 1 if all_alike else paths, settings, width, progress)
 

@@ -54,6 +54,8 @@ def _curves(axes: Any, figure: Curves) -> None:
     for axis, logarithmic in ((axes.xaxis, figure.log_x), (axes.yaxis, figure.log_y)):
         if logarithmic:
             _label_powers(axis)
+    if not figure.log_x and all(np.asarray(series.x).dtype.kind == "i" for series in figure.series):
+        axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
     axes.grid()
     axes.set_axisbelow(True)
