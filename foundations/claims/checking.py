@@ -176,7 +176,7 @@ def _verdict(prepared: Prepared, request: Request, runs: Runs) -> Result:
             resolution = rounding.after_cancellation(resolution, np.roll(summary, 1)[judged], known)
         steps, samples, summary = steps[judged], samples[:, judged], summary[judged]
         low, high = np.quantile(np.nan_to_num(samples, nan=np.inf), [0.05, 0.95], axis=0, method="nearest")
-    label = ("E " if random and not on_paths else "") + measures.label(claim.quantity)
+    label = ("the largest " if on_paths else "E " if random else "") + measures.label(claim.quantity)
     bound = bound_at(claim, prepared.constants, steps)
     comparison = Comparison(steps, summary, bound, (label, "bound"), (low, high) if len(samples) > 1 else None)
     if on_paths:

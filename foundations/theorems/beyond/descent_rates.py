@@ -118,7 +118,7 @@ def pl_checks(lab: Lab) -> Findings:
     dominated = at_most(2 * mu * f, g[:, 0] ** 2, ("2μ(f − f*)", "‖∇f‖²"))
     yield corrected(f"{wavy.name}, μ = 1/32", all_of(lab.check(pl_descent(mu), wavy, steps=20), dominated), draw=True)
     yield corrected(f"{instances.bowl().name}, μ = m", lab.check(pl_descent(1.0), instances.bowl(), steps=100))
-    lowest = np.roots([4, 0, -4, 0.5]).real.min()
+    lowest = float(np.roots([4, 0, -4, 0.5]).real.min())
     trap = instances.on_line("trap", lambda x: (x**2 - 1) ** 2 + x / 2, 1.0, lowest, smoothness=23)  # on |x| ≤ 1.5
     result = lab.check(pl_descent(mu), trap, steps=300)
     yield control("(x² − 1)² + x/2 from 1, which ends in the higher well", result, draw=True)

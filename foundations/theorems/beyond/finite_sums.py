@@ -169,7 +169,7 @@ def reshuffling_checks(lab: Lab) -> Findings:
     yield corrected("four parabolas, γ = 0.02, 3 epochs", lab.check(claim, problem, steps=12))
     each_epoch = dataclasses.replace(claim, at="every")
     result = lab.check(each_epoch, problem, steps=600, checkpoints=range(20, 601, 20))
-    yield corrected("the same, after every fifth of 150 epochs", result, draw=True)
+    yield corrected("four parabolas, γ = 0.02, every fifth of 150 epochs", result, draw=True)
     independent = dataclasses.replace(each_epoch, sampling="replacement")
     yield control("drawing with replacement", lab.check(independent, problem, steps=600), draw=True)
 
