@@ -7,7 +7,8 @@ import optax
 import pytest
 from numpy.testing import assert_allclose
 
-from foundations import InputError, measures, optim, problems, simulate
+from foundations import InputError, devices, measures, optim, problems, simulate
+from foundations.ensemble import engine, sampling
 from foundations.optim.by_name import by_name, names
 
 FALLING = optim.diminishing(0.1, power=0.5)
@@ -75,6 +76,16 @@ def test_saga_and_svrg_follow_numpy_loops_on_the_same_draws(examples):
         z = z - 0.02 * (gradients(z)[i] - frozen[i] + frozen.mean(axis=0))
     assert_allclose(simulate(problem, optim.saga(0.02, 60), steps=steps).final[0], x, rtol=1e-12)
     assert_allclose(simulate(problem, optim.svrg(0.02, 30), steps=steps).final[0], z, rtol=1e-12)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="reads the CPU compiler's memory plan")
+def test_saga_updates_its_table_in_place(x64):
+    problem = problems.least_squares(np.random.default_rng(0).normal(size=(2000, 20)), np.ones(2000))
+    plan = engine.Plan(optim.saga(0.01, 2000), (), None, sampling.Sampler("replacement", 2000, 1))
+    shared = engine.Shared(problem, np.array([10]), np.uint32(0), None)
+    compiled = engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}).compile()
+    tables = 4 * 2000 * 20 * 8
+    assert tables <= compiled.memory_analysis().temp_size_in_bytes < 2 * tables
 
 
 def test_saga_refuses_a_table_of_the_wrong_size(examples):
