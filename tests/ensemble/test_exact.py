@@ -28,6 +28,13 @@ def test_the_least_squares_recursion(targets, start, rate, steps, minimizer, err
     assert_allclose(means[[steps, -1]], [error, stationary], rtol=1e-10, atol=1e-28)
 
 
+def test_the_recursion_gives_the_mean_iterate():
+    problem = problems.least_squares(ROWS, [1, -1, 2], start=[3, -2])
+    coordinates = [measures.Measure(lambda p, s, i=i: s.params[i], "x", quadratic=True) for i in (0, 1)]
+    means = [exact_means(problem, 0.1, coordinate, steps=20)[-1] for coordinate in coordinates]
+    assert_allclose(means, [2.18479551074724, -0.5160285315942149], rtol=1e-10)
+
+
 def test_enumeration_gives_the_mean_iterate():
     problem = problems.least_squares(ROWS, [1, 4, 3])
     trace = enumerate_paths(problem, optim.sgd(0.25), steps=12, checkpoints=1)

@@ -88,6 +88,12 @@ def test_the_contraction_and_the_floor():
     )
 
 
+@pytest.mark.parametrize(("step", "floor"), [(0.1, 16 / 295), (2, -16 / 9)])
+def test_the_floor_with_h2s_constant_squared_twice(step, floor):
+    c = instances.multiplicative(0).constants
+    assert_allclose(sgd_strongly_convex.noise_floor(dataclasses.replace(c, noise_slope=c.noise_slope**2), step), floor)
+
+
 def test_the_convex_bound_on_the_logistic_and_huber_trees():
     assert_allclose(sgd_convex.constant_bound(instances.three_labels().constants, 0.5, 8), 0.6083434218797615)
     assert_allclose(sgd_convex.constant_bound(problems.huber(0.5, 2, centers=[-1, 0, 1]).constants, 2 / 3, 9), 2 / 3)
