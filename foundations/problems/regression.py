@@ -1,12 +1,12 @@
 """Logistic regression and least squares on a table, with constants from their formulas."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
 from foundations.devices import epsilon
 from foundations.errors import InputError
+from foundations.nn.losses import log_loss
 from foundations.problems import solvers
 from foundations.problems.functions import vector
 from foundations.problems.problem import Problem, build
@@ -14,18 +14,6 @@ from foundations.trees import Scalar, Tree
 
 MAX_FEATURES = 2_000  # the reference solvers factor a dense Hessian
 COMPARISON_RIDGE = 0.01
-
-
-@jax.custom_jvp
-def log_loss(margin: Scalar) -> Scalar:
-    """log(1 + e^−margin), without overflow or cancellation."""
-    return jnp.maximum(-margin, 0) + jnp.log1p(jnp.exp(-jnp.abs(margin)))
-
-
-@log_loss.defjvp
-def _log_loss_jvp(primals: tuple, tangents: tuple) -> tuple:
-    # Autodiff of the formula above has a kink at margin 0, where every run starts.
-    return log_loss(primals[0]), -jax.nn.sigmoid(-primals[0]) * tangents[0]
 
 
 def _logistic(l2: Scalar, x: Tree, signed_row: Tree) -> Scalar:

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn import datasets, linear_model
 
 from foundations import InputError, problems
-from foundations.problems.regression import log_loss
+from foundations.nn import log_loss
 from foundations.problems.spot_check import spot_check
 
 

@@ -1,0 +1,28 @@
+"""Losses, layers and models. Each is a pure function of one example, under a thin flax module where it has weights."""
+
+from foundations.nn.activations import leaky_relu, log_softmax, relu, sigmoid, softmax, tanh
+from foundations.nn.feedforward import FeedForward
+from foundations.nn.information import cross_entropy, entropy, information, kl_divergence
+from foundations.nn.logistic import Logistic, decide, probabilities
+from foundations.nn.losses import binary_cross_entropy, log_loss, softmax_cross_entropy, squared_error
+
+__all__ = [
+    "FeedForward",
+    "Logistic",
+    "binary_cross_entropy",
+    "cross_entropy",
+    "decide",
+    "entropy",
+    "information",
+    "kl_divergence",
+    "leaky_relu",
+    "log_loss",
+    "log_softmax",
+    "probabilities",
+    "relu",
+    "sigmoid",
+    "softmax",
+    "softmax_cross_entropy",
+    "squared_error",
+    "tanh",
+]

@@ -1,0 +1,62 @@
+"""The activations of section 4.2.3. None overflows, and each passes a NaN on."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from foundations.errors import unknown
+
+
+def sigmoid(z: ArrayLike) -> Array:
+    """σ(z) = 1/(1 + e^−z), written as e^z/(1 + e^z) below 0."""
+    z = jnp.asarray(z)
+    small = jnp.exp(jnp.where(z < 0, z, -z))
+    return jnp.where(z < 0, small, 1) / (1 + small)
+
+
+def tanh(z: ArrayLike) -> Array:
+    """2σ(2z) − 1."""
+    return jnp.tanh(z)
+
+
+def relu(z: ArrayLike) -> Array:
+    """max(0, z), with slope 0 at 0."""
+    return jnp.where(jnp.asarray(z) <= 0, 0, z)
+
+
+def leaky_relu(z: ArrayLike, slope: float = 0.01) -> Array:
+    z = jnp.asarray(z)
+    return jnp.where(z <= 0, slope * z, z)
+
+
+def identity(z: ArrayLike) -> Array:
+    return jnp.asarray(z)
+
+
+def softmax(z: ArrayLike) -> Array:
+    """e^zᵢ / Σⱼ e^zⱼ along the last axis."""
+    powers = jnp.exp(_below_zero(z))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def log_softmax(z: ArrayLike) -> Array:
+    z = _below_zero(z)
+    return z - jnp.log(jnp.exp(z).sum(axis=-1, keepdims=True))
+
+
+def _below_zero(z: ArrayLike) -> Array:
+    """Softmax ignores a shift, and after this one no power exceeds 1."""
+    z = jnp.asarray(z)
+    return z - jax.lax.stop_gradient(z.max(axis=-1, keepdims=True))
+
+
+_BY_NAME: dict[str, Callable[[Array], Array]] = {f.__name__: f for f in (relu, leaky_relu, tanh, sigmoid, identity)}
+
+
+def by_name(name: str) -> Callable[[Array], Array]:
+    if name not in _BY_NAME:
+        raise unknown("activation", name, _BY_NAME)
+    return _BY_NAME[name]

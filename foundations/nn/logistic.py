@@ -1,0 +1,40 @@
+"""Logistic regression (Definition 4.1.1), and softmax regression for more than two classes."""
+
+import flax.linen as linen
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from foundations.nn.activations import sigmoid, softmax
+from foundations.nn.losses import binary_cross_entropy, softmax_cross_entropy
+
+
+class Logistic(linen.Module):
+    """The logits Wx + b. Two classes need one output, and more need one each."""
+
+    outputs: int = 1
+
+    @linen.compact
+    def __call__(self, x: Array) -> Array:
+        weights = self.param("weights", linen.initializers.normal(0.01, float), (self.outputs, x.shape[-1]))
+        bias = self.param("bias", linen.initializers.zeros, (self.outputs,), float)
+        return weights @ x + bias
+
+
+def probabilities(logits: ArrayLike) -> Array:
+    """One for each class: (1 − σ(z), σ(z)) from a single logit, and the softmax of several."""
+    logits = jnp.asarray(logits)
+    return sigmoid(jnp.concatenate([-logits, logits], axis=-1)) if logits.shape[-1] == 1 else softmax(logits)
+
+
+def decide(logits: ArrayLike, threshold: float = 0.5) -> Array:
+    """Class 1 where σ(z) ≥ threshold, from a single logit. Of several classes, the likeliest."""
+    logits = jnp.asarray(logits)
+    return (sigmoid(logits[..., 0]) >= threshold).astype(int) if logits.shape[-1] == 1 else logits.argmax(axis=-1)
+
+
+def class_loss(logits: Array, label: Array) -> Array:
+    """−log probabilities(logits)[label]."""
+    if logits.shape[-1] == 1:
+        return binary_cross_entropy(logits[..., 0], label)
+    return softmax_cross_entropy(logits, label)
