@@ -1,6 +1,6 @@
 """Methods that correct a sampled gradient so that its variance vanishes at the minimiser.
 
-They run under `simulate`, whose `value_fn` also holds the problem and this step's draws.
+They run under `simulate` and `train`, whose `value_fn` also holds the problem and this step's draws.
 """
 
 from typing import Any, NamedTuple
@@ -94,5 +94,7 @@ def saga(learning_rate: Schedule, terms: int | float) -> optax.GradientTransform
 
 def _problem_of(value_fn: Any, method: str) -> Any:
     if not hasattr(value_fn, "problem"):
-        raise InputError(f"{method} runs under simulate or check, which give it the whole sum as well as one term")
+        raise InputError(
+            f"{method} runs under simulate, check or train, which give it the whole sum as well as one term"
+        )
     return value_fn.problem

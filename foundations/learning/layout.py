@@ -1,0 +1,35 @@
+"""Data parallelism: every device holds the parameters and the examples, and computes its share of each batch."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+
+from foundations import devices
+from foundations.learning.batches import padded
+from foundations.trees import Tree
+
+LEAST_SHARE = 4  # examples for a device; with fewer, adding up the gradients costs more than sharing saves
+
+
+@dataclass(frozen=True)
+class Layout:
+    mesh: jax.sharding.Mesh
+
+    @classmethod
+    def for_batch(cls, size: int) -> Self:
+        return cls(devices.mesh(max(1, min(jax.device_count(), size // LEAST_SHARE))))
+
+    @property
+    def whole(self) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec())
+
+    def everywhere(self, values: Tree) -> Tree:
+        return jax.device_put(values, self.whole)
+
+    def spread(self, rows: np.ndarray) -> jax.Array:
+        """Splits the last axis. The compiler then splits the work, and adds up the gradients."""
+        spec = PartitionSpec(*[None] * (rows.ndim - 1), *self.mesh.axis_names)
+        return jax.device_put(padded(rows, self.mesh.size), NamedSharding(self.mesh, spec))
