@@ -22,6 +22,8 @@ class Column(NamedTuple):
 
     name: str
     values: np.ndarray
+    position: int  # in its file, from 0; in a LIBSVM file, its index
+    unit: str = ""
 
     @property
     def is_text(self) -> bool:
@@ -32,18 +34,22 @@ class Column(NamedTuple):
         return self.values == "" if self.is_text else np.isnan(self.values)
 
 
-def read_columns(grid: Grid, path: Path, decimal: str = "") -> list[Column]:
+def read_columns(grid: Grid, path: Path, decimal: str = "", is_text: Sequence[bool] = ()) -> list[Column]:
+    """The cells decide each type, unless `is_text` gives them."""
     if decimal and decimal not in MARKS:
         raise unknown("decimal mark", decimal, MARKS)
-    raw = [_without_unit(cells) for cells in zip(*(row.cells for row in grid.rows), strict=True)]
+    written = list(zip(*(row.cells for row in grid.rows), strict=True))
+    kinds: Sequence[bool | None] = is_text or [None] * len(written)
+    raw = [(cells, "") if kind else _without_unit(cells) for cells, kind in zip(written, kinds, strict=True)]
     names = grid.names or [str(number) for number in range(1, len(raw) + 1)]
-    mark = MARKS.get(decimal) or _decimal_mark(grid, raw, path)
+    maybe_numbers = [cells for (cells, _), kind in zip(raw, kinds, strict=True) if not kind]
+    mark = MARKS.get(decimal) or _decimal_mark(grid, maybe_numbers, path)
     if mark == ",":
         grid.notes.append("Numbers have a decimal comma.")
     columns = []
-    for name, cells in zip(names, raw, strict=True):
+    for position, (name, (cells, unit), kind) in enumerate(zip(names, raw, kinds, strict=True)):
         try:
-            columns.append(Column(name, _values(cells, mark)))
+            columns.append(Column(name, _text(cells) if kind else _values(cells, mark, kind is None), position, unit))
         except _BadCell as bad:
             index, cause = bad.args
             raise InputError(
@@ -52,14 +58,15 @@ def read_columns(grid: Grid, path: Path, decimal: str = "") -> list[Column]:
     return columns
 
 
-def _without_unit(cells: Sequence[str]) -> Sequence[str]:
-    """Turns 12 kg into 12, if every value in the column has that unit."""
+def _without_unit(cells: Sequence[str]) -> tuple[Sequence[str], str]:
+    """Turns 12 kg into 12 and kg, if every value in the column has that unit."""
     first = _WITH_UNIT.fullmatch(next((cell for cell in cells if not numerals.is_missing(cell)), ""))
     if not first:
-        return cells
+        return cells, ""
     bare = [cell.removesuffix(first[1]).rstrip() for cell in cells]
     pairs = set(zip(cells, bare, strict=True))
-    return bare if all(numerals.is_missing(a) or (a != b and numerals.is_number(b)) for a, b in pairs) else cells
+    shared = all(numerals.is_missing(a) or (a != b and numerals.is_number(b)) for a, b in pairs)
+    return (bare, first[1]) if shared else (cells, "")
 
 
 class _BadCell(Exception):
@@ -88,14 +95,16 @@ def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path) -> s
     return "," if votes[","] > votes["."] else "."
 
 
-def _values(cells: Sequence[str], mark: str) -> np.ndarray:
+def _values(cells: Sequence[str], mark: str, may_be_text: bool) -> np.ndarray:
     numbers = _plain_numbers(cells) if mark == "." else None
     if numbers is None:
         counts = collections.Counter(cells)
         read = {cell: np.nan if numerals.is_missing(cell) else numerals.parse(cell, mark) for cell in counts}
         if words := [cell for cell, number in read.items() if number is None]:
+            if not may_be_text:
+                raise _BadCell(cells.index(words[0]), "is not a number, as this column was in training")
             _require_text(cells, counts, words)
-            return _text(cells, counts)
+            return _text(cells)
         numbers = np.array([read[cell] for cell in cells], float)
     if (wild := np.abs(numbers) >= 1e75).any():
         raise _BadCell(int(wild.argmax()), "is infinite or too large; mend it, or leave the cell empty")
@@ -121,15 +130,42 @@ def _require_text(cells: Sequence[str], counts: collections.Counter, words: list
         raise _BadCell(cells.index(rarest), "is not a number, unlike the rest; mend it, or leave the cell empty")
 
 
-def _text(cells: Sequence[str], counts: collections.Counter) -> np.ndarray:
-    """Spellings that differ only in spacing, in how a letter is stored, in case or in a full stop are one value."""
+def _text(cells: Sequence[str]) -> np.ndarray:
+    """Each value in its commonest spelling."""
     spelling: dict[str, str] = {}
     same = {}
-    for cell, _ in counts.most_common():
-        tidy = " ".join(unicodedata.normalize("NFKC", cell).split())
-        same[cell] = (
-            ""
-            if cell in numerals.BLANKS
-            else spelling.setdefault(tidy.casefold().rstrip(".") if len(tidy) > 2 else tidy, tidy)
-        )
+    for cell, _ in collections.Counter(cells).most_common():
+        same[cell] = "" if cell in numerals.BLANKS else spelling.setdefault(folded(cell), _tidy(cell))
     return np.array([same[cell] for cell in cells], object)
+
+
+def folded(value: str) -> str:
+    """Spellings that differ only in spacing, in how a letter is stored, in case or in a full stop are one value."""
+    tidy = _tidy(value)
+    return tidy.casefold().rstrip(".") if len(tidy) > 2 else tidy
+
+
+def _tidy(value: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", value).split())
+
+
+def plain(name: str) -> str:
+    """A column's name, without what people vary in typing it."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
+
+
+def distinct(values: np.ndarray) -> list:
+    """The different values, by size or by alphabet."""
+    return sorted(set(values.tolist()), key=(lambda text: (text.casefold(), text)) if values.dtype == object else None)
+
+
+def codes(values: np.ndarray, levels: Sequence) -> np.ndarray:
+    """The place of each value among `levels`, or −1."""
+    key = folded if values.dtype == object else float
+    places = {key(level): place for place, level in enumerate(levels)}
+    found = {value: places.get(key(value), -1) for value in set(values.tolist())}
+    return np.array([found.get(value, -1) for value in values.tolist()], np.int32)
+
+
+def shown(value: str | float) -> str:
+    return value if isinstance(value, str) else f"{value:.15g}"

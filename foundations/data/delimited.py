@@ -5,7 +5,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +43,10 @@ class Grid(NamedTuple):
     notes: list[str]
 
 
-def read_grid(text: str, path: Path, target: str = "") -> Grid:
+def read_grid(
+    text: str, path: Path, target: str = "", is_header: Callable[[list[str], bool], bool] | None = None
+) -> Grid:
+    """`is_header` gets the table's first row and our guess about it, and has the last word."""
     if not text.strip():
         raise InputError(f"{path} is empty")
     if re.match(r"\s*(\[\s*[\[{]|\{\s*\"|<[!?a-zA-Z]+[ >]|@relation)", text, re.IGNORECASE):
@@ -57,7 +60,8 @@ def read_grid(text: str, path: Path, target: str = "") -> Grid:
         require_room(path, min(text.count("\n"), separators // (width - 1)), width - 1)
 
     rows = list(_rows(text, delimiter, path))
-    first, has_header = _find_top(rows, width, target)
+    first, guess = _find_top(rows, width, target)
+    has_header = is_header(rows[first].cells, guess) if is_header else guess
     header = rows[first] if has_header else None
     body = [row for row in rows[first + has_header :] if not (header and row.cells == header.cells)]
     body = [row for row in body if not (row.is_comment and (len(row.cells) != width or not _has_number(row)))]
@@ -83,9 +87,18 @@ def read_grid(text: str, path: Path, target: str = "") -> Grid:
     return Grid(names, body, delimiter, notes)
 
 
-def lines(numbers: list[int]) -> str:
+def read_list(text: str, path: Path, is_name: Callable[[str], bool]) -> Grid:
+    """A file of one column, which may begin with its name."""
+    rows = [Row(row.line, ["\t".join(row.cells)]) for row in _rows(text, "\t", path) if not row.is_comment]
+    names = rows.pop(0).cells if rows and is_name(rows[0].cells[0]) else []
+    if not rows:
+        raise InputError(f"{path} has no rows")
+    return Grid(names, rows, "\t", ["The file has one column."])
+
+
+def lines(numbers: list[int], word: str = "line") -> str:
     more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
+    return f"{word}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
 
 
 def _rows(text: str, delimiter: str, path: Path | None) -> Iterator[Row]:

@@ -1,105 +1,82 @@
-"""From typed columns to features and a target, with a note on everything that was dropped, encoded or scaled."""
+"""From typed columns to a matrix of features, by rules that are fitted on some rows and can be applied to any."""
 
-import re
-import unicodedata
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from foundations.data import columns
 from foundations.data.columns import Column
 from foundations.data.content import require_room
-from foundations.data.delimited import lines
-from foundations.errors import InputError, unknown
+from foundations.data.frames import Frame
+from foundations.errors import unknown
 
-MAX_CATEGORIES = 100
-_IDENTIFIER = re.compile(r"|unnamed: \d+|id|index|row(_?(id|names?))?|#|.*[ _.]id", re.IGNORECASE)
-
-
-def encode(
-    columns: list[Column], line_numbers: np.ndarray, target: str, path: Path
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    margins = [i for i, column in enumerate(columns, 1) if _is_margin(column) and not column.missing.all()]
-    columns = [column for column in columns if not _is_margin(column)] or columns
-    goal = _find(columns, target, path)
-    if goal.missing.all():
-        raise InputError(f"{path}: the target column {goal.name!r} has no values; choose another with --config.target")
-    notes, kept = [f"The target is column {goal.name!r}."], []
-    notes += [f"Dropped column {i}: it has no name and few values." for i in margins]
-    for column in columns:
-        if column is not goal and (reason := _unusable(column)):
-            notes.append(f"Dropped column {column.name!r}: {reason}.")
-        elif column is not goal:
-            kept.append(column)
-    if not kept:
-        raise InputError(f"{path} has no column to use as a feature. {' '.join(notes)}")
-
-    whole = ~np.any([column.missing for column in (goal, *kept)], axis=0)
-    if not whole.any():
-        raise InputError(f"{path}: every row has a missing value; fill them in, or remove the columns that lack many")
-    if lost := line_numbers[~whole].tolist():
-        notes.append(f"Dropped {len(lost):,} of {len(whole):,} rows for missing values: {lines(lost)}.")
-    levels = [sorted(set(column.values[whole]), key=str.casefold) if column.is_text else [] for column in kept]
-    require_room(path, int(whole.sum()), sum(len(names) or 1 for names in levels))
-    blocks = [
-        column.values[whole, None] == np.array([names], object) if names else _standardised(column.values[whole, None])
-        for column, names in zip(kept, levels, strict=True)
-    ]
-    if text := [f"{column.name!r} ({len(names)})" for column, names in zip(kept, levels, strict=True) if names]:
-        notes.append(f"Encoded with one 0/1 feature for each value: {_some(text)}.")
-    if len(text) < len(kept):
-        notes.append(
-            "Scaled each column of numbers to mean 0 and variance 1, unless it is constant. No intercept is added."
-        )
-    values = goal.values[whole]
-    if not goal.is_text and len(np.unique(values)) > 2:
-        notes.append(f"Subtracted its mean, {values.mean():.6g}, from the target.")
-        values = values - values.mean()
-    return np.hstack(blocks, dtype=float), values, notes
+SCALINGS = {
+    "standard": "Scaled each column of numbers to mean 0 and variance 1, unless it is constant.",
+    "range": "Centred each column of numbers, and divided it by its standard deviation or a quarter of its range, "
+    "whichever is larger.",
+    "none": "Numbers are as given.",
+}
 
 
-def _is_margin(column: Column) -> bool:
-    """What a trailing delimiter leaves, or a spreadsheet's unnamed column with a few notes in it."""
-    return bool(column.missing.all() if column.name.isdigit() else not column.name and column.missing.mean() > 0.5)
+@dataclass(frozen=True)
+class Field:
+    """A column, and how it is encoded: as one 0/1 feature for each of its `levels`, or as (x − center)/scale."""
+
+    name: str
+    position: int
+    is_text: bool = False
+    unit: str = ""
+    levels: tuple = ()
+    center: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def fit(cls, column: Column, scaling: str = "none", categorical: bool = False) -> Self:
+        known = column.name, column.position, column.is_text, column.unit
+        if column.is_text or categorical:
+            return cls(*known, levels=tuple(columns.distinct(column.values)))
+        spread = np.ptp(column.values)
+        if scaling == "none" or not spread:
+            return cls(*known, center=float(column.values[0]) if scaling == "range" else 0.0)
+        scale = max(column.values.std(), spread / 4 if scaling == "range" else 0) or spread
+        return cls(*known, center=float(column.values.mean()), scale=float(scale))
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.name} = {columns.shown(level)}" for level in self.levels] or [self.name]
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """As [rows, features]. A missing number counts as the center, and an unknown value as none of the levels."""
+        if self.levels:
+            return columns.codes(values, self.levels)[:, None] == np.arange(len(self.levels))
+        return np.nan_to_num((values[:, None] - self.center) / self.scale)
 
 
-def _find(columns: list[Column], target: str, path: Path) -> Column:
-    """The column of that name, or of that number counted from 1; by default the last."""
-    if not target:
-        return columns[-1]
-    wanted = _plain(target)
-    found = [c for c in columns if c.name == target] or [c for c in columns if _plain(c.name) == wanted]
-    if len(found) > 1:
-        raise InputError(f"{path} has {len(found)} columns named {target!r}; give the target's number instead")
-    if found:
-        return found[0]
-    if target.isdecimal() and 1 <= int(target) <= len(columns):
-        return columns[int(target) - 1]
-    raise InputError(f"{path}: {unknown('column', target, [column.name for column in columns])}")
+def fit(frame: Frame, scaling: str) -> tuple[tuple[Field, ...], list[str]]:
+    """A field for each feature of a frame with no missing value, and notes that say what they do."""
+    if scaling not in SCALINGS:
+        raise unknown("scaling", scaling, SCALINGS)
+    fields = tuple(Field.fit(column, scaling) for column in frame.features)
+    text = [f"{field.name!r} ({len(field.levels)})" for field in fields if field.levels]
+    notes = [f"Encoded with one 0/1 feature for each value: {_some(text)}."] if text else []
+    return fields, notes + [SCALINGS[scaling]] * (len(text) < len(fields))
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
+def encode(fields: Sequence[Field], frame: Frame) -> np.ndarray:
+    require_room(frame.path, len(frame), sum(len(field.levels) or 1 for field in fields))
+    return np.hstack([f.encode(column.values) for f, column in zip(fields, frame.features, strict=True)], dtype=float)
 
 
-def _unusable(column: Column) -> str | None:
-    given = column.values[~column.missing]
-    distinct = len(set(given.tolist()))
-    if 2 * len(given) < len(column.values):
-        return "most of its values are missing"
-    if column.is_text:
-        if distinct > min(MAX_CATEGORIES, max(20, len(given) / 2)) or distinct == len(given) > 2:
-            return f"it is text with {distinct:,} different values, not a category"
-    elif (
-        (distinct == len(given) > 1 or not column.name)
-        and np.all(given % 1 == 0)
-        and _IDENTIFIER.fullmatch(column.name)
-    ):
-        return "it numbers the rows"
-    return None
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / values.std() if np.ptp(values) else values
+def gaps(fields: Sequence[Field], frame: Frame) -> dict[str, np.ndarray]:
+    """What `encode` must make up for, such as "age is missing", with the rows where it must."""
+    found = {}
+    for field, column in zip(fields, frame.features, strict=True):
+        found[f"{field.name} is missing"] = column.missing
+        if field.levels:
+            found[f"{field.name} has a new value"] = ~column.missing & (columns.codes(column.values, field.levels) < 0)
+    return {what: rows for what, rows in found.items() if rows.any()}
 
 
 def _some(items: list[str]) -> str:

@@ -4,11 +4,12 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from foundations.data.columns import Column
 from foundations.data.content import require_room
 from foundations.errors import InputError
 
@@ -20,25 +21,21 @@ def is_libsvm(text: str) -> bool:
     return 2 * sum(_LINE.fullmatch(line) is not None for line in sample) >= len(sample) > 0
 
 
-def read_libsvm(texts: Mapping[Path, str]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Features and labels for each file. Files read together, such as a train and a test set, share base and width."""
+def read_libsvm(text: str, path: Path) -> tuple[list[Column], Column, np.ndarray]:
+    """The features, each named by its index; the labels; and the line of each row."""
     from sklearn.datasets import load_svmlight_file
 
-    parsed = {}
-    for path, text in texts.items():
-        try:
-            features, labels = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
-            if not ((np.abs(features.data) < 1e75).all() and (np.abs(labels) < 1e75).all()):
-                raise ValueError("a value is not finite")
-        except (ValueError, OverflowError) as error:
-            raise InputError(_first_fault(text, path) or f"{path}: {error}") from None
-        parsed[path] = features, labels
-    base = 0 if any((features.indices == 0).any() for features, _ in parsed.values()) else 1
-    end = max(features.shape[1] for features, _ in parsed.values())
-    for path, (features, labels) in parsed.items():
-        require_room(path, len(labels), end - base)
-        features.resize(len(labels), end)
-    return [(features[:, base:].toarray(), labels) for features, labels in parsed.values()]
+    try:
+        features, labels = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+        if not ((np.abs(features.data) < 1e75).all() and (np.abs(labels) < 1e75).all()):
+            raise ValueError("a value is not finite")
+    except (ValueError, OverflowError) as error:
+        raise InputError(_first_fault(text, path) or f"{path}: {error}") from None
+    base = 0 if (features.indices == 0).any() else 1
+    require_room(path, len(labels), features.shape[1] - base)
+    dense = features[:, base:].toarray(order="F")
+    columns = [Column(str(index), values, index) for index, values in enumerate(dense.T, base)]
+    return columns, Column("label", labels, -1), np.array([number for number, _ in _lines(text)])
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

@@ -2,11 +2,12 @@
 
 import os
 import tomllib
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from foundations.data.files import cache_folder
-from foundations.errors import InputError
+from foundations.errors import InputError, unknown
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,24 @@ class DataSet:
 
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 SETS = {name: DataSet(name, **fields) for name, fields in _LISTED.items()}
+
+
+def locate(source: str | Path, shipped: Collection[str] = ()) -> Path | None:
+    """The file that a path or a data set's name stands for; None for one of the `shipped` names."""
+    path, name = Path(source).expanduser(), str(source)
+    if path.exists() and not (path.is_dir() and name in (*shipped, *SETS)):
+        return path
+    if name in SETS:
+        return fetch(SETS[name])
+    if name in shipped:
+        return None
+    if path.name != name or path.suffix:
+        raise InputError(f"there is no file {path}")
+    raise unknown("file or data set", name, [*shipped, *SETS])
+
+
+def named_set(source: str | Path) -> DataSet | None:
+    return None if Path(source).is_file() else SETS.get(str(source))
 
 
 def fetch(data: DataSet) -> Path:

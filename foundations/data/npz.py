@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from foundations.data.columns import Column
 from foundations.data.content import require_room
 from foundations.errors import InputError, unknown
 
@@ -14,25 +15,28 @@ FEATURES = ("x", "features", "data", "x_train")
 TARGETS = ("y", "labels", "target", "targets", "y_train")
 
 
-def read_npz(content: bytes, path: Path, target: str = "") -> tuple[np.ndarray, np.ndarray, list[str]]:
+def read_npz(content: bytes, path: Path, target: str = "", optional: bool = False) -> tuple[list[Column], Column, str]:
+    """The features, the target and a note. An `optional` target that is absent comes back as NaN."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         shapes = {name.removesuffix(".npy"): _shape(archive, name) for name in archive.namelist()}
         if "slopes" in shapes and "offsets" in shapes:
             raise InputError(f"{path} is a counterexample, not a table; only the conjecture experiment takes one")
-        if target and target not in shapes:
+        if target and target not in shapes and not optional:
             raise InputError(f"{path}: {unknown('array', target, shapes)}")
         vectors = [name for name, shape in shapes.items() if shape[1:] in ((), (1,)) and shape]
-        y_name = target or _pick(vectors, TARGETS, "a vector of targets named y", path, shapes)
+        y_name = target if target in shapes else next((name for name in vectors if name.lower() in TARGETS), "")
+        if not optional and not target:
+            y_name = _pick(vectors, TARGETS, "a vector of targets named y", path, shapes)
         matrices = [name for name, shape in shapes.items() if len(shape) == 2 and name != y_name]
         x_name = _pick(matrices, FEATURES, "a matrix of features named X", path, shapes)
-        if y_name not in vectors or shapes[y_name][0] != shapes[x_name][0]:
+        if y_name and (y_name not in vectors or shapes[y_name][0] != shapes[x_name][0]):
             raise InputError(
                 f"{path}: {y_name} has shape {shapes[y_name]}, but {x_name} has {shapes[x_name][0]:,} rows"
             )
         require_room(path, *shapes[x_name])
         arrays = np.load(io.BytesIO(content), allow_pickle=False)
-        x, y = arrays[x_name], arrays[y_name].ravel()
+        x, y = arrays[x_name], arrays[y_name].ravel() if y_name else np.full(shapes[x_name][0], np.nan)
     except InputError:
         raise
     except (ValueError, EOFError, zlib.error, zipfile.BadZipFile) as error:
@@ -43,12 +47,9 @@ def read_npz(content: bytes, path: Path, target: str = "") -> tuple[np.ndarray, 
     x, y = x.astype(float), y.astype(str).astype(object) if y.dtype.kind in "US" else y.astype(float)
     numbers = x if y.dtype == object else np.column_stack([x, y])
     if (wild := (np.abs(numbers) >= 1e75).any(axis=1)).any():
-        raise InputError(f"{path}, row {wild.argmax()} (from 0): a value is infinite or too large")
-    whole = ~np.isnan(numbers).any(axis=1)
-    notes = [f"The features are array {x_name!r}, as given; the target is {y_name!r}."]
-    if not whole.all():
-        notes.append(f"Dropped {np.sum(~whole):,} of {len(whole):,} rows that hold NaN.")
-    return x[whole], y[whole], notes
+        raise InputError(f"{path}, row {wild.argmax() + 1}, counting from 1: a value is infinite or too large")
+    features = [Column(f"{x_name}{i + 1}", values, i) for i, values in enumerate(x.T)]
+    return features, Column(y_name, y, len(features)), f"The features are array {x_name!r}."
 
 
 def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:

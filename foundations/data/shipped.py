@@ -2,9 +2,28 @@
 
 import numpy as np
 
+from foundations.data.columns import Column
 from foundations.theorems import Table
 
 NAMES = ("iris", "breast-cancer", "diabetes")
+CREDITS = {
+    "iris": "Anderson; Fisher",
+    "breast-cancer": "Wolberg, Street and Mangasarian",
+    "diabetes": "Efron, Hastie, Johnstone and Tibshirani",
+    "digits": "Alpaydin and Kaynak, from the UCI repository",
+}
+_TARGETS = {"iris": "species", "breast-cancer": "diagnosis", "diabetes": "progression", "digits": "digit"}
+
+
+def shipped_columns(name: str) -> tuple[list[Column], Column]:
+    """The features and the target as they were measured."""
+    from sklearn import datasets
+
+    found = getattr(datasets, f"load_{name.replace('-', '_')}")(**{"scaled": False} if name == "diabetes" else {})
+    features = [Column(str(title), found.data[:, i], i) for i, title in enumerate(found.feature_names)]
+    named = name in ("iris", "breast-cancer")
+    values = found.target_names.astype(object)[found.target] if named else found.target.astype(float)
+    return features, Column(_TARGETS[name], values, len(features))
 
 
 def shipped_tables() -> list[Table]:

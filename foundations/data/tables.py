@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data import columns, content, delimited, encoding, libsvm, named, npz, shipped
-from foundations.errors import InputError, unknown
+from foundations.data import cleaning, columns, encoding, frames, shipped
+from foundations.errors import InputError
 from foundations.theorems import Table
 
 
@@ -17,38 +17,19 @@ def read_table(source: str | Path, target: str = "", decimal: str = "") -> Table
     `target` is a column's name or number, by default the last. `decimal` is "point" or "comma", for a file in which
     that is ambiguous. The table's `notes` say what was read, dropped, encoded and scaled.
     """
-    path, name = Path(source).expanduser(), str(source)
-    if path.exists() and not (path.is_dir() and name in (*shipped.NAMES, *named.SETS)):
-        return _from_file(path, path.name, target, decimal)
-    if name in named.SETS:
-        table = _from_file(named.fetch(named.SETS[name]), name, target or named.SETS[name].target, decimal)
-        return dataclasses.replace(table, notes=(*table.notes, f"Credit: {named.SETS[name].credit}."))
-    if name in shipped.NAMES:
-        if target:
-            raise InputError(f"{name} has a fixed target; leave out --config.target")
-        table = shipped.shipped_tables()[shipped.NAMES.index(name)]
+    if str(source) in shipped.NAMES and not Path(source).is_file() and not target:
+        table = shipped.shipped_tables()[shipped.NAMES.index(str(source))]
         return dataclasses.replace(table, notes=(_size(table.name, table.features), "Its features are standardised."))
-    if path.name != name or path.suffix:
-        raise InputError(f"there is no file {path}")
-    raise unknown("file or data set", name, [*shipped.NAMES, *named.SETS])
-
-
-def _from_file(path: Path, name: str, target: str, decimal: str) -> Table:
-    raw = content.read_bytes(path)
-    if content.is_zip(raw):
-        features, values, notes = npz.read_npz(raw, path, target)
-    elif libsvm.is_libsvm(text := content.decode(raw, path)):
-        if target:
-            raise InputError(f"{path} is a LIBSVM file, whose target starts each line; leave out --config.target")
-        ((features, values),) = libsvm.read_libsvm({path: text})
-        notes = ["LIBSVM format; the features are as given."]
-    else:
-        grid = delimited.read_grid(text, path, target)
-        typed, line_numbers = columns.read_columns(grid, path, decimal), np.array([row.line for row in grid.rows])
-        features, values, notes = encoding.encode(typed, line_numbers, target, path)
-        notes = grid.notes + notes
-    goal, binary, task = _task(values, path)
-    return Table(name, features, goal, binary, notes=(_size(name, features), task, *notes))
+    frame = cleaning.complete_rows(cleaning.usable_columns(frames.read_frame(source, target, decimal)))
+    scaled = frame.layout.format == "delimited" or bool(frame.layout.header)
+    fields, notes = encoding.fit(frame, "standard" if scaled else "none")
+    features = encoding.encode(fields, frame)
+    goal, binary, task = _task(frame.target.values, frame.path)
+    if scaled and not binary:
+        notes.append(f"Subtracted its mean, {goal.mean():.6g}, from the target.")
+        goal = goal - goal.mean()
+    notes = [_size(frame.name, features), task, *frame.notes, *notes, "No intercept is added."]
+    return Table(frame.name, features, goal, binary, notes=tuple(notes))
 
 
 def _size(name: str, features: np.ndarray) -> str:
@@ -59,9 +40,9 @@ def _task(values: np.ndarray, path: Path) -> tuple[np.ndarray, bool, str]:
     """The target as numbers, whether it is a class, and a sentence that says so."""
     counts = collections.Counter(values.tolist())
     is_text = values.dtype == object
-    labels = sorted(counts, key=str.casefold if is_text else None)
+    labels = columns.distinct(values)
     if len(labels) < 2:
-        found = f"only one class, {_shown(labels[0])}" if labels else "no complete row"
+        found = f"only one class, {_shown(labels[0])}"
         raise InputError(f"{path} has {found}; the target needs two classes or varying numbers")
     if len(labels) == 2:
         classes = " and ".join(f"{_shown(label)} ({counts[label]:,} rows)" for label in labels)

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from foundations import InputError, read_table
-from foundations.data import content, libsvm
+from foundations.data import content
 from foundations.data.files import write_csv
 
 CLEAN = "año,peso,clase\n1.5,2000,no\n-2.25,1250.5,sí\n0.5,30,no\n4,7,sí\n"
@@ -159,7 +159,7 @@ def test_an_ambiguous_mark_is_refused_until_it_is_named(read):
         ("1 1:2\n-1 1:1 2:\n", "line 2: '2:'"),
         ("1 1:2\n-1 900000000:1\n", "900,000,000 features, and the limit is 2,000"),
         ("1 1:2\n-1 2000:1\n" * 5001, "limit is 20,000,000 cells"),
-        (archive(X=np.array([[1.0], [np.inf]]), y=[0, 1]), "row 1"),
+        (archive(X=np.array([[1.0], [np.inf]]), y=[0, 1]), "row 2"),
         (archive(X=np.ones((3, 2)), y=[0, 1]), "X has 3 rows"),
         (archive(X=np.ones((2, 2)), y=np.array([0, None])), "plain arrays"),
         (archive(a=np.ones((2, 2)), b=np.ones((2, 2)), y=[0, 1]), "named X"),
@@ -188,11 +188,6 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
 def test_libsvm_and_npz_features_stay_as_given(read, saved):
     table = read(saved)
     assert (table.features.tolist(), table.target.tolist()) == ([[5, 0, 7], [0, 0, 0]], [1, 0])
-
-
-def test_libsvm_files_read_together_share_their_base_and_width():
-    (train, _), (test, _) = libsvm.read_libsvm({"train": "1 0:3 3:1\n", "test": "1 1:5 2:7\n"})
-    assert (train.tolist(), test.tolist()) == ([[3, 0, 0, 1]], [[0, 5, 7, 0]])
 
 
 def test_text_stays_text_in_a_written_csv(tmp_path):

@@ -1,0 +1,93 @@
+"""Named arrays in a folder, written by orbax. A folder appears whole or not at all, and lists its files' checksums."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from foundations.data.files import write_json
+from foundations.errors import InputError
+
+FORMAT = 1
+MANIFEST = "checksums.json"
+
+
+class Damaged(InputError):
+    """The folder does not hold what was saved in it."""
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """Orbax cannot store an empty array, so those are left out."""
+    import orbax.checkpoint as ocp
+
+    kept = {name: np.asarray(array) for name, array in arrays.items() if np.size(array)}
+    partial = folder.resolve().with_name(f"{folder.name}.partial")
+    try:
+        with _uninterrupted(), ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
+            checkpointer.save(partial, kept, force=True)
+            files = {str(path.relative_to(partial)): _sha256(path) for path in partial.rglob("*") if path.is_file()}
+            write_json(partial / MANIFEST, {"format": FORMAT, "sha256": files})
+            shutil.rmtree(folder, ignore_errors=True)
+            partial.rename(folder)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot write {folder}: {error!s:.200}; is the disk full?") from None
+
+
+def require_whole(folder: Path) -> None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        newer = manifest["format"] > FORMAT
+        altered = [] if newer else [name for name, sum_ in manifest["sha256"].items() if _sha256(folder / name) != sum_]
+    except (FileNotFoundError, NotADirectoryError):
+        raise Damaged(f"{folder} lacks some of its files") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise Damaged(f"{folder / MANIFEST} is garbled") from None
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from None
+    if newer:
+        raise InputError(f"{folder} was saved by a newer version of Foundations; upgrade to read it")
+    if altered:
+        raise Damaged(f"{folder / altered[0]} does not match its checksum")
+
+
+def load_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """As NumPy, so that neither the devices nor the precision of the process that saved them matter."""
+    import orbax.checkpoint as ocp
+
+    require_whole(folder)
+    with _uninterrupted(), ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
+        return {name: np.asarray(array) for name, array in checkpointer.restore(folder.resolve()).items()}
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksum(arrays: Mapping[str, np.ndarray]) -> bytes:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.digest()
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C back until the block ends: orbax's threads do not survive it."""
+    held: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda number, frame: held.append(number)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])

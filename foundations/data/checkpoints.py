@@ -1,0 +1,117 @@
+"""Keeps the last states of a training run, and finds the newest whole one again."""
+
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from foundations.data.arrays import Damaged, load_arrays, save_arrays
+from foundations.errors import InputError
+from foundations.learning import State
+from foundations.trees import Tree
+
+KEPT = 2
+
+
+class Checkpoints:
+    """`restore` and `offer` are the `resume` and `observe` of `train`.
+
+    A state is saved every `seconds`, and the last one offered when the `with` block ends, however it ends.
+    `fingerprint` stands for the data: a checkpoint made from other data is refused.
+    """
+
+    def __init__(
+        self, folder: Path | str, seconds: float = 30.0, fingerprint: bytes = b"", say: Callable[[str], None] = print
+    ) -> None:
+        self.folder, self._seconds, self._say = Path(folder), seconds, say
+        self._fingerprint = np.frombuffer(b"\0" + fingerprint, np.uint8)
+        self._latest: State | None = None
+        self._saved_step, self._saved_at = -1, time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._save()
+
+    def steps(self) -> list[int]:
+        return sorted(int(path.name) for path in self.folder.glob("*") if path.name.isdecimal())
+
+    def restore(self, first: State) -> State:
+        """The newest whole checkpoint, or `first`. A damaged one is set aside, and not deleted."""
+        damaged = []
+        for step in reversed(self.steps()):
+            try:
+                first = self._load(step, first)
+            except Damaged as error:
+                damaged.append((step, error))
+            else:
+                self._saved_step = step
+                break
+        for step, cause in damaged:
+            aside = (self.folder / str(step)).rename(self.folder / f"damaged-{step}-{time.time_ns()}")
+            self._say(f"The checkpoint at step {step:,} is damaged: {cause}. It is now {aside.name}.")
+        if self._saved_step >= 0:
+            self._say(f"Resumed from the checkpoint at step {first.step:,}.")
+        elif damaged:
+            self._say("No checkpoint is whole, so training starts again.")
+        return first
+
+    def offer(self, state: State) -> None:
+        self._latest = state
+        if time.monotonic() - self._saved_at >= self._seconds:
+            self._save()
+
+    def _save(self) -> None:
+        state, self._latest = self._latest, None
+        if state is None or state.step == self._saved_step:
+            return
+        save_arrays(self.folder / str(state.step), flatten(state) | {"fingerprint": self._fingerprint})
+        self._saved_step, self._saved_at = state.step, time.monotonic()
+        unfinished = self.folder.glob("*.partial*")
+        for path in (*(self.folder / str(step) for step in self.steps()[:-KEPT]), *unfinished):
+            shutil.rmtree(path, ignore_errors=True)
+
+    def _load(self, step: int, like: State) -> State:
+        arrays, advice = load_arrays(self.folder / str(step)), "choose another --workdir"
+        if not np.array_equal(arrays.get("fingerprint", []), self._fingerprint):
+            raise InputError(f"the data have changed since {self.folder} was saved; restore them, or {advice}")
+        try:
+            return unflatten(arrays, like)._replace(step=step)
+        except KeyError as error:
+            raise InputError(f"{self.folder} holds another model or optimizer: {error} differs; {advice}") from None
+
+
+def flatten(tree: Tree) -> dict[str, np.ndarray]:
+    """Each leaf under its path, such as "params:params:bias_0"."""
+    return {
+        _name(path): np.asarray(jax.random.key_data(leaf) if _is_typed_key(leaf) else leaf)
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def unflatten(arrays: dict[str, np.ndarray], like: Tree) -> Tree:
+    """Raises KeyError for a leaf that is absent or has another shape."""
+
+    def restored(path: tuple, leaf: Any) -> Any:
+        if not np.prod(np.shape(leaf)):
+            return leaf
+        array: Any = arrays[_name(path)]
+        array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_typed_key(leaf) else array
+        if array.shape != np.shape(leaf):
+            raise KeyError(_name(path))
+        return array
+
+    return jax.tree.map_with_path(restored, like)
+
+
+def _name(path: tuple) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=":")
+
+
+def _is_typed_key(leaf: Any) -> bool:
+    return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)

@@ -1,0 +1,56 @@
+"""Drops the columns and rows that cannot be used, with a note on each."""
+
+import dataclasses
+import re
+
+import numpy as np
+
+from foundations.data.columns import Column
+from foundations.data.frames import Frame
+from foundations.errors import InputError
+
+MAX_CATEGORIES = 100
+_IDENTIFIER = re.compile(r"|unnamed: \d+|id|index|row(_?(id|names?))?|#|.*[ _.]id", re.IGNORECASE)
+
+
+def usable_columns(frame: Frame, judged_on: np.ndarray | slice = slice(None)) -> Frame:
+    """Only the rows `judged_on` have a say, so that test rows can be kept from it."""
+    if frame.layout.format != "delimited":
+        return frame
+    reasons = [(column, _unusable(column._replace(values=column.values[judged_on]))) for column in frame.features]
+    notes = [f"Dropped column {column.name!r}: {reason}." for column, reason in reasons if reason]
+    if not (kept := [column for column, reason in reasons if not reason]):
+        raise InputError(f"{frame.path} has no column to use as a feature. {' '.join([*frame.notes[-1:], *notes])}")
+    return dataclasses.replace(frame, features=kept).noting(*notes)
+
+
+def is_complete(frame: Frame) -> np.ndarray:
+    return ~np.any([column.missing for column in (frame.target, *frame.features)], axis=0)
+
+
+def complete_rows(frame: Frame) -> Frame:
+    whole = is_complete(frame)
+    if not whole.any():
+        advice = "fill them in, or remove the columns that lack many"
+        raise InputError(f"{frame.path}: every row has a missing value; {advice}")
+    if whole.all():
+        return frame
+    note = f"Dropped {np.sum(~whole):,} of {len(whole):,} rows for missing values: {frame.where(~whole)}."
+    return frame.rows(whole).noting(note)
+
+
+def _unusable(column: Column) -> str | None:
+    given = column.values[~column.missing]
+    distinct = len(set(given.tolist()))
+    if 2 * len(given) < len(column.values):
+        return "most of its values are missing"
+    if column.is_text:
+        if distinct > min(MAX_CATEGORIES, max(20, len(given) / 2)) or distinct == len(given) > 2:
+            return f"it is text with {distinct:,} different values, not a category"
+    elif (
+        (distinct == len(given) > 1 or not column.name)
+        and np.all(given % 1 == 0)
+        and _IDENTIFIER.fullmatch(column.name)
+    ):
+        return "it numbers the rows"
+    return None

@@ -1,0 +1,126 @@
+"""read_like(): reads a later file, a test set or new cases, into the columns that a model was trained on."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from foundations.data import columns, content, delimited, frames, libsvm, named, npz, numerals, shipped
+from foundations.data.columns import Column, plain
+from foundations.data.delimited import Grid, Row
+from foundations.data.encoding import Field
+from foundations.data.frames import Frame, Layout
+from foundations.errors import InputError
+
+
+def read_like(source: str | Path, layout: Layout, fields: Sequence[Field], target: Field, decimal: str = "") -> Frame:
+    """A frame with one feature for each field. Where the file has no target, every value of it is missing.
+
+    Columns are found by name if both files have a header, and otherwise by position. Others are ignored.
+    """
+    path = named.locate(source, shipped.CREDITS)
+    if path is None:
+        frame = frames.shipped_frame(str(source))
+    elif content.is_zip(raw := content.read_bytes(path)):
+        frame = frames.of_arrays(path, *npz.read_npz(raw, path, target.name, optional=True))
+    elif libsvm.is_libsvm(text := content.decode(raw, path)):
+        if layout.format != "libsvm":
+            raise InputError(f"{path} is a LIBSVM file, and the model's training data were not")
+        return _by_index(frames.of_libsvm(text, path), fields)
+    else:
+        return _from_grid(_grid(text, path, layout, fields, target), path, layout, fields, target, decimal)
+    found = [*frame.features, frame.target]
+    width = len(found) if frame.layout.header else len(frame.features)  # an array of targets stands apart
+    places = _places(frame.path, frame.layout.header, width, layout, fields, target)
+    if not frame.layout.header:
+        if places[-1] is not None:
+            raise _other_width(frame.path, width, fields)
+        places[-1] = None if frame.target.missing.all() else len(found) - 1
+    chosen = [found[place] for place in places if place is not None]
+    return _assembled(frame, chosen, fields, target)
+
+
+def _by_index(frame: Frame, fields: Sequence[Field]) -> Frame:
+    """An index means the same in both files, whichever of them happens to use index 0 or the highest."""
+    found = {column.position: column for column in frame.features}
+    features = [found.pop(f.position, Column(f.name, np.zeros(len(frame)), f.position)) for f in fields]
+    extra = [index for index, column in found.items() if column.values.any()]
+    notes = [f"Ignored {delimited.lines(extra, 'feature')}, which training never saw."] if extra else []
+    return dataclasses.replace(frame, features=features).noting(*notes)
+
+
+def _grid(text: str, path: Path, layout: Layout, fields: Sequence[Field], target: Field) -> Grid:
+    """The table, where what training saw settles whether its first row is a header."""
+    names = {plain(name) for name in layout.header if name}
+    first = text.strip().partition("\n")[0]
+    delimiters = {"\t", ";", "|", layout.delimiter or ","}
+    if len(fields) == 1 and (plain(first.strip('"')) in names or not any(mark in text for mark in delimiters)):
+        return delimited.read_list(text, path, lambda cell: plain(cell) in names)
+    levels = {columns.folded(level) for field in (*fields, target) if field.is_text for level in field.levels}
+
+    def is_header(cells: list[str], guess: bool) -> bool:
+        words = [cell for cell in cells if not (numerals.is_number(cell) or numerals.is_missing(cell))]
+        if tuple(cells) == layout.header or 2 * sum(plain(word) in names for word in words) > len(words):
+            return True
+        return guess and 2 * sum(columns.folded(word) not in levels for word in words) > len(cells)
+
+    return delimited.read_grid(text, path, is_header=is_header)
+
+
+def _from_grid(grid: Grid, path: Path, layout: Layout, fields: Sequence[Field], target: Field, decimal: str) -> Frame:
+    places = _places(path, grid.names, len(grid.rows[0].cells), layout, fields, target)
+    wanted = [(field, place) for field, place in zip((*fields, target), places, strict=True) if place is not None]
+    rows = [Row(row.line, [row.cells[place] for _, place in wanted]) for row in grid.rows]
+    narrow = grid._replace(names=[field.name for field, _ in wanted], rows=rows)
+    chosen = columns.read_columns(narrow, path, decimal, [field.is_text for field, _ in wanted])
+    how = "Columns were matched by " + ("name." if grid.names and layout.header else "position.")
+    lines = np.array([row.line for row in rows])
+    frame = Frame(path.name, path, Layout("delimited", len(wanted)), [], chosen[-1], lines, (*grid.notes, how))
+    return _assembled(frame, chosen, fields, target)
+
+
+def _places(
+    path: Path, header: Sequence[str], width: int, layout: Layout, fields: Sequence[Field], target: Field
+) -> list[int | None]:
+    """Where each field is in the later file, and last the target, if it is there."""
+    if header and layout.header:
+        places = [_by_name(field, header, layout) for field in (*fields, target)]
+        if lacking := [repr(field.name) for field, place in zip(fields, places, strict=False) if place is None]:
+            more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
+            raise InputError(f"{path} lacks columns that the model needs: {', '.join(lacking[:5])}{more}")
+        return places
+    if width == len(fields):
+        return [*range(width), None]
+    if layout.format != "libsvm" and width == layout.width:
+        return [field.position for field in (*fields, target)]
+    if layout.format != "libsvm" and width == layout.width - 1:
+        return [*(field.position - (field.position > target.position) for field in fields), None]
+    raise _other_width(path, width, fields)
+
+
+def _other_width(path: Path, width: int, fields: Sequence[Field]) -> InputError:
+    return InputError(f"{path} has {width:,} columns, and the model needs its {len(fields):,} features, in their order")
+
+
+def _by_name(field: Field, header: Sequence[str], layout: Layout) -> int | None:
+    """Of several columns with one name, the first matches the first, and so on."""
+    for spelling in (str, plain):
+        before = [spelling(name) for name in layout.header[: field.position]].count(spelling(field.name))
+        if places := [i for i, name in enumerate(header) if spelling(name) == spelling(field.name)][before:]:
+            return places[0]
+    return None
+
+
+def _assembled(frame: Frame, chosen: list[Column], fields: Sequence[Field], target: Field) -> Frame:
+    if len(chosen) == len(fields):
+        blank = np.full(len(frame), "", object) if target.is_text else np.full(len(frame), np.nan)
+        chosen = [*chosen, Column(target.name, blank, target.position)]
+    for field, column in zip((*fields, target), chosen, strict=True):
+        if column.is_text != field.is_text:
+            kind = "text" if field.is_text else "numbers"
+            raise InputError(f"{frame.path}: {field.name!r} must hold {kind}, as it did in training")
+        if column.unit and column.unit != field.unit:
+            was = f"in {field.unit}" if field.unit else "without a unit"
+            raise InputError(f"{frame.path}: {field.name!r} is in {column.unit}, but the model was trained on it {was}")
+    return dataclasses.replace(frame, features=chosen[:-1], target=chosen[-1])
