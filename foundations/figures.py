@@ -15,7 +15,7 @@ class Series:
     x: ArrayLike
     y: ArrayLike
     _: KW_ONLY
-    style: Literal["line", "bound", "points", "marked"] = "line"
+    style: Literal["line", "thin", "bound", "points", "marked"] = "line"
     band: tuple[ArrayLike, ArrayLike] | None = None
     colour: int | None = None
 
@@ -42,6 +42,7 @@ class Contours:
     heights: ArrayLike
     paths: Sequence[Series]
     _: KW_ONLY
+    shaded: bool = False
     caption: str = ""
 
 
@@ -54,4 +55,37 @@ class Bars:
     caption: str = ""
 
 
-Figure: TypeAlias = Curves | Contours | Bars
+@dataclass(frozen=True)
+class HeatMap:
+    """values[row, column] as colours, with row 0 at the top. A small one shows its numbers too."""
+
+    title: str
+    x_label: str
+    y_label: str
+    values: ArrayLike
+    _: KW_ONLY
+    columns: Sequence[str] = ()
+    rows: Sequence[str] = ()
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Box:
+    text: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """Boxes, and edges as (from, to, label)."""
+
+    title: str
+    boxes: Sequence[Box]
+    edges: Sequence[tuple[int, int, str]]
+    _: KW_ONLY
+    arrows: bool = True
+    caption: str = ""
+
+
+Figure: TypeAlias = Curves | Contours | Bars | HeatMap | Diagram

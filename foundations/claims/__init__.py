@@ -3,8 +3,8 @@
 from foundations.claims import hypotheses
 from foundations.claims.checking import check, check_sweep
 from foundations.claims.claim import Claim, StepClaim
-from foundations.claims.combining import all_of, not_applicable, provided
-from foundations.claims.identities import at_most, equal
+from foundations.claims.combining import all_of, not_applicable, on_estimates, provided
+from foundations.claims.identities import at_most, equal, mean_at_most
 from foundations.claims.over_class import check_class
 from foundations.claims.rates import Rate, fit_rate
 from foundations.claims.result import Evidence, Result, Verdict
@@ -24,6 +24,8 @@ __all__ = [
     "equal",
     "fit_rate",
     "hypotheses",
+    "mean_at_most",
     "not_applicable",
+    "on_estimates",
     "provided",
 ]

@@ -21,6 +21,15 @@ def all_of(main: Result, *others: Result) -> Result:
     return dataclasses.replace(main, evidence=evidence, reason="; ".join(part.reason for part in parts))
 
 
+def on_estimates(result: Result, estimates: Sequence[str]) -> Result:
+    """For a bound written in estimated constants. If it fails, the estimates may be at fault, so nothing is refuted."""
+    conditions = (*result.conditions, *(Condition(text, True) for text in estimates))
+    if result.verdict is not Verdict.REFUTED:
+        return dataclasses.replace(result, conditions=conditions)
+    reason = f"{result.reason}, but the constants are estimates"
+    return dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason, conditions=conditions)
+
+
 def provided(premise: Result, conclusion: Result) -> Result:
     """A conclusion about the limit of a closed form, which counts only if the run follows that form."""
     if premise.verdict is not Verdict.HOLDS:

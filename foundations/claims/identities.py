@@ -63,6 +63,18 @@ def equal(
     )
 
 
+def mean_at_most(samples: ArrayLike, right: ArrayLike, labels: tuple[str, str] = ("left", "right")) -> Result:
+    """E X ≤ right in every case, from independent samples[draw, case], by the rule for sampled evidence."""
+    values = np.asarray(samples, float)
+    comparison, _ = _compare(values.mean(axis=0), right, labels, 0.0, None)
+    result = judge.mean(values, comparison, Resolution())
+    if result.verdict is not Verdict.HOLDS:
+        return result
+    return dataclasses.replace(
+        result, reason=f"{labels[0]} ≤ {labels[1]} {_cases(comparison)}, from {len(values):,} draws"
+    )
+
+
 def _compare(
     left: ArrayLike, right: ArrayLike, labels: tuple[str, str], scale: ArrayLike, steps: ArrayLike | None
 ) -> tuple[Comparison, np.ndarray]:

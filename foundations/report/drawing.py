@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from foundations.data.files import write_whole
-from foundations.figures import Bars, Contours, Curves, Figure, Series
+from foundations.figures import Bars, Contours, Curves, Diagram, Figure, HeatMap, Series
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -28,6 +28,7 @@ STYLE: Any = {
 }
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 MAX_POINTS = 600
+MAX_NAMES = 32  # along the side of a heat map
 HUGE = 1e100  # past this, matplotlib's own arithmetic overflows
 
 
@@ -71,6 +72,7 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
     colour = COLOURS[(number if series.colour is None else series.colour) % len(COLOURS)]
     styles: dict[str, dict[str, Any]] = {
         "line": {"linewidth": 2},
+        "thin": {"linewidth": 1.1, "alpha": 0.75},
         "marked": {"linewidth": 1.6, "marker": "o", "markersize": 4},
         "points": {"linestyle": "", "marker": "o", "markersize": 3.5, "alpha": 0.6},
         "bound": {"linestyle": "--", "linewidth": 1.4, "color": INK if series.colour is None else colour, "zorder": 3},
@@ -122,6 +124,8 @@ def _legend(axes: Any) -> None:
 def _contours(axes: Any, figure: Contours) -> None:
     heights = np.asarray(figure.heights)
     levels = heights.min() + np.ptp(heights) * np.linspace(0.06, 1, 14) ** 2
+    if figure.shaded:
+        axes.contourf(figure.x, figure.y, heights, levels=levels, cmap="Blues", extend="min")
     axes.contour(figure.x, figure.y, heights, levels=levels, colors="#c4c4c4", linewidths=0.8, linestyles="solid")
     for number, path in enumerate(figure.paths):
         _series(axes, path, number)
@@ -139,4 +143,50 @@ def _bars(axes: Any, figure: Bars) -> None:
     axes.set_xlabel(figure.axis_label)
 
 
-_DRAW: dict[type, Any] = {Curves: _curves, Contours: _contours, Bars: _bars}
+def _heat_map(axes: Any, figure: HeatMap) -> None:
+    values = np.asarray(figure.values)
+    signed, top = values.min() < 0, np.abs(values).max() or 1
+    columns, rows = ([_short(name, 16) for name in names] for names in (figure.columns, figure.rows))
+    slanted = sum(map(len, columns)) > 44 or max(map(len, columns), default=0) * len(columns) > 50
+    left = 0.11 + 0.013 * max(map(len, rows), default=3)
+    bottom = 0.13 + 0.012 * max(map(len, columns), default=0) * slanted
+    axes.set_position((left, bottom, 0.87 - left, 0.88 - bottom))
+    image = axes.imshow(values, "RdBu_r" if signed else "Blues", aspect="auto", vmin=-top * signed, vmax=top)
+    axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+    tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    for axis, names, style in ((axes.xaxis, columns, tilt), (axes.yaxis, rows, {})):
+        if 0 < len(names) <= MAX_NAMES:
+            axis.set_ticks(range(len(names)), names, fontsize=10 if len(names) <= 16 else 7, **style)
+    if max(values.shape) > 12:
+        axes.figure.colorbar(image, axes.figure.add_axes((0.885, bottom, 0.02, 0.88 - bottom)))
+        return
+    for (row, column), value in np.ndenumerate(values):
+        text = f"{value:,}" if values.dtype.kind == "i" else f"{value:.2f}"
+        colour = "white" if abs(value) > 0.55 * top else INK if value else "#b0b0b0"
+        axes.text(column, row, text, ha="center", va="center", fontsize=9, color=colour)
+
+
+def _diagram(axes: Any, figure: Diagram) -> None:
+    axes.set_position((0.02, 0.02, 0.96, 0.84))
+    axes.set_axis_off()
+    x, y = np.array([(box.x, box.y) for box in figure.boxes], float).T
+    axes.set(xlim=(x.min() - 0.55, x.max() + 0.55), ylim=(y.min() - 0.5, y.max() + 0.4))
+    longest = max(len(line) for box in figure.boxes for line in box.text.split("\n"))
+    size = float(np.clip(min(640 / (np.ptp(x) + 1) / (longest + 1), 120 / (np.ptp(y) + 1)), 4, 11))
+    frame = {"boxstyle": "round,pad=0.35", "facecolor": "#eaf3fa", "edgecolor": COLOURS[0], "linewidth": 0.8}
+    centred = {"ha": "center", "va": "center", "fontsize": size}
+    texts = [axes.text(box.x, box.y, box.text, bbox=frame, **centred) for box in figure.boxes]
+    for start, end, label in figure.edges:
+        ends = {"patchA": texts[start].get_bbox_patch(), "patchB": texts[end].get_bbox_patch()}
+        line = {"arrowstyle": "-|>" if figure.arrows else "-", "color": "#777777", "linewidth": 0.9, **ends}
+        axes.annotate("", (x[end], y[end]), (x[start], y[start]), arrowprops=line)
+        if label:
+            blank = {"facecolor": "white", "linewidth": 0, "pad": 1.5}
+            axes.text((x[start] + x[end]) / 2, (y[start] + y[end]) / 2, label, bbox=blank, zorder=4, **centred)
+
+
+def _short(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+_DRAW: dict[type, Any] = {Curves: _curves, Contours: _contours, Bars: _bars, HeatMap: _heat_map, Diagram: _diagram}

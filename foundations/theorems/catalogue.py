@@ -12,12 +12,31 @@ from foundations.theorems import (
     sgd_strongly_convex,
     step_sizes,
 )
-from foundations.theorems.beyond import acceleration, adaptive, descent_rates, finite_sums, stochastic_rates
+from foundations.theorems.beyond import (
+    acceleration,
+    adaptive,
+    approximation_rate,
+    descent_rates,
+    finite_sums,
+    stochastic_rates,
+)
 from foundations.theorems.entry import Entry
+from foundations.theorems.networks import (
+    approximation,
+    backprop,
+    batching,
+    convex_loss,
+    duality,
+    landscape,
+    layers,
+    likelihood,
+)
 
-_BOOK = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
-_BEYOND = (descent_rates, acceleration, stochastic_rates, finite_sums, adaptive)
-CATALOGUE = {e.id: e for module in (*_BOOK, *_BEYOND) for e in vars(module).values() if isinstance(e, Entry)}
+_CHAPTER_3 = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
+_CHAPTER_4 = (likelihood, convex_loss, layers, duality, approximation, batching, landscape, backprop)
+_BEYOND = (descent_rates, acceleration, stochastic_rates, finite_sums, adaptive, approximation_rate)
+_MODULES = (*_CHAPTER_3, *_CHAPTER_4, *_BEYOND)
+CATALOGUE = {e.id: e for module in _MODULES for e in vars(module).values() if isinstance(e, Entry)}
 
 # Ours, the book's, the name in code, and the meaning.
 NOTATION = (
@@ -61,7 +80,7 @@ def _matches(name: str) -> list[Entry]:
     of_kind = [e for e in entries if kind in ("chapter", "section") or kind in e.source.lower()]
     named = [e for e in entries if name.lower() == e.id]
     chapter = [e for e in entries if number == e.chapter.lower() or (number, e.chapter) == ("3", "A")]
-    numbered = [e for e in of_kind if number in _spellings(e) and number.count(".") != 1]
+    numbered = [e for e in of_kind if number in _spellings(e) and number.count(".") != 1 and kind != "section"]
     # The book numbers theorems and examples apart; a bare number means the theorem.
     theorems = [e for e in numbered if e.source.startswith("Theorem")]
     section = [e for e in of_kind if any(f"{n.lower()}.".startswith(f"{number}.") for n in numbers(e))]

@@ -46,6 +46,11 @@ class Lab:
     root_seed: int = 0
     progress: Callable[[float], None] | None = None
 
+    @property
+    def shipped(self) -> bool:
+        """Whether the first table is the small shipped one."""
+        return bool(self.tables) and not self.own_data
+
     def check(self, claim: Claim, problem: Problem, **options: Any) -> Result:
         return claims.check(claim, problem, **self._sizes() | options)
 

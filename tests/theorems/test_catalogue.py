@@ -19,6 +19,8 @@ AS_PRINTED = {
     "sgd-convex-average",
     "sgd-last-iterate",
     "sgd-strongly-convex",
+    "entropy-bits",
+    "logistic-minimiser",
 }
 # A part of an instance's name, and its largest measured value with the bound there, computed without JAX.
 REFERENCE = {
@@ -141,6 +143,8 @@ def test_every_formula_is_typeset(entry):
         ("Example 3.3.1", ["noisy-gradient"]),
         ("3.2.2,descent-lemma", ["descent-lemma"]),
         ("B1,b3", ["gd-tight-convex", "gd-contraction", "pl-linear-rate"]),
+        ("4.2.4", ["universal-approximation"]),
+        ("section 4.2.6", ["decision-approximation", "backprop"]),
         ("3.1", ["convex-tangent-bound", "critical-iff-global"]),
     ],
 )
@@ -150,4 +154,4 @@ def test_claims_are_chosen_by_id_number_or_section(names, ids):
 
 def test_chapter_three_includes_its_appendix():
     assert len(select("3")) == 19
-    assert len(select("B")) == 16
+    assert len(select("B")) == 17

@@ -7,7 +7,7 @@ import numpy as np
 import optax
 
 from foundations import measures, optim, problems, trees
-from foundations.claims import Claim, Result, at_most, equal, hypotheses
+from foundations.claims import Claim, Result, at_most, equal, hypotheses, on_estimates
 from foundations.claims.claim import Curve, Steps
 from foundations.ensemble import enumerate_paths, exact_means
 from foundations.figures import Curves, Series
@@ -16,6 +16,7 @@ from foundations.problems import Constants, Problem
 from foundations.theorems import instances
 from foundations.theorems.entry import Findings, beyond, control, corrected
 from foundations.theorems.lab import Lab, Table
+from foundations.theorems.networks import small
 from foundations.theorems.tallies import tally, total
 
 SIGNS = [-1.0, 1.0]
@@ -40,6 +41,18 @@ def nonconvex_sgd(horizon: int) -> Claim:
     )
 
 
+def on_a_network(lab: Lab, table: Table) -> Result:
+    """A network has no global L or σ², so we take the largest that separate runs met."""
+    problem, seen = small.network(table, lab.root_seed), small.pilot(table, lab.root_seed)
+    known = {"smoothness": np.abs(np.linalg.eigvalsh(seen.hessian)).max(), "variance": seen.variance.max()}
+    problem = problem.replace(initial_gap=float(problem.objective(problem.start)), **known)
+    estimates = [
+        f"L and σ² are estimated: the largest at {seen.variance.size} points of separate runs",
+        "Δ is no estimate: the loss is positive, so f(x₀) bounds it",
+    ]
+    return on_estimates(lab.check(nonconvex_sgd(200), problem, steps=200, seeds=min(lab.seeds, 1024)), estimates)
+
+
 def nonconvex_checks(lab: Lab) -> Findings:
     for plain in (instances.parabola(3.0), instances.wavy()):
         yield corrected(
@@ -51,6 +64,9 @@ def nonconvex_checks(lab: Lab) -> Findings:
         lab.check(nonconvex_sgd(1000), gaussian, steps=1000),
         draw=True,
     )
+    if lab.shipped:
+        name = small.network(lab.tables[0], lab.root_seed).name
+        yield corrected(f"{name}, with L and σ² estimated", on_a_network(lab, lab.tables[0]), draw=True)
     biased = problems.with_noise(instances.parabola(3.0), [1.0])
     yield control("g = x + 1 on x²/2", lab.check(nonconvex_sgd(2000), biased, steps=2000, enforce=False), draw=True)
 

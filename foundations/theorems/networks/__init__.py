@@ -1,0 +1,1 @@
+"""Chapter 4: logistic regression and neural networks."""

@@ -1,0 +1,96 @@
+"""Equation 52 and section 4.2.3: layers and their activations."""
+
+import itertools
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from foundations import nn
+from foundations.claims import Result, all_of, at_most, equal
+from foundations.devices import precise
+from foundations.figures import Curves, Series
+from foundations.nn import activations, feedforward
+from foundations.theorems.entry import Entry, Findings, control, corrected
+from foundations.theorems.lab import Lab
+
+
+def random_layers(random: np.random.Generator, *widths: int) -> list:
+    return [(random.normal(size=(m, n)), random.normal(size=m)) for n, m in itertools.pairwise(widths)]
+
+
+def outputs(layers: list, x: np.ndarray, activation: Callable) -> np.ndarray:
+    """The network at each row of x."""
+    each = jax.vmap(lambda layers, row: feedforward.forward(layers, row, activation), in_axes=(None, 0))
+    return precise(each, brief=True)(layers, x)
+
+
+def collapses(layers: list, x: np.ndarray, activation: Callable) -> Result:
+    matrix, offset = np.eye(x.shape[1]), np.zeros(x.shape[1])
+    for w, b in layers:
+        matrix, offset = w @ matrix, w @ offset + b
+    return equal(outputs(layers, x, activation), x @ matrix.T + offset, ("the network", "one affine map"), scale=100)
+
+
+def forward_checks(lab: Lab) -> Findings:
+    random = np.random.default_rng(lab.root_seed)
+    x, layers = random.normal(size=(64, 3)), random_layers(random, 3, 5, 4, 2)
+    w, b = layers[0][0][:1], layers[0][1][:1]
+    unit = outputs([(w, b), (np.eye(1), np.zeros(1))], x, nn.sigmoid)
+    yield corrected("one σ unit", equal(unit, 1 / (1 + np.exp(-x @ w.T - b)), ("the network", "logistic regression")))
+    yield corrected("widths 3, 5, 4, 2, with the identity", collapses(layers, x, activations.identity))
+    yield control("the same with ReLU", collapses(layers, x, nn.relu))
+
+
+FORWARD = Entry(
+    "mlp-forward",
+    "Section 4.2.2, equation 52",
+    "Without its activations, a deep network is one affine map",
+    chapter="4",
+    statement=r"A feed-forward network computes $y_0 = x$ and $$y_i = a_i(W_{i-1} y_{i-1} + b_{i-1}).$$"
+    r"One $\sigma$ unit is logistic regression. If every $a_i$ is the identity, depth adds nothing.",
+    checks=forward_checks,
+)
+
+SHOWN = {"σ": nn.sigmoid, "tanh": nn.tanh, "ReLU": nn.relu, "leaky ReLU": nn.leaky_relu}
+
+
+def _measured(z: jax.Array, scores: jax.Array) -> tuple:
+    curves = {name: jax.vmap(jax.value_and_grad(f))(z) for name, f in SHOWN.items()}
+    paired = nn.softmax(jnp.stack([z, 0 * z], axis=1))[:, 0]
+    return curves, nn.sigmoid(2 * z), paired, nn.softmax(scores), nn.softmax(scores + 1000)
+
+
+def activation_checks(lab: Lab) -> Findings:
+    z, scores = np.linspace(-12, 12, 241), np.random.default_rng(lab.root_seed).normal(size=(64, 5))
+    curves, doubled, paired, law, shifted = precise(_measured, brief=True)(z, scores)
+    softmax = all_of(
+        equal(law.sum(axis=1), 1, ("Σ softmax", "1")),
+        equal(shifted, law, ("softmax(z + 1000)", "softmax(z)"), scale=1000 * law),
+        equal(paired, curves["σ"][0], ("softmax(z, 0)₁", "σ(z)")),
+    )
+    yield corrected("softmax", softmax)
+    yield corrected("tanh", equal(curves["tanh"][0], 2 * doubled - 1, ("tanh z", "2σ(2z) − 1"), scale=1))
+    fading = np.exp(-np.abs(z))
+    yield corrected("σ saturates", at_most(curves["σ"][1], fading, ("σ′(z)", "e^−|z|")))
+    yield corrected("tanh saturates", at_most(curves["tanh"][1], 4 * fading**2, ("tanh′(z)", "4e^−2|z|"), scale=1))
+    yield control("ReLU, which does not", at_most(curves["ReLU"][1], fading, ("ReLU′(z)", "e^−|z|")))
+    near = np.abs(z) <= 3
+    for order, title in enumerate(("The activations", "Their slopes")):
+        series = [Series(name, z[near], curves[name][order][near]) for name in ("σ", "tanh", "ReLU")]
+        series.append(Series("leaky ReLU", z[near], curves["leaky ReLU"][order][near], style="bound"))
+        yield Curves(title, "z", "", series)
+
+
+ACTIVATIONS = Entry(
+    "activations",
+    "Section 4.2.3",
+    "The activations, and which of them saturate",
+    chapter="4",
+    statement=r"Softmax sums to 1, ignores a shift, and gives $\sigma$ on the pair $(z, 0)$. Also "
+    r"$\tanh z = 2 \sigma(2z) - 1$. Both saturate, which starves the layers before them of gradient:"
+    r"$$\sigma'(z) \le e^{-|z|}, \qquad \tanh'(z) \le 4 e^{-2|z|}.$$",
+    erratum=r"The limits of $\tanh$ are $-1$ and 1, not 0 and 1.",
+    checks=activation_checks,
+)

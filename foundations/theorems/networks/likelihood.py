@@ -1,0 +1,123 @@
+"""Section 4.1: the logistic model, entropy, and why cross-entropy is the loss."""
+
+import jax
+import numpy as np
+
+from foundations import nn, problems
+from foundations.claims import Result, all_of, at_most, equal
+from foundations.devices import precise
+from foundations.figures import Curves, Series
+from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
+from foundations.theorems.lab import Lab
+
+
+def is_a_law(positive: np.ndarray, negative: np.ndarray) -> Result:
+    signs = at_most(-np.minimum(positive, negative), 0, ("minus the smaller probability", "0"))
+    return all_of(signs, equal(positive + negative, 1, ("their sum", "1")))
+
+
+def probability_checks(lab: Lab) -> Findings:
+    z = np.linspace(-30, 30, 241)
+    sigma, slope = precise(jax.vmap(jax.value_and_grad(nn.sigmoid)), brief=True)(z)
+    yield corrected("σ(z) and σ(−z), for |z| ≤ 30", is_a_law(sigma, sigma[::-1]))
+    yield corrected("the slope, by autodiff", equal(slope, sigma * (1 - sigma), ("σ′", "σ(1 − σ)"), scale=1))
+    t = np.random.default_rng(lab.root_seed).uniform(size=len(z))
+    decided = precise(nn.decide, brief=True)(z[:, None] / 10, t)
+    labels = "[σ(z) ≥ t]", "[z ≥ log(t/(1 − t))]"
+    yield corrected("random thresholds", equal(decided, z / 10 >= np.log(t / (1 - t)), labels))
+    yield control("tanh in place of σ", is_a_law(np.tanh(z), 1 - np.tanh(z)))
+
+
+PROBABILITY = Entry(
+    "logistic-probability",
+    "Definition 4.1.1",
+    "Logistic regression gives a probability, and a linear boundary",
+    chapter="4",
+    statement=r"Let $l(x) = \sigma(\langle w, x \rangle + b)$ with $\sigma(z) = 1/(1 + e^{-z})$. Then $(l, 1 - l)$ is "
+    r"a probability law, $\sigma' = \sigma (1 - \sigma)$, and"
+    r"$$l(x) \ge t \iff \langle w, x \rangle + b \ge \log \frac{t}{1 - t}.$$"
+    r"In float64, $\sigma(z)$ rounds to 1 from about $z = 37$.",
+    checks=probability_checks,
+)
+
+
+def _in_bits(p: jax.Array, q: jax.Array) -> tuple[jax.Array, ...]:
+    return nn.information(p, 2), nn.entropy(p, 2), nn.kl_divergence(p, q, 2)
+
+
+def entropy_checks(lab: Lab) -> Findings:
+    laws = np.random.default_rng(lab.root_seed).dirichlet(np.full(8, 0.5), size=(2, 128))
+    p, q = laws
+    p[:4] = np.pad([0.5, 0.5], (0, 6)), np.full(8, 1 / 8), np.pad([0.75, 0.25], (0, 6)), np.eye(8)[0]
+    q[-1] = p[-1]
+    bits = precise(_in_bits, brief=True)
+    information, entropy, divergence = bits(p, q)
+    yield corrected("2 and 8 equally likely states", equal(information[:2, 0], [1, 3], ("−log₂ p", "1 and 3 bits")))
+    weather = [*information[2, :2], entropy[2]], [2 - np.log2(3), 2, 2 - 0.75 * np.log2(3)]
+    yield corrected("p = (3/4, 1/4)", equal(*weather, ("the two surprises and H", "their closed forms")))
+    ends = equal(entropy[[3, 1]], [0, 3], ("H at a point mass and at the uniform law", "0 and log₂ 8"), scale=1)
+    between = at_most(entropy, 3, ("H(p)", "log₂ 8")), at_most(-entropy, 0, ("−H(p)", "0"))
+    yield corrected("laws on 8 states", all_of(*between, ends))
+    labels = "H(p) − H(p, q)", "0"
+    yield corrected("pairs of them", at_most(-divergence, 0, labels, scale=entropy))
+    yield as_printed(
+        "8 equally likely states carry 2 bits", equal(information[1, 0], 2, ("−log₂(1/8)", "the printed value"))
+    )
+    yield control("q = 2p, which is no law", at_most(-bits(p, 2 * p)[2], 0, labels, scale=entropy))
+    x = np.linspace(0, 1, 128)
+    coins, guess = np.stack([x, 1 - x], axis=1), np.tile([0.75, 0.25], (len(x), 1))
+    _, entropy, divergence = bits(coins, guess)
+    series = [Series("H(p)", x, entropy), Series("H(p, q) for q = (3/4, 1/4)", x, entropy + divergence)]
+    caption = "The gap between them is the divergence, which is 0 only at p = q."
+    yield Curves("Entropy and cross-entropy on two states", "p₁", "bits", series, caption=caption)
+
+
+ENTROPY = Entry(
+    "entropy-bits",
+    "Example 4.1.1, Definitions 4.1.2 and 4.1.3",
+    "Information, entropy and cross-entropy",
+    chapter="4",
+    statement=r"An event of probability $p$ carries $-\log_2 p$ bits. With $H(p, q) = -\sum_i p_i \log q_i$, "
+    r"$H(p) = H(p, p)$ and $0 \log 0 = 0$, any laws on $n$ states satisfy"
+    r"$$0 \le H(p) \le \log n, \qquad H(p, q) \ge H(p).$$",
+    erratum=r"The example gives $\log_2 8$ as 2, and cuts 0.415 to 0.41.",
+    checks=entropy_checks,
+)
+
+
+def _three_forms(logits: jax.Array, y: jax.Array) -> tuple[jax.Array, ...]:
+    law = nn.probabilities(logits[:, None])
+    return law, nn.binary_cross_entropy(logits, y), nn.cross_entropy(jax.nn.one_hot(y, 2), law)
+
+
+def likelihood_checks(lab: Lab) -> Findings:
+    random = np.random.default_rng(lab.root_seed)
+    x, y = np.arange(24) % 3, random.permutation(np.arange(24) < 9).astype(int)
+    law, losses, entropies = precise(_three_forms, brief=True)(random.normal(size=3)[x], y)
+    log_likelihood = np.log(np.prod(law[:, 1] ** y * law[:, 0] ** (1 - y)))
+    counts = np.bincount(2 * x + y, minlength=6).reshape(3, 2)
+
+    def weighted_by(p: np.ndarray) -> Result:
+        return equal(log_likelihood, len(y) * np.sum(p * np.log(law[:3])), ("the log-likelihood", "−N·H(p, q)"))
+
+    each = equal(losses, entropies, ("the loss", "H((1 − y, y), (1 − ŷ, ŷ))"))
+    total = equal(losses.sum(), -log_likelihood, ("the summed loss", "−log-likelihood"))
+    yield corrected("24 examples on 3 values of x", all_of(each, total, weighted_by(counts / len(y))))
+    bias = problems.logistic(np.ones((len(y), 1)), y).minimizer
+    yield corrected(
+        "a bias alone, at its minimiser", equal(1 / (1 + np.exp(-bias)), y.mean(), ("σ(b)", "the mean label"))
+    )
+    yield control("p as the frequency of y given x", weighted_by(counts / counts.sum(axis=1, keepdims=True)))
+
+
+LIKELIHOOD = Entry(
+    "cross-entropy-likelihood",
+    "Definition 4.1.4, equations 45 to 51",
+    "Maximum likelihood minimises cross-entropy",
+    chapter="4",
+    statement=r"The loss $-y \log \hat{y} - (1 - y) \log (1 - \hat{y})$ is the cross-entropy of $(1 - y, y)$ against "
+    r"$(1 - \hat{y}, \hat{y})$. For $N$ independent examples with joint frequencies $p$, and the model's law $q$ of "
+    r"$y$ given $x$, $$\log \prod_i q(y_i \mid x_i) = -N \, H(p, q).$$",
+    erratum="The book labels $k_i/N$ a conditional probability. It is the joint frequency, as the identity needs.",
+    checks=likelihood_checks,
+)
