@@ -4,13 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foundations import measures, optim, problems, testing, worst_case
+    from foundations import learning, measures, nn, optim, problems, testing, worst_case
     from foundations.claims import Claim, StepClaim, Verdict, check, check_class, hypotheses
     from foundations.data.counterexamples import load_counterexample, save_counterexample
     from foundations.data.tables import read_table
     from foundations.devices import precision, use_all_cores
     from foundations.ensemble import simulate
     from foundations.errors import InputError
+    from foundations.tasks.saved import load_model
 
 __all__ = [
     "Claim",
@@ -20,8 +21,11 @@ __all__ = [
     "check",
     "check_class",
     "hypotheses",
+    "learning",
     "load_counterexample",
+    "load_model",
     "measures",
+    "nn",
     "optim",
     "precision",
     "problems",
@@ -41,6 +45,7 @@ _HOMES = {
     "devices": ("precision", "use_all_cores"),
     "ensemble": ("simulate",),
     "errors": ("InputError",),
+    "tasks.saved": ("load_model",),
 }
 
 

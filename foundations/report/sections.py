@@ -24,6 +24,7 @@ class Section:
     statement: str = ""
     erratum: str = ""
     notation: str = ""
+    text: str = ""
     listing: str = ""  # source code
     checks: list[dict[str, Any]] = field(default_factory=list)
     table: list[list[str]] = field(default_factory=list)  # the first row is the header

@@ -1,5 +1,6 @@
 """Progress, and the short table at the end of a run."""
 
+import datetime
 import sys
 import time
 from pathlib import Path
@@ -55,6 +56,38 @@ class Progress:
             print(text, file=sys.stderr, flush=True)
 
 
+class Countdown:
+    """How far some work has come, and how long the rest may take at the pace so far."""
+
+    def __init__(self) -> None:
+        columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
+        self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+        self._task = self._bar.add_task("", total=1)
+        self._name, self._began, self._first, self._due = "", 0.0, 0.0, 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def update(self, name: str, fraction: float, detail: str = "") -> None:
+        now, live = time.monotonic(), sys.stderr.isatty()
+        if name != self._name:
+            self._name, self._began, self._first, self._due = name, now, fraction, now + 0.5
+        if now < self._due or fraction <= self._first:
+            return
+        left = datetime.timedelta(seconds=round((now - self._began) * (1 - fraction) / (fraction - self._first)))
+        text = ", ".join(filter(None, [f"{name}: {fraction:.0%}", detail, f"about {left} left"]))
+        self._due = now + (0.1 if live else min(2 * (now - self._began), LINE_EVERY))
+        if live:
+            self._bar.start()
+            self._bar.update(self._task, description=text, completed=fraction)
+        else:
+            say(text)
+
+
 def say(*lines: str) -> None:
     for line in lines:
         print(line, file=sys.stderr, flush=True)
@@ -80,6 +113,8 @@ def summarise(report: Report, folder: Path) -> None:
             console.print(told, soft_wrap=True)
     if report.checks:
         console.print(headline(report), style="bold")
+    else:
+        console.print(report.lead, soft_wrap=True)
     console.print(f"Report: {folder / 'report.html'}", soft_wrap=True)
 
 

@@ -12,7 +12,7 @@ FORMAT = 1
 
 
 def finish(job: Job, report: Report, metrics: Mapping[str, float], **more: Any) -> None:
-    folder, where = job.open(), environment()
+    folder, where = job.open(), environment(job.precision)
     results = {"format": FORMAT, "experiment": job.experiment, "environment": where, "metrics": metrics, **more}
     if report.checks:
         results["checks"] = report.checks

@@ -28,7 +28,7 @@ def parse(experiment: str, variant: str, arguments: Sequence[str]) -> tuple[Conf
     for name, value in changes.items():
         if name not in defaults:
             raise unknown("field", name, defaults)
-        config[name] = _checked(name, value, defaults[name])
+        config[name] = _checked(name, value, defaults[name], name in getattr(module, "ZERO_ALLOWED", ()))
     return config.lock(), workdir
 
 
@@ -72,8 +72,8 @@ def _from_file(path: Path, variant: str) -> dict[str, Any]:
         raise InputError(sources.blame(error, path) or f"{path} is not a config file: {error}") from None
 
 
-def _checked(name: str, value: Any, default: Any) -> Any:
-    """`value` in the type of the default. A whole number is a count, unless its default is 0."""
+def _checked(name: str, value: Any, default: Any, zero_allowed: bool = False) -> Any:
+    """`value` in the type of the default. A whole number is a count, unless its default is 0 or 0 is allowed."""
     if isinstance(default, str):
         return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     try:
@@ -81,7 +81,9 @@ def _checked(name: str, value: Any, default: Any) -> Any:
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a number, such as {default}, not {value!r}") from None
     if isinstance(default, int):
-        require_count(name, int(number) if number.is_integer() else number, least=min(default, 1))
+        require_count(
+            name, int(number) if number.is_integer() else number, least=0 if zero_allowed else min(default, 1)
+        )
         return int(number)
     if not 0 <= number < math.inf:
         raise InputError(f"{name} must be finite and 0 or more, not {value}")

@@ -21,6 +21,7 @@ class Job(contextlib.ExitStack):
         self.experiment, self.config = experiment, config
         self._requested = requested_workdir
         self.opened: Path | None = None
+        self.precision = ""  # if not the widest
 
     def open(self) -> Path:
         if self.opened is None:
@@ -41,7 +42,7 @@ def program() -> str:
     return os.environ.get("FOUNDATIONS_COMMAND", "foundations")
 
 
-def environment() -> dict[str, Any]:
+def environment(precision: str = "") -> dict[str, Any]:
     import jax
     import numpy as np
 
@@ -53,5 +54,5 @@ def environment() -> dict[str, Any]:
         "backend": jax.default_backend(),
         "device": jax.devices()[0].device_kind,
         "devices": jax.device_count(),
-        "precision": np.dtype(devices.float_type()).name,
+        "precision": precision or np.dtype(devices.float_type()).name,
     }

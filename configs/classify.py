@@ -1,0 +1,48 @@
+"""Defaults for the classify experiment."""
+
+from ml_collections import ConfigDict
+
+# A convex loss needs no early stopping: it is solved to its minimiser.
+TO_THE_MINIMISER = {
+    "optimizer": "lbfgs",
+    "batch_size": 0,
+    "epochs": 2000,
+    "tolerance": 1e-9,
+    "validation_share": 0.0,
+    "precision": "float64",
+}
+VARIANTS = {
+    "logistic": {"model": "logistic", "scaling": "standard", "l2": 1e-3, **TO_THE_MINIMISER},
+    "feedforward": {"model": "feedforward"},
+}
+ZERO_ALLOWED = ("batch_size", "patience")
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.data = "digits"  # a file or a data set's name
+    config.test_data = ""  # a second file; empty means a share of the first
+    config.target = ""  # a column's name or number; empty means the last
+    config.decimal = ""  # point or comma, for a file in which that is ambiguous
+    config.test_share = 0.2  # of the rows, if there is no test_data
+    config.validation_share = 0.1  # of the other rows, for early stopping; 0 keeps the last step
+    config.scaling = "range"  # of numbers: standard, range or none
+    config.model = "feedforward"  # or logistic
+    config.hidden = "256"  # the widths of the hidden layers, separated by commas
+    config.activation = "relu"  # or leaky_relu, tanh, sigmoid, identity
+    config.dropout = 0.2  # the share of hidden units silenced at each step
+    config.l2 = 1e-4  # adds (l2/2)·‖W‖² to the mean loss
+    config.threshold = 0.5  # of two classes, predict the second from this probability up
+    config.optimizer = "adam"  # one of ours or optax's; armijo, newton and lbfgs choose their own steps
+    config.learning_rate = 0.01  # at the start
+    config.decay = "cosine"  # or linear, inverse, none
+    config.clip = 0.0  # the longest gradient; 0 is no limit
+    config.batch_size = 64  # rows at each step; 0 is all of them
+    config.epochs = 60  # at most
+    config.patience = 20  # stop after this many epochs with no better validation loss; 0 is never
+    config.tolerance = 0.0  # stop once the gradient is this short
+    config.precision = "float32"  # or float64
+    config.seeds = 5  # runs, trained at once
+    config.root_seed = 0  # another value draws another split and other runs
+    config.checkpoint_seconds = 10.0  # between checkpoints; 0 saves every step
+    return config

@@ -1,0 +1,1 @@
+"""Read, prepare, train, save and apply: written once for all models."""

@@ -1,0 +1,63 @@
+"""A trained classifier or regressor, with everything that it needs to read a new file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import flax.linen as linen
+import jax
+import numpy as np
+
+from foundations import devices, learning
+from foundations.data.frames import Frame
+from foundations.errors import InputError
+from foundations.tasks.goals import Goal
+from foundations.tasks.inputs import Columns
+from foundations.trees import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    inputs: Columns
+    network: linen.Module
+    goal: Goal
+    params: Tree = None
+
+    def objective(self, example: Tree, l2: float) -> learning.Objective:
+        """For training on pairs of an input, shaped like `example`, and a target."""
+
+        def loss(params: Tree, pair: tuple, key: jax.Array | None) -> dict[str, jax.Array]:
+            keys = None if key is None else {"dropout": key}
+            outputs: Any = self.network.apply({"params": params}, pair[0], rngs=keys)
+            return self.goal.loss(outputs, pair[1])
+
+        return learning.Objective(lambda key: self.network.init(key, example)["params"], loss, l2)
+
+    def examples(self, frame: Frame) -> tuple[Tree, np.ndarray]:
+        return self.inputs.encode(frame), self.goal.encode(frame.target.values)
+
+    def read(self, source: str | Path, decimal: str = "") -> Frame:
+        return self.inputs.read(source, self.goal.field, decimal)
+
+    def outputs(self, frame: Frame) -> np.ndarray:
+        """The network's raw outputs, as [rows, outputs]."""
+        with devices.precision():
+            outputs = learning.apply(_Outputs(self.network), self.params, self.inputs.encode(frame))
+        if (broken := ~np.isfinite(outputs).all(axis=1)).any():
+            raise InputError(f"{frame.path}, {frame.where(broken)}: the values are too large for the model")
+        return outputs
+
+    def predict(self, source: str | Path, decimal: str = "") -> dict[str, list[Any]]:
+        """For each row of a file, the "prediction", and for a classifier the probability "P(name)" of each class."""
+        with devices.precision():
+            return self.goal.answers(self.outputs(self.read(source, decimal)))
+
+
+@dataclass(frozen=True)
+class _Outputs:
+    """Equal for equal networks, so that one compiled program serves them."""
+
+    network: linen.Module
+
+    def __call__(self, params: Tree, example: Tree) -> Any:
+        return self.network.apply({"params": params}, example)

@@ -1,0 +1,106 @@
+"""The training loop under a config, with checkpoints, progress and learning curves."""
+
+import contextlib
+import math
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+from ml_collections import ConfigDict
+
+from foundations import devices, learning
+from foundations.data.arrays import checksum
+from foundations.data.checkpoints import Checkpoints, flatten
+from foundations.errors import InputError, unknown
+from foundations.figures import Curves, Series
+from foundations.learning import Epochs, Objective, State
+from foundations.problems.regression import MAX_FEATURES
+from foundations.tasks.outcome import Desk
+from foundations.trees import Tree
+
+MAX_NUMBERS = 250_000_000  # in the parameters and the optimizer's state, over all seeds
+MAX_EPOCHS = 100_000
+
+
+def precision(name: str) -> contextlib.AbstractContextManager:
+    if name not in ("float32", "float64"):
+        raise unknown("precision", name, ("float32", "float64"))
+    return devices.precision() if name == "float64" else jax.enable_x64(False)
+
+
+def fit(objective: Objective, examples: Tree, validation: Tree, config: ConfigDict, desk: Desk) -> State:
+    """Trains, or goes on from the work directory's last checkpoint."""
+    if config.epochs > MAX_EPOCHS:
+        raise InputError(f"epochs is {config.epochs:,}, and the limit is {MAX_EPOCHS:,}")
+    batches = Epochs(examples, config.batch_size or None)
+    steps = config.epochs * batches.steps
+    sizes = {"steps": steps, "rows": learning.batches.count(examples), "batch_size": batches.size}
+    optimizer = learning.recipe(config.optimizer, config.learning_rate, decay=config.decay, clip=config.clip, **sizes)
+    options = {name: config[name] for name in ("seeds", "root_seed", "patience", "tolerance")}
+    fingerprint = checksum(flatten((examples, validation)))
+    with precision(config.precision):
+        require_room(objective, optimizer, config.seeds, hessian=config.optimizer == "newton")
+        checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
+
+        def observe(state: State) -> None:
+            checkpoints.offer(state)
+            desk.progress("training", state.step / steps, _status(state, steps))
+
+        try:
+            with checkpoints:
+                options |= {"validation": validation, "resume": checkpoints.restore, "observe": observe}
+                state = learning.train(objective, batches, optimizer, steps=steps, **options)
+        except learning.Diverged as error:
+            kept = [f". The last good checkpoint is {checkpoints.folder / str(step)}" for step in checkpoints.steps()]
+            raise InputError(str(error) + "".join(kept[-1:])) from None
+    if config.tolerance and state.step == steps:
+        desk.note(
+            f"The gradient did not fall to {config.tolerance:g} in {steps:,} steps; more epochs may get it there."
+        )
+    return state
+
+
+def require_room(
+    objective: Objective, optimizer: optax.GradientTransformation, seeds: int, hessian: bool = False
+) -> None:
+    params = jax.eval_shape(objective.init, jax.random.key(0))
+    if hessian and size(params) > MAX_FEATURES:
+        raise InputError(f"newton takes at most {MAX_FEATURES:,} parameters, not {size(params):,}; try lbfgs")
+    if (numbers := seeds * size((params, jax.eval_shape(optimizer.init, params)))) > MAX_NUMBERS:
+        held = f"{seeds:,} seeds of {size(params):,} parameters and their optimizer hold {numbers:,} numbers"
+        raise InputError(f"{held}, and the limit is {MAX_NUMBERS:,}; choose fewer seeds or a smaller model")
+
+
+def size(params: Tree) -> int:
+    return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(params))
+
+
+def _status(state: State, steps: int) -> str:
+    best = f", best validation loss {state.best_loss.min():.4g}" if np.isfinite(state.best_loss).any() else ""
+    return f"step {state.step:,} of {steps:,}{best}"
+
+
+def chosen_seed(state: State) -> int:
+    """The one with the least validation loss; with no validation, the first."""
+    return int(state.best_loss.argmin())
+
+
+def best_params(state: State, seed: int) -> Tree:
+    return jax.tree.map(lambda leaf: leaf[seed], state.best)
+
+
+def learning_curves(state: State) -> list[Curves]:
+    """One figure for each score, with a line for each of the first ten seeds."""
+    figures = []
+    for score in sorted({name.partition("_")[2] for name in state.history}, key=lambda name: name != "loss"):
+        series = [
+            Series("" if seed else split, state.evaluated_at, values, style="thin", colour=colour)
+            for colour, split in enumerate(("train", "validation"))
+            for seed, values in enumerate(state.history.get(f"{split}_{score}", [])[:10])
+        ]
+        values: Any = np.concatenate([np.asarray(line.y) for line in series])
+        wide = score == "loss" and np.nanmax(values) > 10 * np.nanmin(values) > 0
+        caption = "A line for each seed. Training scores are means over the batches since the point before."
+        figures.append(Curves(f"The {score} during training", "step", score, series, log_y=wide, caption=caption))
+    return figures
