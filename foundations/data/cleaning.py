@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from foundations.data import numerals
 from foundations.data.columns import Column
 from foundations.data.frames import Frame
 from foundations.errors import InputError
@@ -15,9 +16,13 @@ _IDENTIFIER = re.compile(r"|unnamed: \d+|id|index|row(_?(id|names?))?|#|.*[ _.]i
 
 def usable_columns(frame: Frame, judged_on: np.ndarray | slice = slice(None)) -> Frame:
     """Only the rows `judged_on` have a say, so that test rows can be kept from it."""
+    if frame.layout.format == "libsvm" and not isinstance(judged_on, slice):
+        used = [i for i, column in enumerate(frame.features) if column.values[judged_on].any()] or [0]
+        return dataclasses.replace(frame, features=frame.features[used[0] : used[-1] + 1])
     if frame.layout.format != "delimited":
         return frame
-    reasons = [(column, _unusable(column._replace(values=column.values[judged_on]))) for column in frame.features]
+    typed = [_retyped(column, judged_on) for column in frame.features]
+    reasons = [(column, _unusable(column._replace(values=column.values[judged_on]))) for column in typed]
     notes = [f"Dropped column {column.name!r}: {reason}." for column, reason in reasons if reason]
     if not (kept := [column for column, reason in reasons if not reason]):
         raise InputError(f"{frame.path} has no column to use as a feature. {' '.join([*frame.notes[-1:], *notes])}")
@@ -37,6 +42,15 @@ def complete_rows(frame: Frame) -> Frame:
         return frame
     note = f"Dropped {np.sum(~whole):,} of {len(whole):,} rows for missing values: {frame.where(~whole)}."
     return frame.rows(whole).noting(note)
+
+
+def _retyped(column: Column, judged_on: np.ndarray | slice) -> Column:
+    """A column whose words all lie in other rows holds numbers, and those words are missing values."""
+    if not column.is_text or any(
+        numerals.parse(cell, column.mark) is None for cell in set(column.values[judged_on]) - {""}
+    ):
+        return column
+    return column._replace(values=np.array([numerals.parse(cell, column.mark) for cell in column.values], float))
 
 
 def _unusable(column: Column) -> str | None:

@@ -24,6 +24,7 @@ class Column(NamedTuple):
     values: np.ndarray
     position: int  # in its file, from 0; in a LIBSVM file, its index
     unit: str = ""
+    mark: str = "."  # the decimal mark of its file
 
     @property
     def is_text(self) -> bool:
@@ -34,8 +35,10 @@ class Column(NamedTuple):
         return self.values == "" if self.is_text else np.isnan(self.values)
 
 
-def read_columns(grid: Grid, path: Path, decimal: str = "", is_text: Sequence[bool] = ()) -> list[Column]:
-    """The cells decide each type, unless `is_text` gives them."""
+def read_columns(
+    grid: Grid, path: Path, decimal: str = "", is_text: Sequence[bool] = (), usual_mark: str = "."
+) -> list[Column]:
+    """The cells decide each type, unless `is_text` gives them. A `usual_mark` of "," settles a doubt."""
     if decimal and decimal not in MARKS:
         raise unknown("decimal mark", decimal, MARKS)
     written = list(zip(*(row.cells for row in grid.rows), strict=True))
@@ -43,13 +46,15 @@ def read_columns(grid: Grid, path: Path, decimal: str = "", is_text: Sequence[bo
     raw = [(cells, "") if kind else _without_unit(cells) for cells, kind in zip(written, kinds, strict=True)]
     names = grid.names or [str(number) for number in range(1, len(raw) + 1)]
     maybe_numbers = [cells for (cells, _), kind in zip(raw, kinds, strict=True) if not kind]
-    mark = MARKS.get(decimal) or _decimal_mark(grid, maybe_numbers, path)
+    mark = MARKS.get(decimal) or _decimal_mark(grid, maybe_numbers, path, usual_mark)
     if mark == ",":
         grid.notes.append("Numbers have a decimal comma.")
     columns = []
     for position, (name, (cells, unit), kind) in enumerate(zip(names, raw, kinds, strict=True)):
         try:
-            columns.append(Column(name, _text(cells) if kind else _values(cells, mark, kind is None), position, unit))
+            values = _text(cells) if kind else _values(cells, mark, kind is None)
+            unit = unit or ("" if values.dtype == object else numerals.symbol(cells))
+            columns.append(Column(name, values, position, unit, mark))
         except _BadCell as bad:
             index, cause = bad.args
             raise InputError(
@@ -73,9 +78,9 @@ class _BadCell(Exception):
     """Its arguments are a row's index and the cause."""
 
 
-def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path) -> str:
+def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path, usual: str) -> str:
     """The mark that most cells need. A file whose cells read differently under both, and need neither, is refused."""
-    if not any("," in cell for column in columns for cell in column) and grid.delimiter != ";":
+    if usual == "." and not any("," in cell for column in columns for cell in column) and grid.delimiter != ";":
         return "."
     votes: collections.Counter = collections.Counter()
     doubtful = None
@@ -87,6 +92,8 @@ def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path) -> s
                 votes["," if point is None else "."] += 1
             elif point != comma and not doubtful:
                 doubtful = cell, column.index(cell)
+    if usual == "," and not votes:
+        return ","
     if doubtful and not votes:
         place = f"{path}, line {grid.rows[doubtful[1]].line}"
         raise InputError(

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from foundations.data import numerals
 from foundations.data.content import require_room
@@ -36,6 +36,9 @@ class Row(NamedTuple):
         return re.match(r"#(?![A-Z/0-9]+[!?]?$|[0-9a-f]{6}$)", self.cells[0]) is not None  # not #N/A or a colour
 
 
+Top: TypeAlias = Callable[[list[Row], int], tuple[int, bool] | None]  # as `_find_top`, from the rows and their width
+
+
 class Grid(NamedTuple):
     names: list[str]  # empty if there is no header
     rows: list[Row]  # all of one width
@@ -43,10 +46,8 @@ class Grid(NamedTuple):
     notes: list[str]
 
 
-def read_grid(
-    text: str, path: Path, target: str = "", is_header: Callable[[list[str], bool], bool] | None = None
-) -> Grid:
-    """`is_header` gets the table's first row and our guess about it, and has the last word."""
+def read_grid(text: str, path: Path, target: str = "", top: Top | None = None, every_row: bool = False) -> Grid:
+    """`top` may know better than our guess where the table begins. `every_row` also keeps blank rows and totals."""
     if not text.strip():
         raise InputError(f"{path} is empty")
     if re.match(r"\s*(\[\s*[\[{]|\{\s*\"|<[!?a-zA-Z]+[ >]|@relation)", text, re.IGNORECASE):
@@ -60,17 +61,19 @@ def read_grid(
         require_room(path, min(text.count("\n"), separators // (width - 1)), width - 1)
 
     rows = list(_rows(text, delimiter, path))
-    first, guess = _find_top(rows, width, target)
-    has_header = is_header(rows[first].cells, guess) if is_header else guess
+    first, has_header = (top and top(rows, width)) or _find_top(rows, width, target)
     header = rows[first] if has_header else None
     body = [row for row in rows[first + has_header :] if not (header and row.cells == header.cells)]
     body = [row for row in body if not (row.is_comment and (len(row.cells) != width or not _has_number(row)))]
     if header and len(body) > 1 and _is_units(body[0]) and _has_number(body[1]):
         body = body if all(map(numerals.is_missing, body[0].cells)) else body[1:]
-    while body and _is_footer(body[-1], body, width):
+    while body and _is_footer(body[-1], body, width) and not (every_row and _may_be_data(body[-1], width)):
         body.pop()
     if not body:
         raise InputError(f"{path} has a header and no rows")
+    if every_row:
+        blank = [row for row in _rows(text, delimiter, None, blank=True) if not row.filled and len(row.cells) == width]
+        body = sorted(body + [row for row in blank if rows[first].line < row.line < body[-1].line])
     names = _names(header, body, width, path) if header else []
     for row in body:
         if len(row.cells) < width or any(row.cells[width:]):
@@ -89,7 +92,11 @@ def read_grid(
 
 def read_list(text: str, path: Path, is_name: Callable[[str], bool]) -> Grid:
     """A file of one column, which may begin with its name."""
-    rows = [Row(row.line, ["\t".join(row.cells)]) for row in _rows(text, "\t", path) if not row.is_comment]
+    rows = [
+        Row(row.line, ["\t".join(row.cells)])
+        for row in _rows(text.rstrip(), "\t", path, blank=True)
+        if not row.is_comment
+    ]
     names = rows.pop(0).cells if rows and is_name(rows[0].cells[0]) else []
     if not rows:
         raise InputError(f"{path} has no rows")
@@ -101,8 +108,8 @@ def lines(numbers: list[int], word: str = "line") -> str:
     return f"{word}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
 
 
-def _rows(text: str, delimiter: str, path: Path | None) -> Iterator[Row]:
-    """The rows that are not blank, with the line on which each begins."""
+def _rows(text: str, delimiter: str, path: Path | None, blank: bool = False) -> Iterator[Row]:
+    """The rows, with the line on which each begins. `blank` keeps those whose cells are all empty."""
     source = (line.strip() + "\n" for line in io.StringIO(text)) if delimiter == " " else io.StringIO(text)
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -116,7 +123,7 @@ def _rows(text: str, delimiter: str, path: Path | None) -> Iterator[Row]:
                 raise InputError(f"{path}, line {line}: a quote is opened and not closed")
             if delimiter == " " and cells[:1] == ["#"] and cells[1:]:  # numpy.savetxt's header
                 cells[:2] = [f"# {cells[1]}"]
-            if any(cells := [cell.strip() for cell in cells]):
+            if any(cells := [cell.strip() for cell in cells]) or (blank and cells):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -181,7 +188,7 @@ def _has_number(row: Row) -> bool:
 
 
 def _all_words(row: Row) -> bool:
-    return not _has_number(row) and not any(numerals.is_missing(c) for c in row.cells[1:-1])
+    return not _has_number(row) and not any(map(numerals.is_missing, [*row.cells[1:-1], *filter(None, row.cells)]))
 
 
 def _is_units(row: Row) -> bool:
@@ -220,6 +227,10 @@ def _is_footer(row: Row, body: list[Row], width: int) -> bool:
         return False
     is_sentence = len(row.cells) != width and not _has_number(row) and (" " in words or ":" in words)
     return row.filled == 1 or is_sentence or _TOTAL.fullmatch(words) is not None
+
+
+def _may_be_data(row: Row, width: int) -> bool:
+    return len(row.cells) == width and not (row.filled == 1 and re.search("[ :]", row.cells[0]))
 
 
 def _names(header: Row, body: list[Row], width: int, path: Path) -> list[str]:

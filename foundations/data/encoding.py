@@ -22,7 +22,10 @@ SCALINGS = {
 
 @dataclass(frozen=True)
 class Field:
-    """A column, and how it is encoded: as one 0/1 feature for each of its `levels`, or as (x − center)/scale."""
+    """A column, and how it is encoded: as one 0/1 feature for each of its `levels`, or as (x − center)/scale.
+
+    A scale of 0 marks a column that was constant. Nothing can be learnt from it, so its feature is always 0.
+    """
 
     name: str
     position: int
@@ -39,7 +42,7 @@ class Field:
             return cls(*known, levels=tuple(columns.distinct(column.values)))
         spread = np.ptp(column.values)
         if scaling == "none" or not spread:
-            return cls(*known, center=float(column.values[0]) if scaling == "range" else 0.0)
+            return cls(*known, scale=float(scaling == "none"))
         scale = max(column.values.std(), spread / 4 if scaling == "range" else 0) or spread
         return cls(*known, center=float(column.values.mean()), scale=float(scale))
 
@@ -51,7 +54,7 @@ class Field:
         """As [rows, features]. A missing number counts as the center, and an unknown value as none of the levels."""
         if self.levels:
             return columns.codes(values, self.levels)[:, None] == np.arange(len(self.levels))
-        return np.nan_to_num((values[:, None] - self.center) / self.scale)
+        return np.nan_to_num((values[:, None] - self.center) / (self.scale or np.inf))
 
 
 def fit(frame: Frame, scaling: str) -> tuple[tuple[Field, ...], list[str]]:

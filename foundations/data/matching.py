@@ -14,22 +14,31 @@ from foundations.data.frames import Frame, Layout
 from foundations.errors import InputError
 
 
-def read_like(source: str | Path, layout: Layout, fields: Sequence[Field], target: Field, decimal: str = "") -> Frame:
+def read_like(
+    source: str | Path,
+    layout: Layout,
+    fields: Sequence[Field],
+    target: Field,
+    decimal: str = "",
+    every_row: bool = False,
+) -> Frame:
     """A frame with one feature for each field. Where the file has no target, every value of it is missing.
 
     Columns are found by name if both files have a header, and otherwise by position. Others are ignored.
+    `every_row` is for predictions, which should line up with the file: it keeps blank rows and totals.
     """
-    path = named.locate(source, shipped.CREDITS)
+    path = named.locate_one(source, shipped.CREDITS)
     if path is None:
         frame = frames.shipped_frame(str(source))
     elif content.is_zip(raw := content.read_bytes(path)):
-        frame = frames.of_arrays(path, *npz.read_npz(raw, path, target.name, optional=True))
+        frame = frames.of_arrays(path, *npz.read_npz(raw, path, target.name, later=True))
     elif libsvm.is_libsvm(text := content.decode(raw, path)):
         if layout.format != "libsvm":
             raise InputError(f"{path} is a LIBSVM file, and the model's training data were not")
         return _by_index(frames.of_libsvm(text, path), fields)
     else:
-        return _from_grid(_grid(text, path, layout, fields, target), path, layout, fields, target, decimal)
+        grid = _grid(text, path, layout, fields, target, decimal == "comma", every_row)
+        return _from_grid(grid, path, layout, fields, target, decimal)
     found = [*frame.features, frame.target]
     width = len(found) if frame.layout.header else len(frame.features)  # an array of targets stands apart
     places = _places(frame.path, frame.layout.header, width, layout, fields, target)
@@ -50,22 +59,30 @@ def _by_index(frame: Frame, fields: Sequence[Field]) -> Frame:
     return dataclasses.replace(frame, features=features).noting(*notes)
 
 
-def _grid(text: str, path: Path, layout: Layout, fields: Sequence[Field], target: Field) -> Grid:
-    """The table, where what training saw settles whether its first row is a header."""
-    names = {plain(name) for name in layout.header if name}
-    first = text.strip().partition("\n")[0]
-    delimiters = {"\t", ";", "|", layout.delimiter or ","}
+def _grid(
+    text: str, path: Path, layout: Layout, fields: Sequence[Field], target: Field, comma: bool, every_row: bool
+) -> Grid:
+    """The table, where what training saw settles where it begins."""
+    names, first = {plain(name) for name in layout.header if name}, text.strip().partition("\n")[0]
+    delimiters = {"\t", ";", "|", layout.delimiter or ","} - ({","} if comma else set())
     if len(fields) == 1 and (plain(first.strip('"')) in names or not any(mark in text for mark in delimiters)):
         return delimited.read_list(text, path, lambda cell: plain(cell) in names)
     levels = {columns.folded(level) for field in (*fields, target) if field.is_text for level in field.levels}
 
-    def is_header(cells: list[str], guess: bool) -> bool:
-        words = [cell for cell in cells if not (numerals.is_number(cell) or numerals.is_missing(cell))]
-        if tuple(cells) == layout.header or 2 * sum(plain(word) in names for word in words) > len(words):
-            return True
-        return guess and 2 * sum(columns.folded(word) not in levels for word in words) > len(cells)
+    def words(row: Row) -> list[str]:
+        return [cell for cell in row.cells if not (numerals.is_number(cell) or numerals.is_missing(cell))]
 
-    return delimited.read_grid(text, path, is_header=is_header)
+    def top(rows: list[Row], width: int) -> tuple[int, bool] | None:
+        for index, row in enumerate(rows[:20]):
+            known = sum(plain(word) in names and columns.folded(word) not in levels for word in words(row))
+            if tuple(row.cells) == layout.header or (
+                row.filled > 1 and (known >= len(fields) or 2 * known > len(words(row)))
+            ):
+                return index, True
+        strange = [word for word in words(rows[0]) if columns.folded(word) not in levels]
+        return (0, False) if len(rows[0].cells) == width and 2 * len(strange) < rows[0].filled else None
+
+    return delimited.read_grid(text, path, top=top, every_row=every_row)
 
 
 def _from_grid(grid: Grid, path: Path, layout: Layout, fields: Sequence[Field], target: Field, decimal: str) -> Frame:
@@ -73,7 +90,7 @@ def _from_grid(grid: Grid, path: Path, layout: Layout, fields: Sequence[Field], 
     wanted = [(field, place) for field, place in zip((*fields, target), places, strict=True) if place is not None]
     rows = [Row(row.line, [row.cells[place] for _, place in wanted]) for row in grid.rows]
     narrow = grid._replace(names=[field.name for field, _ in wanted], rows=rows)
-    chosen = columns.read_columns(narrow, path, decimal, [field.is_text for field, _ in wanted])
+    chosen = columns.read_columns(narrow, path, decimal, [field.is_text for field, _ in wanted], layout.mark)
     how = "Columns were matched by " + ("name." if grid.names and layout.header else "position.")
     lines = np.array([row.line for row in rows])
     frame = Frame(path.name, path, Layout("delimited", len(wanted)), [], chosen[-1], lines, (*grid.notes, how))
@@ -95,6 +112,8 @@ def _places(
     if layout.format != "libsvm" and width == layout.width:
         return [field.position for field in (*fields, target)]
     if layout.format != "libsvm" and width == layout.width - 1:
+        if width == len(fields) + 1:
+            raise InputError(f"{path} lacks either the target or the column that training dropped; give it a header")
         return [*(field.position - (field.position > target.position) for field in fields), None]
     raise _other_width(path, width, fields)
 
@@ -120,7 +139,7 @@ def _assembled(frame: Frame, chosen: list[Column], fields: Sequence[Field], targ
         if column.is_text != field.is_text:
             kind = "text" if field.is_text else "numbers"
             raise InputError(f"{frame.path}: {field.name!r} must hold {kind}, as it did in training")
-        if column.unit and column.unit != field.unit:
-            was = f"in {field.unit}" if field.unit else "without a unit"
-            raise InputError(f"{frame.path}: {field.name!r} is in {column.unit}, but the model was trained on it {was}")
+        if column.unit != field.unit and (column.unit or (field.unit == "%" and not column.missing.all())):
+            now, was = (f"in {unit}" if unit else "without a unit" for unit in (column.unit, field.unit))
+            raise InputError(f"{frame.path}: {field.name!r} is {now}, but the model was trained on it {was}")
     return dataclasses.replace(frame, features=chosen[:-1], target=chosen[-1])

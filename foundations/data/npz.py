@@ -15,18 +15,20 @@ FEATURES = ("x", "features", "data", "x_train")
 TARGETS = ("y", "labels", "target", "targets", "y_train")
 
 
-def read_npz(content: bytes, path: Path, target: str = "", optional: bool = False) -> tuple[list[Column], Column, str]:
-    """The features, the target and a note. An `optional` target that is absent comes back as NaN."""
+def read_npz(content: bytes, path: Path, target: str = "", later: bool = False) -> tuple[list[Column], Column, str]:
+    """The features, the target and a note. In a `later` file, X_test comes first, and an absent target is NaN."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         shapes = {name.removesuffix(".npy"): _shape(archive, name) for name in archive.namelist()}
         if "slopes" in shapes and "offsets" in shapes:
             raise InputError(f"{path} is a counterexample, not a table; only the conjecture experiment takes one")
-        if target and target not in shapes and not optional:
+        if later and "x_test" in map(str.lower, shapes):
+            shapes = {name: shape for name, shape in shapes.items() if name.lower().endswith("_test")}
+        if target and target not in shapes and not later:
             raise InputError(f"{path}: {unknown('array', target, shapes)}")
         vectors = [name for name, shape in shapes.items() if shape[1:] in ((), (1,)) and shape]
-        y_name = target if target in shapes else next((name for name in vectors if name.lower() in TARGETS), "")
-        if not optional and not target:
+        y_name = target if target in shapes else ""
+        if not y_name and not (later and (len(shapes) == 1 or not vectors)):
             y_name = _pick(vectors, TARGETS, "a vector of targets named y", path, shapes)
         matrices = [name for name, shape in shapes.items() if len(shape) == 2 and name != y_name]
         x_name = _pick(matrices, FEATURES, "a matrix of features named X", path, shapes)

@@ -1,6 +1,7 @@
 """Numbers as people write them in a table: 1,234.5 or 1.234,5, with a percent sign, a currency or brackets."""
 
 import re
+from collections.abc import Iterable
 
 BLANKS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "#N/A", "#NV", "#N/D", "#N/B", "<NA>", "NaN", "nan", "NULL", "null", "\\N"}
@@ -49,6 +50,12 @@ def parse(cell: str, mark: str) -> float | None:
         return factor * float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, ".")) / (100 if hundredths else 1)
     except ValueError:
         return None
+
+
+def symbol(cells: Iterable[str]) -> str:
+    """The percent sign or the currency of the first cell that holds a value, if it has one."""
+    first = next((cell for cell in cells if not is_missing(cell)), "")
+    return found[0] if (found := re.search(f"%|{_CURRENCY}", first)) else ""
 
 
 def is_number(cell: str) -> bool:

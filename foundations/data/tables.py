@@ -23,7 +23,9 @@ def read_table(source: str | Path, target: str = "", decimal: str = "") -> Table
     frame = cleaning.complete_rows(cleaning.usable_columns(frames.read_frame(source, target, decimal)))
     scaled = frame.layout.format == "delimited" or bool(frame.layout.header)
     fields, notes = encoding.fit(frame, "standard" if scaled else "none")
-    features = encoding.encode(fields, frame)
+    features = encoding.encode(
+        [f if f.scale else dataclasses.replace(f, scale=1.0) for f in fields], frame
+    )  # an intercept
     goal, binary, task = _task(frame.target.values, frame.path)
     if scaled and not binary:
         notes.append(f"Subtracted its mean, {goal.mean():.6g}, from the target.")

@@ -121,7 +121,9 @@ def _update(
         )
         return optax.apply_updates(params, updates), memory, (totals, trees.squared_norm(gradient) ** 0.5)
 
-    return jax.vmap(one_seed, in_axes=(0, 0, 0 if rows.ndim == 2 else None, 0))(params, memory, rows, keys)
+    if rows.ndim == 1:  # the whole set: under vmap, a line search would copy it for each seed
+        return jax.lax.map(lambda own: one_seed(own[0], own[1], rows, own[2]), (params, memory, keys))
+    return jax.vmap(one_seed)(params, memory, rows, keys)
 
 
 def _require_finite(what: str, values: Tree, step: int, state: State) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.custom_batching
 import jax.numpy as jnp
 import optax
 from jax.flatten_util import ravel_pytree
@@ -11,6 +12,9 @@ from jax.flatten_util import ravel_pytree
 from foundations.optim.descent import CountState, sgd
 from foundations.optim.settings import Schedule, counter
 from foundations.trees import Scalar, Tree
+
+# One at a time: a batch of large solves on every CPU device at once waits for threads that are all taken.
+_solve = jax.custom_batching.sequential_vmap(jnp.linalg.solve)
 
 
 def precondition(matrix: Any) -> optax.GradientTransformation:
@@ -38,7 +42,7 @@ def newton_direction() -> optax.GradientTransformationExtraArgs:
     ) -> tuple[Tree, optax.EmptyState]:
         x, unravel = ravel_pytree(params)
         hessian = jax.hessian(lambda flat: value_fn(unravel(flat)))(x)
-        return unravel(jnp.linalg.solve(hessian, ravel_pytree(gradient)[0])), state
+        return unravel(_solve(hessian, ravel_pytree(gradient)[0])), state
 
     return optax.GradientTransformationExtraArgs(lambda params: optax.EmptyState(), update)
 

@@ -7,6 +7,7 @@ import pytest
 
 from foundations import InputError
 from foundations.data import cleaning, encoding
+from foundations.data.columns import Column
 from foundations.data.frames import read_frame
 from foundations.data.matching import read_like
 
@@ -19,12 +20,12 @@ ROW = [0, 1, 0, 0, 1, 7]  # size 2, Red, 7 kg
 
 @pytest.fixture
 def later(tmp_path):
-    def read(content, train=TRAIN, target="label"):
+    def read(content, train=TRAIN, target="label", decimal=""):
         for name, saved in (("train", train), ("later", content)):
             (tmp_path / name).write_bytes(saved.encode() if isinstance(saved, str) else saved)
         first = cleaning.usable_columns(read_frame(tmp_path / "train", target))
         fields, _ = encoding.fit(first, "none")
-        frame = read_like(tmp_path / "later", first.layout, fields, encoding.Field.fit(first.target))
+        frame = read_like(tmp_path / "later", first.layout, fields, encoding.Field.fit(first.target), decimal, True)
         return encoding.encode(fields, frame).tolist(), frame, encoding.gaps(fields, frame)
 
     return read
@@ -37,7 +38,6 @@ def later(tmp_path):
         "Mass;note;COLOUR;size\n7,0;inf;red.;2\n",
         "size,colour,mass,label\n2,Red,7,\n",
         "9,2,a,Red,7\n",
-        "9,2,Red,7\n",
         "2,Red,7\n",
     ],
 )
@@ -66,6 +66,7 @@ def test_missing_and_new_values_keep_their_row_and_are_reported(later):
         ("size,colour,mass\n2,Red,heavy\n", "line 2, column 'mass'.*not a number"),
         ("2,7\n", "2 columns.*3 features"),
         ("1 1:2 2:3\n", "LIBSVM"),
+        ("9,2,Red,7\n", "give it a header"),
     ],
 )
 def test_a_file_that_does_not_fit_is_refused_with_the_cause(later, content, message):
@@ -113,3 +114,49 @@ def test_an_archive_needs_no_target(later):
     assert later(archive(X=[[5, 6]], y=[1]), train, "")[1].target.values.tolist() == [1]
     with pytest.raises(InputError, match="3 columns"):
         later(archive(X=[[5, 6, 7]]), train, "")
+
+
+def test_an_archive_with_both_splits_gives_its_test_arrays(later):
+    both = archive(X_train=[[1, 2], [3, 5]], y_train=[0, 1], X_test=[[5, 6]], y_test=[0])
+    rows, frame, _ = later(both, both, "")
+    assert (rows, frame.target.values.tolist()) == ([[5, 6]], [0])
+
+
+PEOPLE = "age,kids,colour,y\n30,1,red,0\n40,2,blue,1\n50,0,red,1\n60,1,blue,0\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("age,kids,colour\n30,1,red\n,,\n40,2,blue\n,,\n", [2, 3, 4]),
+        ("name,age,kids,colour\nAna,30,1,red\nMax,50,3,blue\n", [2, 3]),
+        ("age,kids,colour\n30,1,red\n,,blue\nSource: a survey,,\n", [2, 3]),
+        ("30,,\n40,2,blue\n", [1, 2]),
+        ("New cases,,\nage,colour,kids\nNA,red,NA\n3,red,1\n", [3, 4]),
+    ],
+)
+def test_every_row_that_may_be_a_case_is_kept(later, content, lines):
+    assert later(content, PEOPLE, "")[1].lines.tolist() == lines
+
+
+def test_the_decimal_mark_of_training_settles_a_doubt(later):
+    assert later("a\tb\n2.300\t3\n", "a\tb\ty\n1.200\t3,5\t1\n2.100\t2\t0\n", "")[0] == [[2300, 3]]
+    assert later("1,5\n2,5\n", "x,y\n1,2\n3,5\n", "", "comma")[0] == [[1.5], [2.5]]
+
+
+@pytest.mark.parametrize(("row", "message"), [("30,$2", "without a unit.*in %"), ("30%,¥2", r"in ¥.*in \$")])
+def test_a_lost_percent_sign_or_another_currency_is_refused(later, row, message):
+    with pytest.raises(InputError, match=message):
+        later(f"rate,cost\n{row}\n", "rate,cost,y\n30%,$2,1\n5%,$7,0\n", "")
+
+
+@pytest.mark.parametrize("content", ["n,y\n0,1\n1,2\n2,3\n5+,4\n5+,5\n", "1 1:1\n2 1:2\n3 1:3\n4 1:1 9:1\n5 0:1\n"])
+def test_held_out_rows_decide_neither_a_columns_type_nor_the_width(tmp_path, content):
+    (tmp_path / "data").write_text(content)
+    (column,) = cleaning.usable_columns(read_frame(tmp_path / "data"), np.arange(5) < 3).features
+    assert not column.is_text
+
+
+def test_a_column_that_was_constant_has_no_effect_later():
+    field = encoding.Field.fit(Column("year", np.full(3, 2024.0), 0), "standard")
+    assert field.encode(np.array([2024.0, 2025.0])).tolist() == [[0], [0]]

@@ -127,6 +127,10 @@ def test_a_header_of_numbers_over_whole_numbers_is_no_row(read, header):
     assert read(f"{header}\n5,3,0\n2,8,1\n7,1,1\n").target.tolist() == [0, 1, 1]
 
 
+def test_a_first_row_with_no_number_in_it_is_no_second_header(read):
+    assert len(read("age,colour,y\nNA,red,no\n30,blue,yes\n40,red,no\n50,blue,no\n", target="y").target) == 3
+
+
 def test_data_that_begin_like_such_a_header_keep_their_first_row(read):
     assert read("0,1\n1,0\n2,1\n").target.tolist() == [1, 0, 1]
 

@@ -101,6 +101,11 @@ def test_optimizers_that_need_the_loss_itself_reach_the_ridge_solution(name, rat
     assert_allclose(state.best[0, 0], np.linalg.solve(X.T @ X / 21 + 0.1 * np.eye(3), X.T @ Y / 21), atol=1e-6)
 
 
+def test_newton_solves_large_systems_for_several_seeds_on_every_device():
+    centre = Objective(lambda key: jax.random.normal(key, (150,)), lambda w, y, key: ((w - y) ** 2).sum())
+    assert_allclose(train(centre, Epochs(Y), optim.newton(), steps=3, seeds=4).best, Y.mean())
+
+
 def test_an_optimizer_with_a_key_draws_other_noise_for_each_seed():
     state = train(MEAN, Epochs(np.ones(1)), optax.noisy_sgd(0.1, key=0), steps=2, seeds=3)
     assert len(set(state.best.tolist())) == 3
