@@ -21,6 +21,15 @@ class Logistic(linen.Module):
         return weights @ x + bias
 
 
+class Majority(linen.Module):
+    """Example 2.1.2 as a unit with fixed weights. Its logit has the `sign` if the first count exceeds the second."""
+
+    sign: int = 1
+
+    def __call__(self, counts: Array) -> Array:
+        return self.sign * (counts[:1] - counts[1:] - 0.5)
+
+
 def probabilities(logits: ArrayLike) -> Array:
     """One for each class: (1 − σ(z), σ(z)) from a single logit, and the softmax of several."""
     logits = jnp.asarray(logits)

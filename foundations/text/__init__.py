@@ -1,0 +1,1 @@
+"""Language by rules, counts and vectors: chapter 2 and section 5.1."""

@@ -1,0 +1,45 @@
+"""Regular expressions (section 2.1.1). A user's pattern runs against the clock."""
+
+import math
+import time
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+
+from foundations.errors import InputError
+
+# Example 2.1.1, corrected; and the same for any alphabet, within a longer text.
+ADDRESS = r"(Calle|Av\.|Blvar\.) [A-Z][a-z]+ [0-9]+"
+ADDRESS_IN_TEXT = r"\b(?P<kind>Calle|Av\.|Blvar\.)\s+(?P<name>\p{Lu}\p{Ll}+)\s+(?P<number>[0-9]+)\b"
+
+SECONDS = 2.0  # and as much again for each million characters
+MAX_REPEATS = 1_000_000  # the product of the least counts in braces, which compiling writes out
+
+
+def compiled(pattern: str, ignore_case: bool = False) -> regex.Pattern:
+    """^ and $ match at each line."""
+    if math.prod(max(1, int(least)) for least in regex.findall(r"\{(\d{1,30})(?:,\d*)?\}", pattern)) > MAX_REPEATS:
+        raise InputError(f"the counts in braces of {pattern!r:.80} multiply to over {MAX_REPEATS:,}; use + or *")
+    try:
+        return regex.compile(unicodedata.normalize("NFC", pattern), regex.MULTILINE | regex.IGNORECASE * ignore_case)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise InputError(f"the pattern {pattern!r:.80} is not valid: {error}") from None
+
+
+def matches(pattern: regex.Pattern, text: str) -> Iterator[regex.Match]:
+    allowed, place = SECONDS * (1 + len(text) / 1e6), 0
+    try:
+        while place <= len(text):
+            began = time.monotonic()
+            if not (match := pattern.search(text, place, timeout=max(allowed, 1e-3))):
+                return
+            allowed -= time.monotonic() - began
+            if allowed < 0:
+                raise TimeoutError
+            place = match.end() + (match.end() == match.start())
+            yield match
+    except (TimeoutError, MemoryError):
+        line = text.count("\n", 0, place) + 1
+        advice = "avoid a repetition within a repetition, such as (a+)+"
+        raise InputError(f"the pattern {pattern.pattern!r:.80} ran away, from line {line:,} on; {advice}") from None
