@@ -21,6 +21,7 @@ from foundations.theorems.beyond import (
     stochastic_rates,
 )
 from foundations.theorems.entry import Entry
+from foundations.theorems.language import counts, expressions, grammars
 from foundations.theorems.networks import (
     approximation,
     backprop,
@@ -32,11 +33,13 @@ from foundations.theorems.networks import (
     likelihood,
 )
 
+_LANGUAGE = (expressions, grammars, counts)
 _CHAPTER_3 = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
 _CHAPTER_4 = (likelihood, convex_loss, layers, duality, approximation, batching, landscape, backprop)
 _BEYOND = (descent_rates, acceleration, stochastic_rates, finite_sums, adaptive, approximation_rate)
-_MODULES = (*_CHAPTER_3, *_CHAPTER_4, *_BEYOND)
-CATALOGUE = {e.id: e for module in _MODULES for e in vars(module).values() if isinstance(e, Entry)}
+_MODULES = (*_LANGUAGE, *_CHAPTER_3, *_CHAPTER_4, *_BEYOND)
+_ENTRIES = (entry for module in _MODULES for entry in vars(module).values() if isinstance(entry, Entry))
+CATALOGUE = {entry.id: entry for entry in sorted(_ENTRIES, key=lambda entry: entry.chapter.replace("A", "3"))}
 
 # Ours, the book's, the name in code, and the meaning.
 NOTATION = (

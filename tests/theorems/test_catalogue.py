@@ -19,6 +19,9 @@ AS_PRINTED = {
     "sgd-convex-average",
     "sgd-last-iterate",
     "sgd-strongly-convex",
+    "regex-address",
+    "cfg-borges",
+    "ngram-mle",
     "entropy-bits",
     "logistic-minimiser",
 }

@@ -1,0 +1,1 @@
+"""Chapters 2 and 5: language."""

@@ -1,0 +1,138 @@
+"""Sections 2.2 and 5.1.1: models and vectors made of counts."""
+
+import itertools
+
+import numpy as np
+
+from foundations.claims import Result, all_of, equal, mean_at_most
+from foundations.figures import HeatMap
+from foundations.learning.decoding import choose
+from foundations.text import counting, ngrams, smoothing
+from foundations.text.vocabulary import END, MARKERS, START, Vocabulary, marked
+from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
+from foundations.theorems.lab import Lab
+
+
+def restored(joint: np.ndarray, memory: int) -> Result:
+    """The product over k of P(Xₖ | the `memory` variables before it), against the joint law."""
+    product = np.ones_like(joint)
+    for k in range(joint.ndim):
+        ignored = tuple(axis for axis in range(joint.ndim) if not k - memory <= axis <= k)
+        marginal = joint.sum(axis=ignored, keepdims=True)
+        product = product * marginal / marginal.sum(axis=k, keepdims=True)
+    return equal(product, joint, ("the product of conditionals", "the joint probability"))
+
+
+def chain_rule_checks(lab: Lab) -> Findings:
+    joint = np.random.default_rng(lab.root_seed).dirichlet(np.ones(81)).reshape(3, 3, 3, 3)
+    yield corrected("a random law of four variables", restored(joint, memory=3))
+    parity = (np.indices((2, 2, 2)).sum(axis=0) % 2 == 0) / 4
+    yield corrected("X₃ = X₁ xor X₂, for fair bits", restored(parity, memory=2))
+    yield control("the same with only the previous variable, as bigrams assume", restored(parity, memory=1))
+
+
+CHAIN_RULE = Entry(
+    "probability-chain-rule",
+    "Property 2.2.1, equations 1 and 2",
+    "A text's probability is a product, token by token",
+    chapter="2",
+    statement=r"If $P(A_1, \dots, A_{n-1}) > 0$, then $$P(A_1, \dots, A_n) = \prod_k P(A_k \mid A_1, \dots, "
+    r"A_{k-1}).$$",
+    checks=chain_rule_checks,
+)
+
+CORPUS = [text.split() for text in ("el árbol alto", "el árbol verde", "el río alto")]
+
+
+def mle_checks(lab: Lab) -> Findings:
+    vocabulary = Vocabulary.of(stream := marked(CORPUS))
+    counts, words = ngrams.count(vocabulary.encode(stream), len(vocabulary), 2), vocabulary.tokens[len(MARKERS) :]
+    model, contexts = smoothing.add_k(counts, 0), [START, *vocabulary.encode(words)]
+    table = np.exp([model.following([context]) for context in contexts])
+    labels = "Σ P(w | h)", "that of a law"
+    yield corrected("three sentences, with start and end markers", equal(table.sum(axis=1), 1, labels))
+
+    def possible_if_seen(k: float) -> Result:
+        texts, seen = list(itertools.product(words, repeat=3)), set(itertools.pairwise(stream))
+        log_p = smoothing.add_k(counts, k).log_probabilities(vocabulary.encode(marked(texts))).reshape(len(texts), -1)
+        all_seen = [set(itertools.pairwise(marked([text]))) <= seen for text in texts]
+        return equal(log_p.sum(axis=1) > -np.inf, all_seen, ("[P(text) > 0]", "[all its bigrams were seen]"))
+
+    yield corrected("every text of three of their words", possible_if_seen(0))
+    bigrams = len(ngrams.count(vocabulary.encode(CORPUS[0]), len(vocabulary), 2)[1].keys)
+    yield corrected("el árbol alto, with no markers", equal(bigrams, 2, ("its bigrams", "those that the book lists")))
+    random, after = np.random.default_rng(lab.root_seed), model.following([vocabulary.ids["el"]])
+    drawn = np.array([choose(after, random) for _ in range(8192)])[:, None] == vocabulary.encode(["árbol", "río"])
+    only = equal(drawn.sum(axis=1), 1, ("[the draw is one of the two]", "always"))
+    yield corrected(
+        "drawing the word after el",
+        all_of(mean_at_most(drawn, [2 / 3, 1 / 3], ("each frequency", "its probability")), only),
+    )
+    unigrams, pairs = ngrams.count(np.array([3, 4, 3]), 5, 2)
+    yield as_printed(
+        "a b a with no markers, after a",
+        equal(pairs.counts[pairs.keys // 5 == 3].sum() / unigrams.counts[3], 1, labels),
+    )
+    yield control("add-one smoothing, under which any text is possible", possible_if_seen(1))
+    shown = [*contexts[1:], END]
+    yield HeatMap(
+        "Bigram probabilities from three sentences",
+        "next",
+        "previous",
+        table[:, shown],
+        columns=vocabulary.decode(shown),
+        rows=vocabulary.decode(contexts),
+    )
+
+
+NGRAM = Entry(
+    "ngram-mle",
+    "Definition 2.2.1, equations 3 and 4",
+    "N-gram frequencies form a language model",
+    chapter="2",
+    statement=r"With $h$ the previous $N - 1$ tokens, and markers for the start and end of a text,"
+    r"$$P(w \mid h) = \frac{\mathrm{count}(h \, w)}{\sum_v \mathrm{count}(h \, v)}$$"
+    "sums to 1 for each $h$ that was seen. A text is possible exactly when all its N-grams were seen.",
+    erratum=r"The book divides by $\mathrm{count}(h)$ and has no end marker, so the ratios sum to less than 1 where "
+    "$h$ ends the text.",
+    checks=mle_checks,
+)
+
+DOCUMENTS = [text.split() for text in ("el perro muerde al gato", "el gato ve el río", "un perro")]
+
+
+def vectors(documents: list[list[str]], longest: int = 1) -> tuple[Vocabulary, np.ndarray]:
+    """As [one-hot, bag or the book's TF-IDF; document; term]."""
+    known = [counting.terms(document, longest) for document in DOCUMENTS]
+    vocabulary = Vocabulary.of(itertools.chain(*known))
+    frequency = counting.frequencies(counting.count_matrix(known, vocabulary))
+    counts = counting.count_matrix([counting.terms(document, longest) for document in documents], vocabulary)
+    return vocabulary, np.array(
+        [counting.weighted(counts, w, frequency, len(known)).toarray() for w in counting.WEIGHTINGS[:3]]
+    )
+
+
+def vector_checks(lab: Lab) -> Findings:
+    vocabulary, found = vectors(DOCUMENTS)
+    words = vocabulary.tokens[len(MARKERS) :]
+    bag = np.array([[document.count(word) for word in words] for document in DOCUMENTS])
+    defined = [bag > 0, bag, bag / (bag > 0).sum(axis=0)]
+    yield corrected("three documents", equal(found, defined, ("the sparse vectors", "their definitions")))
+    backwards, labels = (
+        [document[::-1] for document in DOCUMENTS],
+        ("the vectors of the reversed documents", "the first"),
+    )
+    yield corrected("the same, reversed", equal(vectors(backwards)[1], found, labels))
+    yield control("with pairs of words as terms too", equal(vectors(backwards, 2)[1], vectors(DOCUMENTS, 2)[1], labels))
+    yield HeatMap("Counts over document frequency", "term", "document", found[2], columns=words, rows=["1", "2", "3"])
+
+
+VECTORS = Entry(
+    "count-vectors",
+    "Section 5.1.1",
+    "Vectors of counts forget the order of the words",
+    chapter="5",
+    statement="A document's entry for a token is 1 if it is present (one-hot), or its count (bag of words), or its "
+    "count over the number of documents that have it. None of the three changes when the tokens are reordered.",
+    checks=vector_checks,
+)

@@ -1,0 +1,145 @@
+"""Section 2.1.1: regular expressions."""
+
+import functools
+import itertools
+import re
+
+import numpy as np
+
+from foundations.claims import Result, equal
+from foundations.figures import Box, Diagram
+from foundations.text import lexicon, patterns
+from foundations.text.tokenizers import Tokenizer
+from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
+from foundations.theorems.lab import Lab
+
+# From each state, the next one on "a" and on "b"; and the states that accept. State 0 is the first.
+AUTOMATA = {"a*": (["01", "11"], {0}), "(a|b)*abb": (["10", "12", "13", "10"], {3})}
+
+
+def agrees(pattern: str, moves: list[str], accepting: set[int]) -> Result:
+    strings = ["".join(letters) for n in range(9) for letters in itertools.product("ab", repeat=n)]
+    ends = [functools.reduce(lambda state, letter: int(moves[state]["ab".index(letter)]), s, 0) for s in strings]
+    labels = "the automaton's answer", "the expression's"
+    return equal([end in accepting for end in ends], [bool(re.fullmatch(pattern, s)) for s in strings], labels)
+
+
+def automaton_checks(lab: Lab) -> Findings:
+    for pattern, automaton in AUTOMATA.items():
+        yield corrected(f"{pattern}, on every string of up to 8 letters", agrees(pattern, *automaton))
+    moves, accepting = AUTOMATA[pattern]
+    yield control("the second, with one more accepting state", agrees(pattern, moves, accepting | {2}))
+    names, places = ("start", "a", "ab", "abb\naccepts"), ((0, 1), (1.5, 1), (2.5, 0), (0.5, 0))
+    boxes = [
+        Box(name + f"\nstays on {'ab'[row.index(str(i))]}" if str(i) in row else name, *place)
+        for i, (name, row, place) in enumerate(zip(names, moves, places, strict=True))
+    ]
+    edges = [
+        (i, int(j), letter) for i, row in enumerate(moves) for letter, j in zip("ab", row, strict=True) if int(j) != i
+    ]
+    yield Diagram(
+        f"An automaton for {pattern}", boxes, edges, caption="A state is the part of abb that has just been read."
+    )
+
+
+AUTOMATON = Entry(
+    "regex-automaton",
+    "Section 2.1.1",
+    "A regular expression has a finite automaton",
+    chapter="2",
+    statement="For each regular expression, some finite automaton accepts the same strings. The book quotes this; we "
+    "illustrate it with two automata built by hand.",
+    checks=automaton_checks,
+)
+
+ADDRESSES = {
+    "Calle Rivera 1234": True,
+    "Av. Italia 2500": True,
+    "Blvar. Artigas 1825": True,
+    "Calle R i 12": False,
+    "Calle RiVeRa 12": False,
+    "Avx Ri 12": False,
+}
+PRINTED = "(Calle|Av.|Blvar.) ([A-Z] [a-z])+ [0-9]+"
+
+
+def tells_addresses(pattern: str) -> Result:
+    accepted = [bool(re.fullmatch(pattern, text)) for text in ADDRESSES]
+    return equal(accepted, list(ADDRESSES.values()), ("the pattern's answer", "the right one"))
+
+
+def address_checks(lab: Lab) -> Findings:
+    yield corrected("three addresses and three near misses", tells_addresses(patterns.ADDRESS))
+    yield as_printed(PRINTED, tells_addresses(PRINTED))
+    yield as_printed("the same without its inner space", tells_addresses(PRINTED.replace("] [a", "][a")))
+    yield control("the dots left unescaped", tells_addresses(patterns.ADDRESS.replace("\\.", ".")))
+
+
+ADDRESS = Entry(
+    "regex-address",
+    "Example 2.1.1",
+    "A pattern for street addresses",
+    chapter="2",
+    statement="An address is Calle, Av. or Blvar., then a capitalised word, [A-Z][a-z]+, then a number. The dots are "
+    "escaped.",
+    erratum="The + stands outside a group of two letters, so the name must alternate capitals and small letters, and "
+    "the dots match any character. A space between the two letters may come from the extraction of the text.",
+    checks=address_checks,
+)
+
+
+def classifies(texts: dict[str, bool]) -> Result:
+    return equal(
+        [lexicon.BOOK.is_positive(text) for text in texts],
+        list(texts.values()),
+        ("the rule's answer", "the expected one"),
+    )
+
+
+def sentiment_checks(lab: Lab) -> Findings:
+    plain = {"excelente, me encantó": True, "defectuoso": False, "": False, "muy bueno pero defectuoso": False}
+    yield corrected("praise, blame, silence and a tie", classifies(plain))
+    sides = ["|".join(side) for side in (lexicon.BOOK.positive, lexicon.BOOK.negative)]
+    words = [*lexicon.BOOK.positive, *lexicon.BOOK.negative, "muy", "bueno", "malo", "y"]
+    texts = [" ".join(row) for row in np.random.default_rng(lab.root_seed).choice(words, (200, 6))]
+    by_pattern = {text: len(re.findall(sides[0], text)) > len(re.findall(sides[1], text)) for text in texts}
+    yield corrected("random texts, against the book's two expressions", classifies(by_pattern))
+    yield control("a negation, which the rule cannot see: no es muy bueno", classifies({"no es muy bueno": False}))
+
+
+SENTIMENT = Entry(
+    "regex-sentiment",
+    "Example 2.1.2",
+    "Sentiment by counting phrases, and where it fails",
+    chapter="2",
+    statement="A review is positive exactly when its matches of excelente|muy bueno|me encantó outnumber those of "
+    "espantoso|muy malo|defectuoso. As the book says, the rule is blind to context.",
+    checks=sentiment_checks,
+)
+
+
+def restores(tokenizer: Tokenizer, texts: list[str]) -> Result:
+    changed = [tokenizer.join(tokenizer.split(text)) != text for text in texts]
+    return equal(sum(changed), 0, ("the texts that come back changed", "those that should"))
+
+
+def tokenization_checks(lab: Lab) -> Findings:
+    spaced, loose = (
+        ["El árbol alto", "¿Qué año es?", "un número indefinido, y tal vez"],
+        ["dos  espacios", "y\nuna línea "],
+    )
+    yield corrected("cut at spaces, on single-spaced texts", restores(Tokenizer("whitespace"), spaced))
+    yield corrected("characters, on any text", restores(Tokenizer("character"), spaced + loose))
+    yield corrected("parts of words, on any text", restores(Tokenizer("bpe").fitted(spaced * 2, 12), spaced + loose))
+    yield control("cut at spaces, on texts with other spacing", restores(Tokenizer("whitespace"), loose))
+
+
+TOKENIZATION = Entry(
+    "tokenization",
+    "Definition 2.1.1",
+    "Tokens lose nothing but their separators",
+    chapter="2",
+    statement="Tokenising cuts a text into words, characters or parts of words. Joining them gives the text again, "
+    "provided that the separators which were dropped are single spaces.",
+    checks=tokenization_checks,
+)
