@@ -10,10 +10,12 @@ TO_THE_MINIMISER = {
     "tolerance": 1e-9,
     "validation_share": 0.0,
     "precision": "float64",
+    "seeds": 3,
 }
 VARIANTS = {
     "logistic": {"model": "logistic", "scaling": "standard", "l2": 1e-3, **TO_THE_MINIMISER},
     "feedforward": {"model": "feedforward"},
+    "lexicon": {"model": "lexicon", "data": "reviews", "validation_share": 0.0},
 }
 ZERO_ALLOWED = ("batch_size", "patience")
 
@@ -23,11 +25,21 @@ def get_config() -> ConfigDict:
     config.data = "digits"  # a file or a data set's name
     config.test_data = ""  # a second file; empty means a share of the first
     config.target = ""  # a column's name or number; empty means the last
+    config.text = ""  # the column of texts; empty means any that is found, and none means read a table
     config.decimal = ""  # point or comma, for a file in which that is ambiguous
     config.test_share = 0.2  # of the rows, if there is no test_data
     config.validation_share = 0.1  # of the other rows, for early stopping; 0 keeps the last step
     config.scaling = "range"  # of numbers: standard, range or none
-    config.model = "feedforward"  # or logistic
+    config.vectors = "tfidf"  # for texts; or one_hot, bag, book_tfidf, lexicon, embeddings
+    config.order = 2  # tokens in the longest term
+    config.min_count = 1  # a rarer term is left out
+    config.tokenizer = "word"  # or character, whitespace, bpe
+    config.normalize = ""  # any of lowercase, punctuation, stop_words, stem; or none; empty means what suits
+    config.language = ""  # english or spanish, for stop words and stems; empty means as the text suggests
+    config.merges = 2000  # that bpe learns, at most
+    config.lexicon = ""  # book, opinion-lexicon, or a file; empty means the data set's own, or the book's
+    config.embeddings = ""  # a word2vec text file, or the work directory of embed
+    config.model = "feedforward"  # or logistic, lexicon
     config.hidden = "256"  # the widths of the hidden layers, separated by commas
     config.activation = "relu"  # or leaky_relu, tanh, sigmoid, identity
     config.dropout = 0.2  # the share of hidden units silenced at each step

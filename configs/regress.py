@@ -10,6 +10,7 @@ TO_THE_MINIMISER = {
     "tolerance": 1e-9,
     "validation_share": 0.0,
     "precision": "float64",
+    "seeds": 3,
 }
 VARIANTS = {
     "linear": {"model": "linear", "l2": 1e-3, **TO_THE_MINIMISER},

@@ -18,6 +18,7 @@ class Series:
     style: Literal["line", "thin", "bound", "points", "marked"] = "line"
     band: tuple[ArrayLike, ArrayLike] | None = None
     colour: int | None = None
+    names: Sequence[str] = ()  # one beside each point
 
 
 @dataclass(frozen=True)

@@ -23,14 +23,14 @@ class Damaged(InputError):
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """Orbax cannot store an empty array, so those are left out."""
+    """Orbax cannot store an empty array, so those are left out, nor an empty tree."""
     import orbax.checkpoint as ocp
 
     kept = {name: np.asarray(array) for name, array in arrays.items() if np.size(array)}
     partial = folder.resolve().with_name(f"{folder.name}.partial")
     try:
         with _uninterrupted(), ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
-            checkpointer.save(partial, kept, force=True)
+            checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)
             files = {str(path.relative_to(partial)): _sha256(path) for path in partial.rglob("*") if path.is_file()}
             write_json(partial / MANIFEST, {"format": FORMAT, "sha256": files})
             shutil.rmtree(folder, ignore_errors=True)

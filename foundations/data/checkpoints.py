@@ -4,17 +4,17 @@ import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import jax
 import numpy as np
 
 from foundations.data.arrays import Damaged, load_arrays, save_arrays
 from foundations.errors import InputError
-from foundations.learning import State
 from foundations.trees import Tree
 
 KEPT = 2
+State: TypeAlias = Any  # a NamedTuple of arrays with a `step`, such as `learning.State`
 
 
 class Checkpoints:
@@ -29,7 +29,7 @@ class Checkpoints:
     ) -> None:
         self.folder, self._seconds, self._say = Path(folder), seconds, say
         self._fingerprint = np.frombuffer(b"\0" + fingerprint, np.uint8)
-        self._latest: State | None = None
+        self._latest: State = None
         self._saved_step, self._saved_at = -1, time.monotonic()
 
     def __enter__(self) -> Self:

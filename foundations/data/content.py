@@ -1,9 +1,11 @@
 """From a path to its bytes and its text. The content tells the format; the extension plays no part."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -29,14 +31,25 @@ _FOREIGN = {
     b"SQLite format": "a database",
     b"%PDF": "a PDF",
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_STRAY = re.compile("[\udc80-\udcff]")
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def read_bytes(path: Path) -> bytes:
     """The content, out of gzip, bzip2, xz or a zip of one file. An .npz archive is returned as it is."""
+    if len(members := read_members(path)) != 1:
+        raise InputError(f"{path} is a zip of {len(members)} files; unpack it and name one")
+    (content,) = members.values()
+    _refuse_foreign(content, path)
+    return content
+
+
+def read_members(path: Path) -> dict[Path, bytes]:
+    """The same for a zip of any number of files."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise _too_long(path)
+            raise too_long(path)
         with path.open("rb") as file:
             content = _limited(file, path)
     except OSError as error:
@@ -44,13 +57,9 @@ def read_bytes(path: Path) -> bytes:
     try:
         if opener := next((opener for mark, opener in _COMPRESSED.items() if content.startswith(mark)), None):
             content = _limited(opener(io.BytesIO(content)), path)
-        if is_zip(content):
-            content = _unzipped(content, path)
+        return _unzipped(content, path) if is_zip(content) else {path: content}
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is a damaged or truncated archive ({error}); fetch or save it again") from None
-    if kind := next((kind for mark, kind in _FOREIGN.items() if content.startswith(mark)), None):
-        raise _foreign(path, kind)
-    return content
 
 
 def is_zip(content: bytes) -> bool:
@@ -59,10 +68,32 @@ def is_zip(content: bytes) -> bool:
 
 def decode(content: bytes, path: Path) -> str:
     """Text with "\\n" for every line end."""
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in (text := str(match)):
+    _refuse_foreign(content, path)
+    if b"\0" in content or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        match = charset_normalizer.from_bytes(content, cp_isolation=_WIDE, threshold=1.0).best()
+        text = "\0" if match is None else str(match)
+    else:
+        text = _from_narrow(content)
+    if "\0" in text or 20 * len(_CONTROL.findall(text, 0, 100_000)) > min(len(text), 100_000) + 20:
         raise _foreign(path, "a binary file")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+
+
+def _from_narrow(content: bytes) -> str:
+    """UTF-8 or Windows-1252. UTF-8 that was cut within a letter, or has a few Windows bytes, keeps its accents."""
+    text = content.decode("utf-8-sig", "surrogateescape")
+    if text.isascii() or not _STRAY.search(text):
+        return text
+    strays = len(text) - len(text.encode("utf-8", "ignore").decode())
+    if 2 * strays > len(text) - len(text.encode("ascii", "ignore")):
+        return content.decode("cp1252", "replace")
+    text = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape").decode(content)
+    return _STRAY.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text)
+
+
+def _refuse_foreign(content: bytes, path: Path) -> None:
+    if kind := next((kind for mark, kind in _FOREIGN.items() if content.startswith(mark)), None):
+        raise _foreign(path, kind)
 
 
 def require_room(path: Path, rows: int, features: int) -> None:
@@ -73,19 +104,17 @@ def require_room(path: Path, rows: int, features: int) -> None:
         raise InputError(f"{path} has {rows:,} rows of {features:,} features, and {limit}")
 
 
-def _unzipped(content: bytes, path: Path) -> bytes:
+def _unzipped(content: bytes, path: Path) -> dict[Path, bytes]:
     archive = zipfile.ZipFile(io.BytesIO(content))
     members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
     names = [member.filename for member in members]
     if sum(member.file_size for member in members) > MAX_BYTES:
-        raise _too_long(path)
+        raise too_long(path)
     if all(name.endswith(".npy") for name in names):
-        return content
+        return {path: content}
     if {"[Content_Types].xml", "mimetype"} & set(names):
         raise _foreign(path, "a spreadsheet or another office document")
-    if len(members) > 1:
-        raise InputError(f"{path} is a zip of {len(members)} files; unpack it and name one")
-    return _limited(archive.open(members[0]), path)
+    return {path / member.filename: _limited(archive.open(member), path) for member in members}
 
 
 def _limited(stream: IO[bytes], path: Path) -> bytes:
@@ -93,13 +122,13 @@ def _limited(stream: IO[bytes], path: Path) -> bytes:
     while piece := stream.read(2**22):
         content.write(piece)
         if content.tell() > MAX_BYTES:
-            raise _too_long(path)
+            raise too_long(path)
     return content.getvalue()
 
 
-def _too_long(path: Path) -> InputError:
-    return InputError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB; keep a sample of its rows")
+def too_long(path: Path) -> InputError:
+    return InputError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB; keep a part of it")
 
 
 def _foreign(path: Path, kind: str) -> InputError:
-    return InputError(f"{path} is {kind}; save the table as CSV, TSV, LIBSVM or .npz")
+    return InputError(f"{path} is {kind}; save it as plain text, or a table as CSV, TSV, LIBSVM or .npz")

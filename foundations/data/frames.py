@@ -16,10 +16,11 @@ from foundations.errors import InputError, unknown
 class Layout:
     """How a file was laid out, so that a later one can be matched to it."""
 
-    format: str  # "delimited", "libsvm" or "arrays"
+    format: str  # "delimited", "libsvm", "arrays" or "text"
     width: int  # with the target
     header: tuple[str, ...] = ()
     delimiter: str = ""
+    mark: str = "."
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +47,21 @@ class Frame:
     def noting(self, *notes: str) -> Self:
         return dataclasses.replace(self, notes=(*self.notes, *notes))
 
+    def credited(self, listed: named.DataSet | None) -> Self:
+        return dataclasses.replace(self, name=listed.name).noting(f"Credit: {listed.credit}.") if listed else self
+
     def where(self, chosen: np.ndarray) -> str:
         return delimited.lines(self.lines[chosen].tolist(), self.place)
 
 
 def read_frame(source: str | Path, target: str = "", decimal: str = "") -> Frame:
     """Reads a CSV, TSV, LIBSVM or .npz file, compressed or not, or a named data set."""
-    path, listed = named.locate(source, shipped.CREDITS), named.named_set(source)
+    path, listed = named.locate_one(source, shipped.CREDITS), named.named_set(source)
     if path is None:
         if target:
             raise InputError(f"{source} has a fixed target; leave out --config.target")
         return shipped_frame(str(source))
-    if listed is None:
-        return _from_file(path, target, decimal)
-    frame = dataclasses.replace(_from_file(path, target or listed.target, decimal), name=listed.name)
-    return frame.noting(f"Credit: {listed.credit}.")
+    return _from_file(path, target or (listed.target if listed else ""), decimal).credited(listed)
 
 
 def shipped_frame(name: str) -> Frame:
@@ -100,7 +101,7 @@ def _from_file(path: Path, target: str, decimal: str) -> Frame:
         for column in typed
         if _is_margin(column) and not column.missing.all()
     ]
-    layout = Layout("delimited", len(typed), tuple(grid.names), grid.delimiter)
+    layout = Layout("delimited", len(typed), tuple(grid.names), grid.delimiter, goal.mark)
     features, lines = [column for column in inner if column is not goal], np.array([row.line for row in grid.rows])
     return Frame(path.name, path, layout, features, goal, lines, tuple(notes))
 

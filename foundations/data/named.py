@@ -2,68 +2,91 @@
 
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from foundations.data.files import cache_folder
 from foundations.errors import InputError, unknown
 
 
+class File(NamedTuple):
+    name: str
+    size: int
+    sha256: str
+    role: str = "train"
+
+
 @dataclass(frozen=True)
 class DataSet:
     name: str
-    file: str
-    url: str
-    sha256: str
-    size: int
+    url: str  # of the folder that holds its files
+    files: Sequence[File]
     credit: str = ""
     target: str = ""
+    lexicon: str = ""  # the one that suits its language
 
 
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-SETS = {name: DataSet(name, **fields) for name, fields in _LISTED.items()}
+SETS = {name: DataSet(name, **f | {"files": [File(**file) for file in f["files"]]}) for name, f in _LISTED.items()}
 
 
-def locate(source: str | Path, shipped: Collection[str] = ()) -> Path | None:
-    """The file that a path or a data set's name stands for; None for one of the `shipped` names."""
+def locate(source: str | Path, shipped: Collection[str] = (), role: str = "train") -> list[Path]:
+    """The files that a path or a data set's name stands for; none for one of the `shipped` names."""
     path, name = Path(source).expanduser(), str(source)
-    if path.exists() and not (path.is_dir() and name in (*shipped, *SETS)):
-        return path
-    if name in SETS:
-        return fetch(SETS[name])
-    if name in shipped:
-        return None
+    if data := named_set(source):
+        if not has(source, role):
+            raise InputError(f"the data set {name} has no {role} file")
+        return [fetch(data, file) for file in data.files if file.role == role]
+    if name in shipped and not path.is_file():
+        return []
+    if name and path.exists():
+        return [path]
     if path.name != name or path.suffix:
         raise InputError(f"there is no file {path}")
     raise unknown("file or data set", name, [*shipped, *SETS])
+
+
+def locate_one(source: str | Path, shipped: Collection[str] = (), role: str = "train") -> Path | None:
+    if len(paths := locate(source, shipped, role)) > 1:
+        raise InputError(f"{source} is running text, in several files; it has no rows or labels")
+    return paths[0] if paths else None
 
 
 def named_set(source: str | Path) -> DataSet | None:
     return None if Path(source).is_file() else SETS.get(str(source))
 
 
-def fetch(data: DataSet) -> Path:
+def has(source: str | Path, role: str) -> bool:
+    return any(file.role == role for file in data.files) if (data := named_set(source)) else False
+
+
+def at_hand(data: DataSet) -> bool:
+    """Whether it needs no download."""
+    folders = cache_folder() / "data", Path(os.environ.get("FOUNDATIONS_DATA") or os.devnull)
+    return all(any((folder / data.name / file.name).is_file() for folder in folders) for file in data.files)
+
+
+def fetch(data: DataSet, file: File) -> Path:
     import pooch
 
-    if (folder := os.environ.get("FOUNDATIONS_DATA")) and (path := Path(folder, data.name, data.file)).is_file():
-        if pooch.file_hash(str(path)) != data.sha256:
+    if (folder := os.environ.get("FOUNDATIONS_DATA")) and (path := Path(folder, data.name, file.name)).is_file():
+        if pooch.file_hash(str(path)) != file.sha256:
             raise InputError(f"{path} does not have the checksum of {data.name}; replace it, or name it as a file")
         return path
     pooch.get_logger().setLevel("WARNING")
-    place = cache_folder() / "data" / data.name
-    by_hand = f"try again, or put the file at $FOUNDATIONS_DATA/{data.name}/{data.file}"
-    bar = _Bar(data)
+    url, place = f"{data.url}/{file.name}", cache_folder() / "data" / data.name
+    by_hand = f"try again, or put the file at $FOUNDATIONS_DATA/{data.name}/{file.name}"
+    bar = _Bar(data.name, file.size)
     try:
         downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=30)
-        return Path(pooch.retrieve(data.url, f"sha256:{data.sha256}", data.file, place, downloader=downloader))
+        return Path(pooch.retrieve(url, f"sha256:{file.sha256}", file.name, place, downloader=downloader))
     except ValueError:
-        raise InputError(
-            f"the download of {data.url} is truncated or altered: its checksum is wrong; {by_hand}"
-        ) from None
+        raise InputError(f"the download of {url} is truncated or altered: its checksum is wrong; {by_hand}") from None
     except OSError as error:
         cause = "it was truncated" if "IncompleteRead" in str(error) else f"{type(error).__name__}: {error!s:.100}"
-        raise InputError(f"cannot download {data.url} to {place}: {cause}; {by_hand}") from None
+        raise InputError(f"cannot download {url} to {place}: {cause}; {by_hand}") from None
     finally:
         bar.close()
 
@@ -71,13 +94,13 @@ def fetch(data: DataSet) -> Path:
 class _Bar:
     """A rich progress bar with the methods that pooch calls."""
 
-    def __init__(self, data: DataSet) -> None:
+    def __init__(self, name: str, size: int) -> None:
         from rich import console, progress
 
-        self.total = data.size
-        columns = f"Downloading {data.name}", progress.BarColumn(), progress.DownloadColumn()
+        self.total = size
+        columns = f"Downloading {name}", progress.BarColumn(), progress.DownloadColumn()
         self._bar = progress.Progress(*columns, console=console.Console(stderr=True))
-        self._task = self._bar.add_task("", total=data.size)
+        self._task = self._bar.add_task("", total=size)
 
     def update(self, count: int) -> None:
         self._bar.start()

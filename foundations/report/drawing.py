@@ -61,6 +61,22 @@ def _curves(axes: Any, figure: Curves) -> None:
     axes.grid()
     axes.set_axisbelow(True)
     _legend(axes)
+    if axes.texts:
+        _spread_names(axes)
+
+
+def _spread_names(axes: Any) -> None:
+    """Moves each name up or down to the nearest free place. Sizes are in points."""
+    axes.margins(0.14)
+    axes.autoscale_view()
+    taken: list[tuple[float, float, float]] = []
+    for text in axes.texts:
+        x, y = axes.transData.transform(text.xy) * 72 / axes.figure.dpi
+        end = x + 5 + 4.8 * len(text.get_text())
+        shifts = sorted(range(-90, 91, 3), key=abs)
+        shift = next((s for s in shifts if all(x > b or end < a or abs(y + s - c) > 9 for a, b, c in taken)), 0)
+        text.set_position((5, shift))
+        taken.append((x, end, y + shift))
 
 
 def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: bool = False) -> None:
@@ -78,6 +94,18 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
         "bound": {"linestyle": "--", "linewidth": 1.4, "color": INK if series.colour is None else colour, "zorder": 3},
     }
     axes.plot(x, y, label=series.label, **{"color": colour} | styles[series.style])
+    for name, *point in zip(series.names, x, y, strict=False):
+        leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "relpos": (0, 0.5), "shrinkA": 0}
+        axes.annotate(
+            _short(name, 16),
+            point,
+            (5, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=8,
+            color=colour,
+            arrowprops=leader,
+        )
     if series.band is not None:
         low, high = (_placed(edge, log_y)[keep] for edge in series.band)
         axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
@@ -139,7 +167,7 @@ def _bars(axes: Any, figure: Bars) -> None:
     bars = axes.barh(list(figure.values), values, color=COLOURS[0], height=0.6)
     axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
     axes.invert_yaxis()
-    axes.margins(x=0.2)
+    axes.margins(x=0.3)
     axes.set_xlabel(figure.axis_label)
 
 
@@ -179,10 +207,14 @@ def _diagram(axes: Any, figure: Diagram) -> None:
     for start, end, label in figure.edges:
         ends = {"patchA": texts[start].get_bbox_patch(), "patchB": texts[end].get_bbox_patch()}
         line = {"arrowstyle": "-|>" if figure.arrows else "-", "color": "#777777", "linewidth": 0.9, **ends}
+        both_ways = any((end, start) == edge[:2] for edge in figure.edges)
+        line["connectionstyle"] = f"arc3,rad={0.25 * both_ways}"
         axes.annotate("", (x[end], y[end]), (x[start], y[start]), arrowprops=line)
         if label:
             blank = {"facecolor": "white", "linewidth": 0, "pad": 1.5}
-            axes.text((x[start] + x[end]) / 2, (y[start] + y[end]) / 2, label, bbox=blank, zorder=4, **centred)
+            a, b = axes.transData.transform([(x[start], y[start]), (x[end], y[end])])
+            middle = axes.transData.inverted().transform((a + b) / 2 + 0.125 * both_ways * (b - a)[::-1] * [1, -1])
+            axes.text(*middle, label, bbox=blank, zorder=4, **centred)
 
 
 def _short(text: str, length: int) -> str:

@@ -25,6 +25,7 @@ class Section:
     erratum: str = ""
     notation: str = ""
     text: str = ""
+    output: str = ""
     listing: str = ""  # source code
     checks: list[dict[str, Any]] = field(default_factory=list)
     table: list[list[str]] = field(default_factory=list)  # the first row is the header

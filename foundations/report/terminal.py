@@ -103,6 +103,8 @@ def summarise(report: Report, folder: Path) -> None:
             for row in section.table[1:]:
                 table.add_row(*row)
             console.print(table)
+        if section.output:
+            console.print(f"{section.output}\n", soft_wrap=True)
         if section.error:
             say(f"{section.id} raised {section.error.strip().splitlines()[-1]}")
     few = report.own_data and len(report.checks) < 5

@@ -25,7 +25,9 @@ def run_task(job: Job, task: Callable[[ConfigDict, Desk], Outcome]) -> int:
     for number, part in enumerate(outcome.parts, 1):
         figures = paint_all(part.figures, job.open(), f"{job.experiment}-{number}")
         table = [list(row) for row in part.table]
-        sections.append(Section(f"part-{number}", part.title, text=part.text, table=table, figures=figures))
+        sections.append(
+            Section(f"part-{number}", part.title, text=part.text, output=part.output, table=table, figures=figures)
+        )
     report = Report(outcome.title, sections, lead=outcome.lead, notes=notes)
     finish(job, report, outcome.metrics, **outcome.more)
     return 0

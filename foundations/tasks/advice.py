@@ -48,7 +48,7 @@ def advice(config: ConfigDict, desk: Desk) -> Outcome:
     runs: dict[Setting, State | str] = {}
     for done, setting in enumerate(sorted(RUNS, key=str)):
         try:
-            runs[setting] = train(setting, lambda part, done=done: desk.progress("runs", (done + part) / len(RUNS), ""))
+            runs[setting] = train(setting, lambda part, done=done: desk.progress("runs", (done + part) / len(RUNS)))
         except learning.Diverged as error:
             runs[setting] = f"diverged at step {error.step:,}"
     best = [
@@ -76,7 +76,8 @@ def advice(config: ConfigDict, desk: Desk) -> Outcome:
 
 
 def _trainer(config: ConfigDict, desk: Desk) -> tuple[Callable[..., State], str]:
-    splits = split_frame(read_frame(config.data, config.target, config.decimal), Classes, config, test_share=0.0)
+    table = read_frame(config.data, config.target, config.decimal)
+    splits = split_frame(table, Classes, 0.0, config.validation_share, config.root_seed)
     frame, goal = splits.of(FIT), Classes.fit(splits.frame.target)
     if not len(splits.of(VALIDATION)):
         raise InputError(f"{frame.path}: no row is left for validation; raise validation_share")

@@ -1,8 +1,8 @@
-"""How a model reads its inputs. It is fitted on training rows, and saved with the model."""
+"""How a model reads a table. It is fitted on training rows, and saved with the model."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Columns:
 
     layout: Layout
     fields: tuple[Field, ...]
+    gap_rule: ClassVar[str] = "A missing number counts as its column's center, and a missing or new value as none."
 
     @classmethod
     def fit(cls, frame: Frame, scaling: str) -> tuple[Self, list[str]]:
@@ -28,8 +29,8 @@ class Columns:
     def names(self) -> list[str]:
         return [name for field in self.fields for name in field.names]
 
-    def read(self, source: str | Path, target: Field, decimal: str = "") -> Frame:
-        return read_like(source, self.layout, self.fields, target, decimal)
+    def read(self, source: str | Path, target: Field, decimal: str = "", every_row: bool = False) -> Frame:
+        return read_like(source, self.layout, self.fields, target, decimal, every_row)
 
     def encode(self, frame: Frame) -> np.ndarray:
         return encoding.encode(self.fields, frame)

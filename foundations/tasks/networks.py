@@ -8,6 +8,7 @@ from ml_collections import ConfigDict
 from foundations import nn
 from foundations.errors import InputError, unknown
 from foundations.nn import activations
+from foundations.nn.logistic import Majority
 
 
 def feedforward(config: ConfigDict, outputs: int) -> linen.Module:
@@ -20,7 +21,15 @@ def feedforward(config: ConfigDict, outputs: int) -> linen.Module:
     return nn.FeedForward(tuple(map(int, widths)), outputs, config.activation, config.dropout)
 
 
-CLASSIFIERS = {"logistic": lambda config, outputs: nn.Logistic(outputs), "feedforward": feedforward}
+def lexicon(config: ConfigDict, outputs: int) -> linen.Module:
+    if outputs > 1:
+        raise InputError(
+            f"a lexicon tells two classes apart, not {outputs}; try classify:logistic with vectors=lexicon"
+        )
+    return Majority()
+
+
+CLASSIFIERS = {"logistic": lambda config, outputs: nn.Logistic(outputs), "feedforward": feedforward, "lexicon": lexicon}
 REGRESSORS = {"linear": lambda config, outputs: nn.FeedForward((), outputs), "feedforward": feedforward}
 
 

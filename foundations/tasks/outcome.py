@@ -14,13 +14,13 @@ class Desk:
     open: claims the work directory. A task calls it once its input has proved good.
     note: tells the user, and the report repeats it.
     say: tells the user only.
-    progress: takes the name of the work, the share that is done, and a detail.
+    progress: takes the name of the work, the share that is done, and perhaps a detail.
     """
 
     open: Callable[[], Path]
     note: Callable[..., None]
     say: Callable[..., None]
-    progress: Callable[[str, float, str], None]
+    progress: Callable[..., None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Part:
     title: str
     _: KW_ONLY
     text: str = ""
+    output: str = ""  # shown as it is, on the terminal too
     table: Sequence[Sequence[str]] = ()
     figures: Sequence[Figure] = ()
 

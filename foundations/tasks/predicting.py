@@ -22,15 +22,15 @@ def predict(config: ConfigDict, desk: Desk) -> Outcome:
         raise InputError(
             "predict needs --config.model, the work directory of a finished run, and --config.data, a file"
         )
-    model = _with_threshold(load_model(config.model), config.threshold)
-    frame, goal = model.read(config.data, config.decimal), model.goal
+    model = _with_threshold(load_model(config.model, Predictor), config.threshold)
+    frame, goal = model.read(config.data, config.decimal, every_row=True), model.goal
     desk.note(f"Read {frame.name}: {len(frame):,} rows.", *frame.notes)
     note_gaps(model, frame, desk)
     lead, figures = f"{len(frame):,} predictions of {goal.field.name!r}.", []
     metrics: dict[str, float] = {"rows": len(frame)}
     with devices.precision():
         outputs = model.outputs(frame)
-        answers = {frame.place: frame.lines.tolist(), **goal.answers(outputs)}
+        answers = {frame.place: frame.lines.tolist(), **model.answers(outputs)}
         if (known := ~frame.target.missing).any():
             score = metrics[goal.score_name] = goal.score(outputs[known], frame.target.values[known])
             lead += f" On the {known.sum():,} rows that have it, the {goal.score_name} is {score:.4g}."
@@ -53,7 +53,7 @@ def note_gaps(model: Predictor, frame: Frame, desk: Desk) -> None:
     gaps = list(model.inputs.gaps(frame).items())
     desk.note(*(f"{frame.name}, {frame.where(rows)}: {what}." for what, rows in gaps[:SHOWN]))
     if gaps:
-        desk.note("A missing number counts as its column's center, and a missing or new value as none of those known.")
+        desk.note(model.inputs.gap_rule)
     if isinstance(model.goal, Classes):
         new = ~frame.target.missing & (model.goal.encode(frame.target.values) < 0)
         if np.any(new):

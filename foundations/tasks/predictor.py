@@ -11,6 +11,7 @@ import numpy as np
 from foundations import devices, learning
 from foundations.data.frames import Frame
 from foundations.errors import InputError
+from foundations.tasks.documents import Documents
 from foundations.tasks.goals import Goal
 from foundations.tasks.inputs import Columns
 from foundations.trees import Tree
@@ -18,7 +19,7 @@ from foundations.trees import Tree
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    inputs: Columns
+    inputs: Columns | Documents
     network: linen.Module
     goal: Goal
     params: Tree = None
@@ -36,21 +37,28 @@ class Predictor:
     def examples(self, frame: Frame) -> tuple[Tree, np.ndarray]:
         return self.inputs.encode(frame), self.goal.encode(frame.target.values)
 
-    def read(self, source: str | Path, decimal: str = "") -> Frame:
-        return self.inputs.read(source, self.goal.field, decimal)
+    def read(self, source: str | Path, decimal: str = "", every_row: bool = False) -> Frame:
+        return self.inputs.read(source, self.goal.field, decimal, every_row)
 
-    def outputs(self, frame: Frame) -> np.ndarray:
+    def outputs(self, frame: Frame, encoded: Tree = None) -> np.ndarray:
         """The network's raw outputs, as [rows, outputs]."""
+        encoded = self.inputs.encode(frame) if encoded is None else encoded
         with devices.precision():
-            outputs = learning.apply(_Outputs(self.network), self.params, self.inputs.encode(frame))
+            outputs = learning.apply(_Outputs(self.network), self.params, encoded)
         if (broken := ~np.isfinite(outputs).all(axis=1)).any():
             raise InputError(f"{frame.path}, {frame.where(broken)}: the values are too large for the model")
         return outputs
 
+    def answers(self, outputs: np.ndarray) -> dict[str, list[Any]]:
+        """A rule that was not trained has no probabilities to give."""
+        answers = self.goal.answers(outputs)
+        return answers if self.params else {"prediction": answers["prediction"]}
+
     def predict(self, source: str | Path, decimal: str = "") -> dict[str, list[Any]]:
-        """For each row of a file, the "prediction", and for a classifier the probability "P(name)" of each class."""
+        """For each row of a file: its "line", the "prediction", and a classifier's "P(name)" for each class."""
+        frame = self.read(source, decimal, every_row=True)
         with devices.precision():
-            return self.goal.answers(self.outputs(self.read(source, decimal)))
+            return {frame.place: frame.lines.tolist()} | self.answers(self.outputs(frame))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from flax import traverse_util
 
 from foundations import nn
 from foundations.data.arrays import Damaged, checksum, load_arrays, require_whole, save_arrays
@@ -15,21 +14,41 @@ from foundations.data.encoding import Field
 from foundations.data.files import write_json
 from foundations.data.frames import Layout
 from foundations.errors import InputError
+from foundations.nn.logistic import Majority
+from foundations.tasks.documents import Documents, Polarity, Terms, WordVectors
 from foundations.tasks.goals import Classes, Quantity
 from foundations.tasks.inputs import Columns
+from foundations.tasks.language_models import LanguageModel
 from foundations.tasks.predictor import Predictor
+from foundations.text.embeddings import Embeddings
+from foundations.text.lexicon import Lexicon
+from foundations.text.ngrams import Level, NgramModel
+from foundations.text.tokenizers import Tokenizer
+from foundations.text.vocabulary import Vocabulary
 
 FORMAT = 1
 
-# The names and the fields of these dataclasses are the format. A new field needs a default.
+# These names, and the fields of these classes, are the format. A new field needs a default.
 KINDS: dict[str, type] = {
     "predictor": Predictor,
+    "language model": LanguageModel,
+    "word vectors": WordVectors,
     "columns": Columns,
+    "documents": Documents,
     "layout": Layout,
     "field": Field,
+    "terms": Terms,
+    "polarity": Polarity,
     "classes": Classes,
     "quantity": Quantity,
+    "tokenizer": Tokenizer,
+    "vocabulary": Vocabulary,
+    "lexicon": Lexicon,
+    "embeddings": Embeddings,
+    "ngrams": NgramModel,
+    "level": Level,
     "logistic": nn.Logistic,
+    "majority": Majority,
     "feedforward": nn.FeedForward,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
@@ -37,32 +56,33 @@ _NAMES = {kind: name for name, kind in KINDS.items()}
 
 def save_model(model: Any, workdir: Path) -> None:
     """The arrays' folder is named by their checksum, so model.json changes from one whole model to another."""
-    folder, flat = workdir / "model", traverse_util.flatten_dict(model.params, sep=":")
-    arrays = {name: np.asarray(array) for name, array in flat.items()}
-    place = folder / f"params-{checksum(arrays).hex()[:12]}"
+    arrays: dict[str, np.ndarray] = {}
+    folder, described = workdir / "model", _described(model, "model", arrays)
+    place = folder / f"arrays-{checksum(arrays).hex()[:12]}"
     try:
         require_whole(place)
     except Damaged:
         save_arrays(place, arrays)
-    write_json(folder / "model.json", {"format": FORMAT, "params": place.name, "model": _described(model)})
-    for stale in set(folder.glob("params-*")) - {place}:
+    write_json(folder / "model.json", {"format": FORMAT, "arrays": place.name, "model": described})
+    for stale in set(folder.glob("arrays-*")) - {place}:
         shutil.rmtree(stale, ignore_errors=True)
 
 
-def load_model(workdir: str | Path) -> Any:
-    """The model that a finished run left in its work directory."""
+def load_model(workdir: str | Path, kind: type | None = None) -> Any:
+    """The model that a finished run left in its work directory. One that is not of the given `kind` is refused."""
     root = Path(workdir).expanduser()
     file = next((path for path in (root / "model" / "model.json", root / "model.json") if path.is_file()), None)
     if file is None and (root / "checkpoints").is_dir():
-        raise InputError(f"the run in {root} has not finished; repeat its command to resume it")
+        raise InputError(f"the run in {root} has not finished; unless an error stopped it, repeat its command")
     if file is None:
         raise InputError(f"{root} holds no saved model; name the work directory of a run that trained one")
     try:
         saved = json.loads(file.read_bytes())
         if saved["format"] > FORMAT:
             raise InputError(f"{file} was saved by a newer version of Foundations; upgrade to read it")
-        model, arrays = _rebuilt(saved["model"]), load_arrays(file.parent / Path(saved["params"]).name)
-        return dataclasses.replace(model, params=traverse_util.unflatten_dict(arrays, sep=":"))
+        if kind and saved["model"]["type"] != _NAMES[kind]:
+            raise InputError(f"the model in {root} is of the type {saved['model']['type']!r}, and not {_NAMES[kind]!r}")
+        return _rebuilt(saved["model"], load_arrays(file.parent / Path(saved["arrays"]).name))
     except Damaged as error:
         raise InputError(f"{error}; repeat the command that trained it, with the same --workdir") from None
     except InputError:
@@ -71,17 +91,44 @@ def load_model(workdir: str | Path) -> Any:
         raise InputError(f"{file} does not describe a model ({type(error).__name__}: {error})") from None
 
 
-def _described(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        fields = (field.name for field in dataclasses.fields(value) if field.name != "params")
-        own = [
-            name for name in fields if not (hasattr(value, "apply") and name in ("parent", "name"))
-        ]  # flax adds them
-        return {"kind": _NAMES[type(value)], **{name: _described(getattr(value, name)) for name in own}}
-    return [_described(entry) for entry in value] if isinstance(value, list | tuple) else value
-
-
-def _rebuilt(value: Any) -> Any:
+def _described(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """Plain values. Each array is put in `arrays`, and leaves its name behind."""
+    if isinstance(value, np.ndarray):
+        arrays[path] = value
+        return (
+            {"type": "array", "name": path}
+            if value.size
+            else {"type": "empty", "dtype": value.dtype.name, "shape": value.shape}
+        )
     if isinstance(value, dict):
-        return KINDS[value["kind"]](**{name: _rebuilt(entry) for name, entry in value.items() if name != "kind"})
-    return tuple(map(_rebuilt, value)) if isinstance(value, list) else value
+        return {
+            "type": "dict",
+            "items": {key: _described(item, f"{path}:{key}", arrays) for key, item in value.items()},
+        }
+    if type(value) in _NAMES:
+        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
+        own = [name for name in names if not (hasattr(value, "apply") and name in ("parent", "name"))]  # flax adds them
+        return {"type": _NAMES[type(value)]} | {
+            name: _described(getattr(value, name), f"{path}:{name}", arrays) for name in own
+        }
+    if isinstance(value, list | tuple):
+        return [
+            entry if isinstance(entry, str) else _described(entry, f"{path}:{i}", arrays)
+            for i, entry in enumerate(value)
+        ]
+    return value
+
+
+def _rebuilt(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    match value:
+        case {"type": "array", "name": name}:
+            return arrays[name]
+        case {"type": "empty", "dtype": dtype, "shape": shape}:
+            return np.zeros(shape, dtype)
+        case {"type": "dict", "items": items}:
+            return {key: _rebuilt(item, arrays) for key, item in items.items()}
+        case {"type": name, **fields}:
+            return KINDS[name](**{str(field): _rebuilt(entry, arrays) for field, entry in fields.items()})
+        case list():
+            return tuple(_rebuilt(entry, arrays) for entry in value)
+    return value

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from ml_collections import ConfigDict
 
 from foundations import learning
 from foundations.data import cleaning, columns
@@ -22,14 +21,14 @@ class Splits(NamedTuple):
         return self.frame.rows(np.isin(self.roles, roles))
 
 
-def split_frame(frame: Frame, goal: type[Goal], config: ConfigDict, test_share: float) -> Splits:
-    for name, share in (("test_share", test_share), ("validation_share", config.validation_share)):
+def split_frame(frame: Frame, goal: type[Goal], test_share: float, validation_share: float, seed: int) -> Splits:
+    for name, share in (("test_share", test_share), ("validation_share", validation_share)):
         if share >= 1:
             raise InputError(f"{name} must be below 1, such as 0.2, not {share:g}")
     labelled = np.flatnonzero(~frame.target.missing)
     groups = goal.groups(frame.rows(labelled))
-    train, test = learning.split(groups, test_share, [config.root_seed, TEST])
-    _, validation = learning.split(groups[train], config.validation_share, [config.root_seed, VALIDATION])
+    train, test = learning.split(groups, test_share, [seed, TEST])
+    _, validation = learning.split(groups[train], validation_share, [seed, VALIDATION])
     roles = np.full(len(frame), FIT)
     roles[labelled[test]], roles[labelled[train[validation]]] = TEST, VALIDATION
     frame = cleaning.usable_columns(frame, (roles == FIT) & ~frame.target.missing)

@@ -7,15 +7,17 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import devices
-from foundations.data import cleaning
-from foundations.data.files import write_csv
+from foundations.data import cleaning, named
 from foundations.data.frames import Frame, read_frame
+from foundations.data.labelled import read_examples
 from foundations.errors import InputError
-from foundations.learning import State
-from foundations.tasks import networks, training
+from foundations.nn.logistic import Majority
+from foundations.tasks import networks, scoring, training
+from foundations.tasks.documents import Documents
+from foundations.tasks.embedding import load_vectors
 from foundations.tasks.goals import Classes, Goal, Quantity
 from foundations.tasks.inputs import Columns
-from foundations.tasks.outcome import Desk, Outcome, Part
+from foundations.tasks.outcome import Desk, Outcome
 from foundations.tasks.predicting import note_gaps
 from foundations.tasks.predictor import Predictor
 from foundations.tasks.saved import save_model
@@ -23,90 +25,80 @@ from foundations.tasks.splits import FIT, TEST, VALIDATION, Splits, split_frame
 
 
 def classify(config: ConfigDict, desk: Desk) -> Outcome:
-    splits = _read(Classes, config)
+    splits = _split(read_examples(config.data, config.target, config.decimal, config.text), Classes, config)
     goal = dataclasses.replace(Classes.fit(splits.of(FIT, VALIDATION).target), threshold=config.threshold)
     return _learn(goal, networks.CLASSIFIERS, splits, config, desk)
 
 
 def regress(config: ConfigDict, desk: Desk) -> Outcome:
-    splits = _read(Quantity, config)
+    splits = _split(read_frame(config.data, config.target, config.decimal), Quantity, config)
     return _learn(Quantity.fit(splits.of(FIT).target), networks.REGRESSORS, splits, config, desk)
 
 
-def _read(goal: type[Goal], config: ConfigDict) -> Splits:
-    frame = read_frame(config.data, config.target, config.decimal)
-    return split_frame(frame, goal, config, 0.0 if config.test_data else config.test_share)
+def _split(frame: Frame, goal: type[Goal], config: ConfigDict) -> Splits:
+    """A named data set may bring its own test and validation files."""
+    test_share = 0.0 if config.test_data or named.has(config.data, "test") else config.test_share
+    validation_share = 0.0 if named.has(config.data, "validation") else config.validation_share
+    return split_frame(frame, goal, test_share, validation_share, config.root_seed)
 
 
 def _learn(goal: Goal, choices: dict, splits: Splits, config: ConfigDict, desk: Desk) -> Outcome:
-    train, validation = splits.of(FIT), splits.of(VALIDATION)
-    inputs, notes = Columns.fit(train, config.scaling)
-    model = Predictor(inputs, networks.build(choices, config, goal.outputs), goal)
-    test, examples = _test_rows(model, splits, config), model.examples(train)
-    rows = {"train_rows": len(train) + len(validation), "validation_rows": len(validation), "test_rows": len(test)}
+    network, train, validation = networks.build(choices, config, goal.outputs), splits.of(FIT), splits.of(VALIDATION)
+    rows = {"train_rows": len(train) + len(validation)}
+    inputs, notes = _inputs(train, config)
+    model = Predictor(inputs, network, goal)
+    if config.validation_share and named.has(config.data, "validation"):
+        validation = _labelled(model, config.data, "validation", config)
+    own_test = config.test_data or (config.data if named.has(config.data, "test") else "")
+    if not len(test := _labelled(model, own_test, "test", config) if own_test else splits.of(TEST)):
+        raise InputError(f"{test.path}: no row is left to test on; raise test_share, or give test_data")
+    rows |= {"validation_rows": len(validation), "test_rows": len(test), "features": len(inputs.names)}
     sizes = f"{len(train):,} rows train, {len(validation):,} validate and {len(test):,} test"
-    desk.note(f"Read {train.name}: {len(inputs.names):,} features; {sizes}.", *train.notes, *notes, goal.describe())
-    if config.test_data:
-        desk.note(*(f"{test.name}: {note}" for note in test.notes))
+    desk.note(f"Read {train.name}: {rows['features']:,} features; {sizes}.", *train.notes, *notes, goal.describe())
+    desk.note(*(f"{test.name}: {note}" for note in test.notes if own_test))
     note_gaps(model, test, desk)
 
-    objective = model.objective(jax.tree.map(lambda leaf: leaf[0], examples[0]), config.l2)
-    state = training.fit(objective, examples, model.examples(validation) if len(validation) else None, config, desk)
-    models = [dataclasses.replace(model, params=training.best_params(state, seed)) for seed in range(config.seeds)]
-    chosen = models[training.chosen_seed(state)]
+    examples, state = model.examples(train), None
+    if isinstance(network, Majority):
+        models = [_oriented(model, *examples, desk)]
+    else:
+        objective = model.objective(jax.tree.map(lambda leaf: leaf[0], examples[0]), config.l2)
+        state = training.fit(objective, examples, model.examples(validation) if len(validation) else None, config, desk)
+        models = [dataclasses.replace(model, params=training.best_params(state, seed)) for seed in range(config.seeds)]
+    chosen = models[training.chosen_seed(state) if state else 0]
     save_model(chosen, desk.open())
-    _write_weights(chosen, desk)
     with devices.precision():
-        outcome = _scored(models, state, train, test)
-    metrics = {**rows, "features": len(inputs.names), "parameters": training.size(chosen.params), **outcome.metrics}
-    title = f"A {config.model} model of {train.name}"
-    return dataclasses.replace(outcome, title=title, metrics=metrics, precision=config.precision)
+        outcome = scoring.scored(models, state, train, test)
+    metrics = {**rows, "parameters": training.size(chosen.params), **outcome.metrics}
+    parts, title = [*outcome.parts, *scoring.weights(chosen, desk.open())], f"A {config.model} model of {train.name}"
+    return dataclasses.replace(outcome, title=title, parts=parts, metrics=metrics, precision=config.precision)
 
 
-def _test_rows(model: Predictor, splits: Splits, config: ConfigDict) -> Frame:
-    if not config.test_data:
-        if not len(test := splits.of(TEST)):
-            raise InputError(f"{test.path}: no row is left to test on; raise test_share, or give test_data")
-        return test
-    test = model.read(config.test_data, config.decimal)
-    if test.target.missing.all():
-        raise InputError(f"{test.path} has no values of {model.goal.field.name!r}; for rows without them, use predict")
-    return cleaning.complete_rows(test)
+def _inputs(train: Frame, config: ConfigDict) -> tuple[Columns | Documents, list[str]]:
+    if train.layout.format == "text":
+        if bool(config.embeddings) != (config.vectors == "embeddings"):
+            raise InputError(
+                "vectors=embeddings and --config.embeddings, a file or the work directory of embed, go together"
+            )
+        return Documents.fit(train, config, load_vectors(config.embeddings, config) if config.embeddings else None)
+    if config.model == "lexicon":
+        raise InputError(
+            f"a lexicon classifies texts, and {train.name} was read as a table; name a column with --config.text"
+        )
+    return Columns.fit(train, config.scaling)
 
 
-def _scored(models: list[Predictor], state: State, train: Frame, test: Frame) -> Outcome:
-    seed, goal, truth = training.chosen_seed(state), models[0].goal, test.target.values
-    outputs = [model.outputs(test) for model in models]
-    scores, name = np.array([goal.score(found, truth) for found in outputs]), goal.score_name
-    guess, baseline = goal.baseline(train.target.values, truth)
-    figure, details = goal.details(outputs[seed], truth)
-    spread = scores.std(ddof=1) if len(scores) > 1 else 0.0
-    lead = f"Test {name}: {scores[seed]:.4g} on {len(test):,} rows{goal.margin(scores[seed], len(test))}. "
-    if len(scores) > 1:
-        agree = spread <= 1e-6 * scores.mean()
-        lead += f"Over {len(scores)} seeds: " + ("the same. " if agree else f"{scores.mean():.4g} ± {spread:.2g}. ")
-    lead += f"Predicting {guess} scores {baseline:.4g}."
-    table = [["seed", "kept at step", "validation loss", f"test {name}", ""]] + [
-        [str(i), f"{step:,}", f"{loss:.4g}" if np.isfinite(loss) else "–", f"{score:.4g}", "saved" * (i == seed)]
-        for i, (step, loss, score) in enumerate(zip(state.best_step, state.best_loss, scores, strict=True))
-    ]
-    text = "Seeds share the split, and differ in their start, their batches and their dropout. "
-    text += "The test rows have no part in choosing the step that is kept or the seed that is saved."
-    parts = [
-        Part("On the test rows", text=text, table=table, figures=[figure]),
-        Part("Learning curves", figures=training.learning_curves(state)),
-    ]
-    metrics = {f"test_{name}": scores[seed], f"test_{name}_mean": scores.mean(), f"test_{name}_std": spread}
-    reached = state.evaluated_at <= state.step
-    history = {"step": state.evaluated_at[reached]} | {key: values[:, reached] for key, values in state.history.items()}
-    more = {"saved_seed": seed, f"test_{name}_by_seed": scores, **details, "history": history}
-    return Outcome("", lead, parts, metrics | {f"baseline_{name}": baseline, "steps": state.step}, more)
+def _labelled(model: Predictor, source: str, role: str, config: ConfigDict) -> Frame:
+    frame = model.read(
+        named.locate_one(source, role=role) or source if named.has(source, role) else source, config.decimal
+    )
+    if frame.target.missing.all():
+        raise InputError(f"{frame.path} has no values of {model.goal.field.name!r}; for rows without them, use predict")
+    return cleaning.complete_rows(frame)
 
 
-def _write_weights(model: Predictor, desk: Desk) -> None:
-    """A linear model's weights can be read, so they get a file of their own."""
-    if len(leaves := jax.tree.leaves(model.params)) == 2:
-        bias, weights = leaves
-        rows = zip([*model.inputs.names, "(bias)"], np.vstack([weights.T, bias]).tolist(), strict=True)
-        header = ["feature", *model.goal.names[-model.goal.outputs :]]
-        write_csv(desk.open() / "weights.csv", [header, *([name, *values] for name, values in rows)])
+def _oriented(model: Predictor, counts: np.ndarray, labels: np.ndarray, desk: Desk) -> Predictor:
+    """All that the lexicon's rule takes from the training rows is which label means positive."""
+    first, second = ((counts[labels == label] @ [1, -1]).mean() for label in (0, 1))
+    desk.note(f"The rule's positive is {model.goal.names[int(second >= first)]!r}, going by the training texts.")
+    return dataclasses.replace(model, network=Majority(1 if second >= first else -1), params={})

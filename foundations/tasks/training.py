@@ -39,13 +39,14 @@ def fit(objective: Objective, examples: Tree, validation: Tree, config: ConfigDi
     optimizer = learning.recipe(config.optimizer, config.learning_rate, decay=config.decay, clip=config.clip, **sizes)
     options = {name: config[name] for name in ("seeds", "root_seed", "patience", "tolerance")}
     fingerprint = checksum(flatten((examples, validation)))
+    may_stop = bool(config.tolerance or (config.patience and validation is not None))
     with precision(config.precision):
         require_room(objective, optimizer, config.seeds, hessian=config.optimizer == "newton")
         checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
 
         def observe(state: State) -> None:
             checkpoints.offer(state)
-            desk.progress("training", state.step / steps, _status(state, steps))
+            desk.progress("training", state.step / steps, _status(state, steps, may_stop))
 
         try:
             with checkpoints:
@@ -76,9 +77,9 @@ def size(params: Tree) -> int:
     return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(params))
 
 
-def _status(state: State, steps: int) -> str:
+def _status(state: State, steps: int, may_stop: bool) -> str:
     best = f", best validation loss {state.best_loss.min():.4g}" if np.isfinite(state.best_loss).any() else ""
-    return f"step {state.step:,} of {steps:,}{best}"
+    return f"step {state.step:,} of {'at most ' * may_stop}{steps:,}{best}"
 
 
 def chosen_seed(state: State) -> int:

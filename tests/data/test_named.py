@@ -1,8 +1,6 @@
 import hashlib
 import http.server
-import os
 import threading
-from pathlib import Path
 
 import numpy as np
 import optax
@@ -33,8 +31,8 @@ def server(tmp_path, monkeypatch):
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{running.server_port}/toy.csv"
-        toy = named.DataSet("toy", "toy.csv", url, hashlib.sha256(CONTENT).hexdigest(), len(CONTENT))
+        url = f"http://127.0.0.1:{running.server_port}"
+        toy = named.DataSet("toy", url, [named.File("toy.csv", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())])
         monkeypatch.setitem(named.SETS, "toy", toy)
         monkeypatch.setenv("FOUNDATIONS_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -70,7 +68,7 @@ def test_the_data_folder_comes_first_and_is_checked(server, tmp_path, monkeypatc
 
 
 def real(name, **options):
-    if not Path(os.environ.get("FOUNDATIONS_DATA", os.devnull), name, named.SETS[name].file).is_file():
+    if not named.at_hand(named.SETS[name]):
         pytest.skip(f"{name} is not in FOUNDATIONS_DATA")
     return read_table(name, **options)
 
@@ -106,7 +104,7 @@ def test_momentum_breaks_the_rate_of_gradient_descent_on_heart():
 
 def test_wine_quality_matches_numpy():
     table = real("wine-quality")
-    raw = np.loadtxt(named.fetch(named.SETS["wine-quality"]), delimiter=";", skiprows=1)
+    raw = np.loadtxt(named.locate_one("wine-quality"), delimiter=";", skiprows=1)
     centred = raw - raw.mean(axis=0)
     assert_allclose(np.column_stack([table.features * raw.std(axis=0)[:-1], table.target]), centred, atol=1e-11)
 

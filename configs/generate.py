@@ -1,0 +1,14 @@
+"""Defaults for the generate experiment."""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.model = ""  # the work directory of a language_model run, or an ARPA file; empty means a toy
+    config.prompt = ""  # the text to continue
+    config.length = 60  # tokens to add
+    config.temperature = 1.0  # 0 always takes the likeliest token
+    config.top_k = 0  # draw among this many of the likeliest; 0 is all
+    config.root_seed = 0  # another value draws another text
+    return config

@@ -1,0 +1,148 @@
+"""How a classifier reads texts: as counts of terms, as counts from a lexicon, or as the mean of their word vectors."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from foundations.data import named
+from foundations.data.encoding import Field
+from foundations.data.frames import Frame, Layout
+from foundations.data.labelled import read_texts_like
+from foundations.data.word_files import read_lexicon
+from foundations.errors import InputError, unknown
+from foundations.nn.sparse import Sparse
+from foundations.tasks.corpora import tokenizer_of
+from foundations.text import counting
+from foundations.text.embeddings import Embeddings
+from foundations.text.lexicon import Lexicon
+from foundations.text.stop_words import guess_language
+from foundations.text.tokenizers import Tokenizer
+from foundations.text.vocabulary import MARKERS, Vocabulary
+
+MAX_ENTRIES = 50_000_000  # texts × the terms of the one that has most
+MAX_RUN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    tokenizer: Tokenizer
+    longest: int  # tokens in a term
+    vocabulary: Vocabulary
+    weighting: str
+    frequency: np.ndarray
+    documents: int
+    scale: float = 1.0
+
+    @classmethod
+    def fit(cls, texts: np.ndarray, config: ConfigDict) -> Self:
+        if config.order > MAX_RUN:
+            raise InputError(f"order is {config.order:,}, and the limit for a term is {MAX_RUN} tokens")
+        sample = " ".join(texts[:2000])
+        tokenizer = tokenizer_of(config, sample).fitted(texts, config.merges)
+        if not config.normalize:
+            stem = ("stem",) * bool(config.language or guess_language(sample))
+            tokenizer = dataclasses.replace(
+                tokenizer, steps=("lowercase", *("punctuation", *stem) * tokenizer.by_words)
+            )
+        documents = [counting.terms(tokenizer.split(text), config.order) for text in texts]
+        vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count)
+        if not (counts := counting.count_matrix(documents, vocabulary)).nnz:
+            raise InputError(f"no term of the training texts appears {config.min_count} times; lower min_count")
+        frequency = counting.frequencies(counts)
+        entries = counting.weighted(counts, config.vectors, frequency, len(texts)).data
+        scale = 1.0 if config.scaling == "none" else float(np.mean(entries**2) ** 0.5)
+        return cls(tokenizer, config.order, vocabulary, config.vectors, frequency, len(texts), scale)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.vocabulary.tokens[len(MARKERS) :])
+
+    def describe(self) -> str:
+        scaled = f", divided by {self.scale:.4g} so that their entries have a mean square of 1" * (self.scale != 1)
+        vectors = f"{self.weighting} vectors of runs of 1 to {self.longest} tokens"
+        return f"{self.tokenizer.describe()} Texts become {vectors}{scaled}."
+
+    def encode(self, texts: np.ndarray) -> Sparse:
+        documents = [counting.terms(self.tokenizer.split(text), self.longest) for text in texts]
+        counts = counting.count_matrix(documents, self.vocabulary)
+        if len(texts) * (most := int(np.diff(counts.indptr).max())) > MAX_ENTRIES:
+            size = f"{len(texts):,} texts of up to {most:,} terms are over the limit of {MAX_ENTRIES:,} entries"
+            raise InputError(f"{size}; shorten the longest, lower order, or raise min_count")
+        return Sparse.of_rows(counting.weighted(counts, self.weighting, self.frequency, self.documents) / self.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Polarity:
+    lexicon: Lexicon
+    names: ClassVar[list[str]] = ["positive phrases", "negative phrases"]
+
+    @classmethod
+    def fit(cls, texts: np.ndarray, config: ConfigDict) -> Self:
+        listed = named.named_set(config.data)
+        return cls(read_lexicon(config.lexicon or (listed and listed.lexicon) or "book"))
+
+    def describe(self) -> str:
+        positive, negative = len(self.lexicon.positive), len(self.lexicon.negative)
+        return f"The lexicon has {positive:,} positive and {negative:,} negative phrases."
+
+    def encode(self, texts: np.ndarray) -> np.ndarray:
+        return np.array([self.lexicon.counts(text) for text in texts], float)
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """Embeddings, and the tokenizer that finds their words in a text."""
+
+    tokenizer: Tokenizer
+    embeddings: Embeddings
+
+    @property
+    def names(self) -> list[str]:
+        return [f"dimension {i + 1}" for i in range(self.embeddings.vectors.shape[1])]
+
+    def describe(self) -> str:
+        return f"A text becomes the mean of its words' vectors, of which {len(self.embeddings.words):,} are known."
+
+    def encode(self, texts: np.ndarray) -> np.ndarray:
+        """Each word's vector has length √dimensions, so that its entries are near 1 whoever made it."""
+        unit = self.embeddings.unit
+        found = ([i for i in map(self.embeddings.find, self.tokenizer.split(text)) if i is not None] for text in texts)
+        return np.array([unit[rows].sum(axis=0) / max(len(rows), 1) for rows in found], float) * unit.shape[1] ** 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Documents:
+    layout: Layout
+    field: Field
+    vectors: Terms | Polarity | WordVectors
+    gap_rule: ClassVar[str] = "Such a text becomes the vector 0."
+
+    @classmethod
+    def fit(cls, frame: Frame, config: ConfigDict, given: WordVectors | None) -> tuple[Self, list[str]]:
+        (column,) = frame.features
+        kinds: dict[str, Any] = dict.fromkeys(counting.WEIGHTINGS, Terms.fit)
+        kinds |= {"lexicon": Polarity.fit, "embeddings": lambda *_: given}
+        if (kind := "lexicon" if config.model == "lexicon" else config.vectors) not in kinds:
+            raise unknown("kind of vectors", kind, kinds)
+        vectors = kinds[kind](column.values, config)
+        return cls(frame.layout, Field(column.name, column.position, is_text=True), vectors), [vectors.describe()]
+
+    @property
+    def names(self) -> list[str]:
+        return self.vectors.names
+
+    def read(self, source: str | Path, target: Field, decimal: str = "", every_row: bool = False) -> Frame:
+        return read_texts_like(source, self.layout, self.field, target)
+
+    def encode(self, frame: Frame) -> Any:
+        return self.vectors.encode(frame.features[0].values)
+
+    def gaps(self, frame: Frame) -> dict[str, np.ndarray]:
+        encoded = self.encode(frame)
+        blank = ~getattr(encoded, "values", encoded).any(axis=1)
+        return {"the model knows no word of the text": blank} if blank.any() else {}

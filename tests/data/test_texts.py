@@ -1,0 +1,163 @@
+import gzip
+import io
+import unicodedata
+import zipfile
+
+import pytest
+
+from foundations import InputError
+from foundations.data import word_files
+from foundations.data.encoding import Field
+from foundations.data.labelled import read_examples, read_texts_like
+from foundations.data.texts import read_text
+from foundations.text.lexicon import Lexicon
+
+TEXT = "¿Qué año pasó?\nÉl dijo “sí” — y rió\n"
+
+
+def zipped(files):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="file"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return str(tmp_path / name)
+
+    return write
+
+
+FIRST, SECOND = TEXT.splitlines()
+SAVED = {
+    **{name: TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
+    "crlf": TEXT.replace("\n", "\r\n").encode("cp1252"),
+    "decomposed": unicodedata.normalize("NFD", TEXT).encode(),
+    "gzip": gzip.compress(TEXT.encode("utf-16")),
+    "zip": zipped({"b.txt": f"{SECOND}\n".encode("cp1252"), "README": "not this", "a.txt": FIRST}),
+    "cut within a letter": (TEXT + "ñ").encode()[:-1],
+    "a stray Windows byte": TEXT.encode().replace("É".encode(), b"\xc9"),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_text_reads_the_same_however_it_was_saved(save, way):
+    assert read_text(save(SAVED[way])).text == TEXT
+
+
+def test_a_folder_is_its_files_in_order(save, tmp_path):
+    save(SECOND + "\n", "2.txt"), save(FIRST, "1.txt"), save(b"\0\1", ".hidden")
+    assert read_text(tmp_path).text == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (" \n", "empty"),
+        (b"%PDF-1.4", "PDF"),
+        (bytes(range(1, 256)), "binary"),
+        ("привет мир\n".encode("cp1251"), "save it as UTF-8"),
+    ],
+)
+def test_what_is_no_text_is_refused(save, content, message):
+    with pytest.raises(InputError, match=message):
+        read_text(save(content))
+
+
+TEXTS = [
+    '"Muy" bueno, de verdad',
+    "#1 en nada; malo",
+    "me encantó",
+    "no sirve, no lo compren",
+    "bien hecho",
+    "NA o casi",
+]
+LABELS = ["pos", "neg"] * 3
+
+
+def lines(form, header="", quote=False):
+    cells = ['"{}"'.format(text.replace('"', '""')) if quote else text for text in TEXTS]
+    return header + "".join(
+        form.format(label=label, text=text, i=i) + "\n"
+        for i, (label, text) in enumerate(zip(LABELS, cells, strict=True))
+    )
+
+
+LABELLED = {
+    "label and sentence": lines("{label} {text}"),
+    "fastText": lines("__label__{label} {text}"),
+    "tab first": lines("{label}\t{text}"),
+    "tab last": lines("{text}\t{label}"),
+    "tab with a header": lines("{text}\t{label}", "sentence\tlabel\n"),
+    "unquoted commas": lines("{label},{text}", "label,text\n"),
+    "csv": lines("{text},{label}", "opinión,nota\n", quote=True),
+    "csv with no header": lines("{label},{text}", quote=True),
+    "csv with more": lines("{i};{label};{text};2020", "id;etiqueta;texto;año\n", quote=True),
+}
+
+
+@pytest.mark.parametrize("way", LABELLED)
+def test_labelled_texts_read_the_same_in_each_layout_at_first_and_later(save, way):
+    first = read_examples(save(LABELLED[way]))
+    fields = Field(first.features[0].name, first.features[0].position), Field.fit(first.target)
+    for frame in (
+        first,
+        *(read_texts_like(save(LABELLED[other], "later"), first.layout, *fields) for other in (way, "tab first")),
+    ):
+        assert (frame.features[0].values.tolist(), frame.target.values.tolist()) == (TEXTS, LABELS)
+    for unlabelled in (lines("{text}"), lines("{text}", "text\n", quote=True)):
+        frame = read_texts_like(save(unlabelled, "later"), first.layout, *fields)
+        assert frame.features[0].values.tolist() == TEXTS and frame.target.missing.all()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "name,age,lived\n" + "".join(f'"Mr. John Smith {i}",{20 + i},{i % 2}\n' for i in range(30)),
+        "1 2.5 3\n0 4.5 6\n1 2 7\n0 1 1\n",
+        "x a e\nb a p\nx n p\nb n e\n" * 3,
+        "home town,kind\n" + "New York,a\nSan José,b\n" * 9,
+    ],
+)
+def test_a_table_with_some_words_in_it_stays_a_table(save, table):
+    assert read_examples(save(table)).layout.format == "delimited"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (lines("{i},{label},{text}", "id,label,text\n", quote=True) + "9,pos,a,b\n", {}, "line 8: 4 cells"),
+        (lines("{i},{label},{text}", "id,label,text\n", quote=True) + '7,pos,"open\n8,neg,x\n', {}, "line 8: a quote"),
+        (LABELLED["csv"], {"text": "opinion"}, "did you mean 'opinión'"),
+        ("a,b\n1,2\n3,4\n", {"text": "a", "target": "a"}, "needs a column of labels"),
+    ],
+)
+def test_bad_labelled_text_is_refused_with_the_cause(save, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read_examples(save(content), **options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "word,polarity\nmuy bueno,positive\nmalo,NEG\nmesa,neutral\n",
+        "muy bueno\t2\nmalo\t-0,5\n",
+        zipped(
+            {"x/positive-words.txt": "; a note\n\nmuy bueno\n", "x/negative-words.txt": "malo", "x/README.txt": "hi"}
+        ),
+    ],
+)
+def test_a_lexicon_is_one_list_with_polarities_or_two_lists(save, content):
+    assert word_files.read_lexicon(save(content)) == Lexicon(("muy bueno",), ("malo",))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("3 2\na 1 2\nb 3 4\n", "truncated"), ("a 1 2\nb 3\n", "line 2"), ("a 1 nan\n", "line 1")]
+)
+def test_a_bad_file_of_vectors_is_refused(save, tmp_path, content, message):
+    save(content)
+    with pytest.raises(InputError, match=message):
+        word_files.read_vectors(tmp_path / "file")
