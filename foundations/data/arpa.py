@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -54,7 +55,9 @@ def read_arpa(path: Path) -> tuple[NgramModel, Vocabulary]:
         if (twice := np.diff(keys[order]) == 0).any():
             raise InputError(f"{path}, line {lines[order][twice.argmax() + 1]}: this n-gram was listed before")
         levels.append(Level(keys[order], *(logs[order].T * math.log(10))))
-    return NgramModel(levels), Vocabulary(tuple(_ESCAPE.sub(lambda code: chr(int(code[1], 16)), word) for word in ids))
+    words = (_ESCAPE.sub(lambda code: chr(int(code[1], 16)), word) for word in ids)
+    composed = [form if (form := unicodedata.normalize("NFC", word)) not in ids else word for word in words]
+    return NgramModel(levels), Vocabulary(tuple(composed))
 
 
 def _sections(text: str, path: Path) -> list[list[tuple[int, list[str]]]]:

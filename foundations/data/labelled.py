@@ -1,190 +1,96 @@
-"""Labelled texts: a table with a column of them, or a label and a sentence on each line."""
+"""read_examples(): labelled texts, as a table with a column of them or as a label and a text on each line."""
 
-import collections
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from foundations.data import columns, content, frames, libsvm, named, numerals, shipped
-from foundations.data.columns import Column, plain
-from foundations.data.delimited import Grid, Row
+from foundations.data import content, frames, libsvm, named, numerals, prose, shipped
+from foundations.data.columns import plain
 from foundations.data.encoding import Field
 from foundations.data.frames import Frame, Layout
+from foundations.data.prose import LABEL_NAMES, TEXT_NAMES, Reading
 from foundations.data.texts import SAMPLES, numbered_lines
 from foundations.errors import InputError, unknown
 from foundations.text import derivations, grammar
 
-TEXT_NAMES = {"text", "texto", "sentence", "frase", "oración", "review", "reseña", "tweet", "message", "mensaje"}
-LABEL_NAMES = {
-    "label",
-    "etiqueta",
-    "class",
-    "clase",
-    "target",
-    "sentiment",
-    "sentimiento",
-    "category",
-    "categoría",
-    "y",
-}
-SAMPLE = 500
-_SHIPPED = (*shipped.CREDITS, "reviews")
-_LABEL_FIRST = [re.compile(rf"(?P<label>[^{d}]{{1,40}}?) *[{d}]\s*(?P<text>.*)") for d in ("\t", ";", ",", "|")]
-_LABEL_FIRST.append(re.compile(r"(?P<label>\S{1,40}?):?(?:\s+(?P<text>.*))?"))
-_LABEL_LAST = [re.compile(rf"(?P<text>.*)[{d}] *(?P<label>[^{d}]{{1,40}})") for d in ("\t", ";", ",", "|")]
+SAMPLE = 500  # rows that decide the layout
+_ON_LINES = Field("text", 0), Field("label", 1), "Each line is a label and a text."
 
 
 def read_examples(source: str | Path, target: str = "", decimal: str = "", text: str = "") -> Frame:
     """Labelled texts if the file holds them, or else a table. `text` names their column, or is "none"."""
-    path, listed = named.locate_one(source, _SHIPPED), named.named_set(source)
+    path, listed = named.locate_one(source, (*shipped.CREDITS, "reviews")), named.named_set(source)
     if path is None and source == "reviews":
-        return _reviews()
+        return reviews()
     if path and text != "none" and not content.is_zip(raw := content.read_bytes(path)):
         written = unicodedata.normalize("NFC", content.decode(raw, path))
-        if not libsvm.is_libsvm(written) and (
-            frame := _from_table(written, path, target, text) or _from_lines(written, path)
-        ):
+        is_prose = re.search(r"[^\W\d] [^\W\d]", written[:200_000]) and not re.match(r'\s*\[?\s*\{\s*"', written)
+        if (text or is_prose) and not libsvm.is_libsvm(written) and (frame := _texts(written, path, target, text)):
             return frame.credited(listed)
     if text not in ("", "none"):
         raise InputError(f"{source} has no column of text beside a column of labels; leave out --config.text")
     return frames.read_frame(source, target, decimal)
 
 
-def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Field) -> Frame:
-    """A later file: laid out like the first, or with the same column of text, or just a text on each line."""
-    if (path := named.locate_one(source, ["reviews"])) is None:
-        return _reviews()
-    written = unicodedata.normalize("NFC", content.decode(content.read_bytes(path), path))
-    levels = {columns.folded(columns.shown(level)) for level in target.levels}
-    names = {plain(text.name), *TEXT_NAMES}
-
-    def are_labels(cells: Sequence[str]) -> bool:
-        return 2 * sum(columns.folded(_bare(cell)) in levels for cell in cells) > len(cells)
-
-    rows, _ = _table(written, path)
-    top = [plain(cell) for cell in rows[0].cells] if rows else []
-    if names & set(top):
-        place = top.index(plain(text.name) if plain(text.name) in top else min(names & set(top), key=top.index))
-        label = next((top.index(name) for name in (plain(target.name), *sorted(LABEL_NAMES)) if name in top), None)
-        return _frame(
-            path, layout, rows[1:], place, label, text, target, f"The text is column {rows[0].cells[place]!r}."
-        )
-    if rows and len(top) == layout.width and are_labels([row.cells[target.position] for row in rows]):
-        rows = rows[not are_labels([rows[0].cells[target.position]]) and len(rows) > 1 and bool(layout.header) :]
-        return _frame(
-            path, layout, rows, text.position, target.position, text, target, "Columns were matched by position."
-        )
-    lines = numbered_lines(written)
-    for pattern in (*_LABEL_FIRST, *_LABEL_LAST):
-        if (pairs := _pairs(lines, pattern)) and are_labels([row.cells[1] for row in pairs]):
-            return _frame(path, layout, pairs, 0, 1, text, target, "Each line is a label and a text.")
-    if len(rows) > 2 and len(top) > 1 and any(_is_short([row.cells[i] for row in rows[1:]]) for i in range(len(top))):
-        raise InputError(f"{path} looks like a table, but has no column named {text.name!r}")
-    headed = bool(lines) and plain(_unquoted(lines[0][1])) in names
-    rows = [Row(number, [_unquoted(line)]) for number, line in lines[headed:]]
-    return _frame(path, layout, rows, 0, None, text, target, "Each line is a text, with no label.")
+def reviews() -> Frame:
+    rules = grammar.read_grammar((SAMPLES / "reviews.cfg").read_text(encoding="utf-8"))
+    lines = dict.fromkeys(" ".join(words) for words in derivations.generate(rules, 1200))
+    rows = prose.pairs(list(enumerate(lines, 1)), prose.LINE_FORMS[-1])
+    note = "The reviews and their labels are generated by a small grammar."
+    return prose.frame_of(Path("reviews"), Layout("text", 2), rows, *_ON_LINES[:2], note)
 
 
-def _reviews() -> Frame:
-    rules = (SAMPLES / "reviews.cfg").read_text(encoding="utf-8")
-    lines = dict.fromkeys(" ".join(words) for words in derivations.generate(grammar.read_grammar(rules), 1200))
-    frame = _from_lines("\n".join(lines), Path("reviews"))
-    assert frame is not None
-    return frame.noting("The reviews and their labels are generated by a small grammar.")
-
-
-def _table(written: str, path: Path) -> tuple[list[Row], str]:
-    """Rows of one width under some delimiter; none if there is no such delimiter."""
-    for delimiter, quoting in (
-        ("\t", csv.QUOTE_MINIMAL),
-        ("\t", csv.QUOTE_NONE),
-        *((mark, csv.QUOTE_MINIMAL) for mark in ";,|"),
-    ):
-        if delimiter not in written[:10_000]:
-            continue
-        rows, fault = _rows(written, delimiter, quoting)
-        width, regular = collections.Counter(len(row.cells) for row in rows).most_common(1)[0] if rows else (0, 0)
-        while rows and rows[0].filled == 1 < width and len(rows) - regular < 5 and regular > 5:
-            regular -= len(rows.pop(0).cells) == width  # a title
-        if (
-            delimiter == "\t"
-            and quoting == csv.QUOTE_MINIMAL
-            and any("\t" in cell for row in rows for cell in row.cells)
-        ):
-            continue  # a stray quote has swallowed rows
-        if width > 1 and regular == len(rows) and not fault:
-            return rows, delimiter
-        headed = (
-            bool(rows) and bool({plain(cell) for cell in rows[0].cells} & TEXT_NAMES) and len(rows[0].cells) == width
-        )
-        if headed and width > 2 and fault and delimiter != "\t":
-            raise InputError(
-                f"{path}, line {fault}: a quote is not closed where its cell ends; double a quote within quotes"
-            )
-        if headed and width > 2 and not fault:
-            odd = next(row for row in rows if len(row.cells) != width)
-            raise InputError(
-                f"{path}, line {odd.line}: {len(odd.cells)} cells, where the others have {width}; quote the text"
-            )
-    return [], ""
-
-
-def _rows(written: str, delimiter: str, quoting: Any) -> tuple[list[Row], int]:
-    """The rows that are not blank, and the line at which they could be read no further, if there is one."""
-    reader, rows, line = (
-        csv.reader(io.StringIO(written), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True),
-        [],
-        1,
-    )
-    limit = csv.field_size_limit(content.MAX_BYTES)
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                rows.append(Row(line, cells))
-            line = reader.line_num + 1
-    except csv.Error:
-        return rows, line
-    finally:
-        csv.field_size_limit(limit)
-    return rows, 0
-
-
-def _from_table(written: str, path: Path, target: str, text: str) -> Frame | None:
-    sample = written[: written.rfind("\n", 0, 200_000)] if len(written) > 200_000 else written
-    if not text and not re.search(r"[^\W\d] [^\W\d]", sample):
-        return None
-    rows, delimiter = _table(written, path)
-    if len(rows) < 2:
-        return None
-    top, cells = rows[0].cells, list(zip(*(row.cells for row in rows[1:SAMPLE]), strict=True))
+def _texts(written: str, path: Path, target: str, text: str) -> Frame | None:
     asked = {plain(name) for name in (target, text) if name and not name.isdecimal()}
-    fresh = [name and name not in column for name, column in zip(top, cells, strict=True) if _is_short(column)]
+    for reading in prose.readings(written):
+        top = {plain(cell) for cell in reading.rows[0].cells}
+        if not reading.fault and len(reading.rows) > 1 and (frame := _from_table(reading, path, target, text, asked)):
+            return frame
+        if reading.fault and top & TEXT_NAMES and len(top) > 2:
+            raise InputError(f"{path}, {reading.fault}")
+    frame = _from_lines(numbered_lines(written), path)
+    if (
+        frame
+        and asked - {"text", "label"}
+        and not asked <= set(map(plain, re.split(r"[\t;,|]", written.lstrip().partition("\n")[0])))
+    ):
+        raise InputError(
+            f"{path} has a label and a text on each line, and no column {min(asked)!r}; leave out its name"
+        )
+    return frame
+
+
+def _from_table(reading: Reading, path: Path, target: str, text: str, asked: set[str]) -> Frame | None:
+    top, cells = reading.rows[0].cells, list(zip(*(row.cells for row in reading.rows[1:SAMPLE]), strict=True))
+    fresh = [i for i, name in enumerate(top) if name and name not in cells[i]]
     brief = all(len(name.split()) <= 3 and not numerals.is_number(name) for name in top)
-    has_header = bool({plain(name) for name in top} & (TEXT_NAMES | LABEL_NAMES | asked)) or (brief and any(fresh))
-    names = top if has_header else [str(i) for i in range(1, len(top) + 1)]
-    given = _place(names, target, path) if target else None
-    place = _place(names, text, path) if text else _prose(names, cells, given)
-    if place is None:
-        return None
-    others = [i for i in range(len(names)) if i != place and any(cells[i])]
-    usual = (
-        [i for i in others if plain(names[i]) in LABEL_NAMES] or [i for i in others if _is_short(cells[i])] or others
+    has_header = any(
+        plain(top[i]) in TEXT_NAMES | LABEL_NAMES | asked or (brief and prose.is_data(cells[i])) for i in fresh
     )
-    if given == place or not usual:
-        raise InputError(f"{path} needs a column of labels beside its text, column {names[place]!r}")
-    label = usual[-1] if given is None else given
-    layout = Layout("text", len(names), tuple(names) if has_header else (), delimiter)
+    names = top if has_header else [str(i) for i in range(1, len(top) + 1)]
+    if not (has_header or text) and not (
+        any(map(prose.may_be_labels, cells))
+        and sum(not prose.is_data(c) and prose.mean_words(c) > 1 for c in cells) < 2
+    ):
+        return None  # these are sentences that happen to have as many commas each
+    given = _place(names, target, path) if target else None
+    if (place := _place(names, text, path) if text else _prose(names, cells, given)) is None:
+        return None
+    others = [i for i in range(len(names)) if i != place and len({row.cells[i] for row in reading.rows[1:]}) > 1]
+    usual = [i for i in others if plain(names[i]) in LABEL_NAMES] or [
+        i for i in others if prose.may_be_labels(cells[i])
+    ]
+    if given == place or not others:
+        raise InputError(f"{path} needs a column of labels that vary, beside its text, column {names[place]!r}")
+    label = (usual or others)[-1] if given is None else given
     note = f"The text is column {names[place]!r}, and the target is column {names[label]!r}."
     note += " The other columns are ignored; --config.text=none reads those instead." * (len(others) > 1)
-    return _frame(
-        path, layout, rows[has_header:], place, label, Field(names[place], place), Field(names[label], label), note
-    )
+    layout = Layout("text", len(names), tuple(names) if has_header else (), reading.delimiter)
+    rows = prose.picked(reading.rows[has_header:], place, label)
+    return prose.frame_of(path, layout, rows, Field(names[place], place), Field(names[label], label), note)
 
 
 def _place(names: Sequence[str], wanted: str, path: Path) -> int:
@@ -196,79 +102,25 @@ def _place(names: Sequence[str], wanted: str, path: Path) -> int:
 
 
 def _prose(names: Sequence[str], cells: Sequence[Sequence[str]], target: int | None) -> int | None:
-    """The column of texts: it is named so, or its cells are long, or there is nothing else to learn from."""
-    words = {i: np.mean([_words(cell) for cell in column]) for i, column in enumerate(cells) if i != target}
-    varied = [i for i in words if not _is_short(cells[i]) and (words[i] >= 5 or (len(cells) == 2 and words[i] > 1))]
-    known = [i for i in words if plain(names[i]) in TEXT_NAMES and words[i] >= 1]
-    return max(known or varied, key=words.__getitem__, default=None)
+    """The column of texts. The more other columns there are to learn from, the plainer that must be."""
+    words = {i: prose.mean_words([*filter(None, column)] or [""]) for i, column in enumerate(cells) if i != target}
+    used = [i for i, column in enumerate(cells) if 2 * sum(map(bool, column)) > len(column)]
+    alone, least = len(used) <= 2, dict.fromkeys(words, {1: 1.2, 2: 1.2, 3: 5}.get(len(used), 12))
+    if target is None and used:
+        least[used[-1]] = min(least[used[-1]], 3)  # it would be the target, which sentences cannot be
+    varied = [i for i in words if not prose.may_be_labels(cells[i])]
+    known = [i for i in words if plain(names[i]) in TEXT_NAMES and words[i] >= 1 and (alone or i in varied)]
+    return max(known or [i for i in varied if words[i] >= least[i]], key=words.__getitem__, default=None)
 
 
-def _words(cell: str) -> int:
-    return sum(any(map(str.isalpha, word)) for word in cell.split()[:50]) * (not numerals.is_number(cell))
-
-
-def _is_short(column: Collection[str]) -> bool:
-    """Whether it could hold labels: a few brief values that repeat."""
-    return len(set(column)) <= max(2, len(column) / 2) and all(len(cell.split()) <= 3 for cell in column)
-
-
-def _from_lines(written: str, path: Path) -> Frame | None:
-    lines = numbered_lines(written)
-    for pattern in (*_LABEL_FIRST[:-1], *_LABEL_LAST, _LABEL_FIRST[-1]):
-        if not (sample := _pairs(lines[:SAMPLE], pattern, spare=len(lines[:SAMPLE]) // 20)):
+def _from_lines(lines: list[tuple[int, str]], path: Path) -> Frame | None:
+    for form in prose.LINE_FORMS:
+        if not (sample := prose.pairs(lines[:SAMPLE], form, spare=len(lines[:SAMPLE]) // 20)):
             continue
         texts, labels = zip(*(row.cells for row in sample), strict=True)
-        words, lengths = np.mean([_words(text) for text in texts]), [len(text.split()) for text in texts]
-        if (
-            _is_short(labels)
-            and words > max(1, np.mean(lengths) / 2)
-            and (len(set(lengths)) > 1 or words > 2 > len(set(labels)) - 1)
-            and not _is_tabular(texts)
-        ):
-            if wrong := [number for number, line in lines if not pattern.fullmatch(line)]:
+        words, lengths = prose.mean_words(texts), [len(text.split()[:50]) for text in texts]
+        if prose.may_be_labels(labels) and words > max(1, np.mean(lengths) / 2) and not prose.are_table_rows(texts):
+            if wrong := [number for number, line in lines if not form.fullmatch(line)]:
                 raise InputError(f"{path}, line {wrong[0]}: expected a label and a text, as on the other lines")
-            fields, note = (Field("text", 0), Field("label", 1)), "Each line is a label and a text."
-            return _frame(path, Layout("text", 2), _pairs(lines, pattern), 0, 1, *fields, note)
+            return prose.frame_of(path, Layout("text", 2), prose.pairs(lines, form), *_ON_LINES)
     return None
-
-
-def _is_tabular(texts: Sequence[str]) -> bool:
-    """Whether nearly all have the same number of some delimiter, as the rest of a table's rows would."""
-    usual = [collections.Counter(text.count(mark) for text in texts).most_common(1)[0] for mark in "\t;,|"]
-    return any(count and share > max(4, 0.8 * len(texts)) for count, share in usual)
-
-
-def _pairs(lines: Sequence[tuple[int, str]], pattern: re.Pattern, spare: int = 0) -> list[Row]:
-    """Each line as [text, label], less a header; nothing if more than `spare` lines are otherwise."""
-    rows = []
-    for number, line in lines:
-        if found := pattern.fullmatch(line):
-            rows.append(Row(number, [_unquoted(found["text"] or ""), _unquoted(found["label"])]))
-        elif (spare := spare - 1) < 0:
-            return []
-    return rows[bool(rows) and plain(rows[0].cells[1]) in LABEL_NAMES and len(rows[0].cells[0].split()) <= 2 :]
-
-
-def _unquoted(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
-
-
-def _bare(label: str) -> str:
-    """Without fastText's prefix, and with a number in its shortest form."""
-    number = numerals.parse(label := label.removeprefix("__label__"), ".")
-    return label if number is None else columns.shown(number)
-
-
-def _frame(
-    path: Path, layout: Layout, rows: list[Row], place: int, label: int | None, text: Field, target: Field, note: str
-) -> Frame:
-    if not rows:
-        raise InputError(f"{path} has no text")
-    labels = [Row(row.line, ["" if label is None else row.cells[label].removeprefix("__label__")]) for row in rows]
-    (typed,) = columns.read_columns(
-        Grid([target.name], labels, ",", []), path, "", [target.is_text] * bool(target.levels)
-    )
-    texts = Column(text.name, np.array([row.cells[place] for row in rows], object), text.position)
-    lines = np.array([row.line for row in rows])
-    return Frame(path.name, path, layout, [texts], typed._replace(position=target.position), lines, (note,))

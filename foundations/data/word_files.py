@@ -14,6 +14,8 @@ from foundations.errors import InputError
 from foundations.text import lexicon
 from foundations.text.embeddings import Embeddings
 
+_ENTRY = re.compile(r'"?([^\t,;]+?)"?[\s,;]+"?(?:(pos|neg|neu)[a-z]*|([-+]?\d+(?:[.,]\d+)?))"?', re.IGNORECASE)
+
 
 def write_vectors(embeddings: Embeddings, path: Path) -> None:
     """A line with the number of words and of dimensions; then each word and its vector."""
@@ -36,7 +38,8 @@ def read_vectors(path: Path) -> Embeddings:
     for number, line in lines:
         word, _, numbers = line.replace("\t", " ").partition(" ")
         try:
-            vectors.append(np.array(numbers.split(), np.float32))
+            with np.errstate(over="ignore"):
+                vectors.append(np.array(numbers.split(), np.float32))
             if not (0 < len(vectors[-1]) == width and np.isfinite(vectors[-1]).all()):
                 raise ValueError
         except ValueError:
@@ -93,12 +96,13 @@ def read_lexicon(source: str) -> lexicon.Lexicon:
             if whole:
                 sides[whole[1] == "pos"].append(line)
                 continue
-            entry = re.fullmatch(
-                r'"?(.+?)"?[\s,;]+"?(?:(pos|neg|neu)[a-z]*|([-+]?\d+(?:[.,]\d+)?))"?', line, re.IGNORECASE
-            )
-            if not entry and place:
-                raise InputError(f"{path}, line {number}: expected a phrase, then positive, negative or a score")
-            if entry and (sign := _number(entry[3]) if entry[3] else {"pos": 1, "neg": -1}.get(entry[2].lower())):
+            entry = _ENTRY.fullmatch(line)
+            if not place and (not entry or entry[1].lower() in ("word", "phrase", "term", "palabra")):
+                continue
+            if not entry:
+                wanted = "two columns: a phrase, then positive, negative or a score"
+                raise InputError(f"{path}, line {number}: expected {wanted}")
+            if sign := _number(entry[3]) if entry[3] else {"pos": 1, "neg": -1}.get(entry[2].lower()):
                 sides[sign > 0].append(entry[1])
     if not (sides[True] and sides[False]):
         raise InputError(f"{source} needs both positive and negative phrases; a negative score is below 0")

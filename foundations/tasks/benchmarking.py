@@ -105,6 +105,7 @@ def _gensim(config: ConfigDict, progress: Callable[[float], None]) -> Race:
         "skip-gram, gensim": functools.partial(by_gensim, Word2Vec(learning_rate=GENSIM_RATE)),
         "skip-gram, gensim at our rate": functools.partial(by_gensim, Word2Vec()),
         "CBOW, ours": functools.partial(by_us, Word2Vec("cbow", learning_rate=0.1)),
+        "CBOW, ours, 2 epochs": functools.partial(by_us, Word2Vec("cbow", epochs=2, learning_rate=0.1)),
         "CBOW, gensim": functools.partial(by_gensim, Word2Vec("cbow", learning_rate=GENSIM_RATE)),
         "CBOW, gensim at our rate": functools.partial(by_gensim, Word2Vec("cbow", learning_rate=0.1)),
     }

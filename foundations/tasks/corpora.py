@@ -61,12 +61,13 @@ def read_test(config: ConfigDict) -> Text:
 
 
 def _last_tenth(text: str, by_words: bool) -> int:
-    """Where it begins: with words, at the nearest start of a line, or else of a word."""
+    """Where it begins: with words, at the start of a line if one is near, or else of a word."""
     cut, end = int(0.9 * len(text)), len(text.rstrip())
     for mark in "\n " * by_words:
         near = [place + 1 for place in (text.find(mark, cut, end), text.rfind(mark, 0, min(cut, end))) if place > 0]
-        if near:
-            return min(near, key=lambda place: abs(place - cut))
+        nearest = min(near, key=lambda place: abs(place - cut), default=0)
+        if nearest and (mark == " " or abs(nearest - cut) <= max(0.05 * len(text), 20)):
+            return nearest
     return len(text) if by_words else cut
 
 

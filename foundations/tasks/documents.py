@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 from foundations.data import named
 from foundations.data.encoding import Field
 from foundations.data.frames import Frame, Layout
-from foundations.data.labelled import read_texts_like
+from foundations.data.matching_texts import read_texts_like
 from foundations.data.word_files import read_lexicon
 from foundations.errors import InputError, unknown
 from foundations.nn.sparse import Sparse

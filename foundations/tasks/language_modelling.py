@@ -82,6 +82,8 @@ def _from_arpa(config: ConfigDict, desk: Desk) -> Outcome:
     if (tokenizer := corpora.tokenizer_of(config, text.text)).kind == "bpe":
         raise InputError("an ARPA file does not hold its BPE merges; use the work directory that made it")
     law, vocabulary = read_arpa(Path(config.arpa).expanduser())
+    if tokenizer.by_words and any(token.isspace() for token in vocabulary.tokens):
+        raise InputError(f"the tokens of {config.arpa} are not words; set --config.tokenizer=character")
     model = LanguageModel(tokenizer, vocabulary, law)
     if not corpora.targets(test := model.encode(text.text)):
         raise InputError(f"{text.name} leaves no token to score")

@@ -34,6 +34,8 @@ class Embeddings:
     def nearest(self, plus: Sequence[str], minus: Sequence[str] = (), count: int = 10) -> list[tuple[str, float]]:
         """The other words closest to Σ plus − Σ minus, with their cosines."""
         asked = [self.find(word) for word in (*plus, *minus)]
+        if not asked:
+            raise InputError("name at least one word")
         if None in asked:
             raise unknown("word", (*plus, *minus)[asked.index(None)], self.words[:20_000])
         target = np.repeat([1, -1], [len(plus), len(minus)]) @ self.unit[np.array(asked)]

@@ -102,7 +102,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate([*text.split("\n"), ""], 1):
         first = first if held else number
         line, held = (held + line).strip(), ""
-        if line.endswith("\\") and not line.startswith("#"):
+        if line.endswith("\\") and "#" not in re.sub(r"'[^']*'|\"[^\"]*\"", "", line):
             held = line[:-1] + " "
         elif line and not line.startswith("#"):
             yield first, line

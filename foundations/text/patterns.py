@@ -1,6 +1,5 @@
 """Regular expressions (section 2.1.1). A user's pattern runs against the clock."""
 
-import math
 import time
 import unicodedata
 from collections.abc import Iterator
@@ -14,12 +13,24 @@ ADDRESS = r"(Calle|Av\.|Blvar\.) [A-Z][a-z]+ [0-9]+"
 ADDRESS_IN_TEXT = r"\b(?P<kind>Calle|Av\.|Blvar\.)\s+(?P<name>\p{Lu}\p{Ll}+)\s+(?P<number>[0-9]+)\b"
 
 SECONDS = 2.0  # and as much again for each million characters
-MAX_REPEATS = 1_000_000  # the product of the least counts in braces, which compiling writes out
+MAX_REPEATS = 1_000_000
+
+
+def _repeats(pattern: str) -> int:
+    """About how long the pattern is once its counts in braces are written out, as compiling does."""
+    groups, last = [0], 0  # the size of each open group, and of what a count would repeat
+    for token in regex.finditer(r"\{(\d{1,30})(?:,\d*)?\}|\\.|.", pattern, regex.DOTALL):
+        if token[0] == "(":
+            groups.append(0)
+            continue
+        last = last * max(int(token[1]) - 1, 0) if token[1] else groups.pop() if token[0] == ")" and groups[1:] else 1
+        groups[-1] += last
+    return sum(groups)
 
 
 def compiled(pattern: str, ignore_case: bool = False) -> regex.Pattern:
     """^ and $ match at each line."""
-    if math.prod(max(1, int(least)) for least in regex.findall(r"\{(\d{1,30})(?:,\d*)?\}", pattern)) > MAX_REPEATS:
+    if _repeats(pattern) > MAX_REPEATS:
         raise InputError(f"the counts in braces of {pattern!r:.80} multiply to over {MAX_REPEATS:,}; use + or *")
     try:
         return regex.compile(unicodedata.normalize("NFC", pattern), regex.MULTILINE | regex.IGNORECASE * ignore_case)

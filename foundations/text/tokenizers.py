@@ -17,7 +17,7 @@ from foundations.text.stop_words import STOP_WORDS
 KINDS = ("character", "whitespace", "word", "bpe")
 STEPS = ("lowercase", "punctuation", "stop_words", "stem")
 
-_WORD = regex.compile(r"<unk>|\d+(?:[.,]\d+)+|\w+(?:'\w+)*|\X")
+_WORD = regex.compile(r"<unk>|</?s>|\d+(?:[.,]\d+)+|\w+(?:'\w+)*|\X")
 _CHUNK = regex.compile(
     r" ?[\p{L}\p{M}]{1,40}| ?\d{1,3}| ?[^\s\p{L}\p{M}\d]{1,8}| {1,16}(?= )|\s"
 )  # merges stay within one

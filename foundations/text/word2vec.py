@@ -21,7 +21,7 @@ BLOCK = 32  # words that share their noise
 NOISE = 32  # noise words of a block
 BATCH = 16 * BLOCK  # words at each step
 CHUNK = 256 * BATCH  # words at each call of the compiled loop, at most
-CROWD = 1.0  # a word expected more often than this in a batch takes smaller steps, since its updates add up
+CROWD = 2.0  # a word expected more often than this in a batch takes smaller steps, since its updates add up
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import pytest
 from foundations import InputError
 from foundations.data import word_files
 from foundations.data.encoding import Field
-from foundations.data.labelled import read_examples, read_texts_like
+from foundations.data.labelled import read_examples
+from foundations.data.matching_texts import read_texts_like
 from foundations.data.texts import read_text
 from foundations.text.lexicon import Lexicon
 
@@ -93,6 +94,8 @@ LABELLED = {
     "tab last": lines("{text}\t{label}"),
     "tab with a header": lines("{text}\t{label}", "sentence\tlabel\n"),
     "unquoted commas": lines("{label},{text}", "label,text\n"),
+    "unquoted commas under any header": lines("{text},{label}", "comentario,polaridad\n"),
+    "csv with empty columns": lines("{label},{text},,", "v1,v2,,\n", quote=True),
     "csv": lines("{text},{label}", "opinión,nota\n", quote=True),
     "csv with no header": lines("{label},{text}", quote=True),
     "csv with more": lines("{i};{label};{text};2020", "id;etiqueta;texto;año\n", quote=True),
@@ -117,6 +120,9 @@ def test_labelled_texts_read_the_same_in_each_layout_at_first_and_later(save, wa
     "table",
     [
         "name,age,lived\n" + "".join(f'"Mr. John Smith {i}",{20 + i},{i % 2}\n' for i in range(30)),
+        "lived,name,sex,age\n"
+        + "".join(f"{i % 2},Mrs. John Bradley Florence Briggs {i},{'mf'[i % 2]},{i}\n" for i in range(30)),
+        "age,review,bought\n" + "".join(f"{i},{['very good', 'not good'][i % 2]},{i % 3 % 2}\n" for i in range(30)),
         "1 2.5 3\n0 4.5 6\n1 2 7\n0 1 1\n",
         "x a e\nb a p\nx n p\nb n e\n" * 3,
         "home town,kind\n" + "New York,a\nSan José,b\n" * 9,
@@ -132,6 +138,9 @@ def test_a_table_with_some_words_in_it_stays_a_table(save, table):
         (lines("{i},{label},{text}", "id,label,text\n", quote=True) + "9,pos,a,b\n", {}, "line 8: 4 cells"),
         (lines("{i},{label},{text}", "id,label,text\n", quote=True) + '7,pos,"open\n8,neg,x\n', {}, "line 8: a quote"),
         (LABELLED["csv"], {"text": "opinion"}, "did you mean 'opinión'"),
+        (lines('{{"text": "{i} a b c", "label": "{label}"}}'), {}, "JSON"),
+        (lines("__label__{label} __label__x {text}"), {}, "line 1: a text may have only one label"),
+        (LABELLED["label and sentence"], {"target": "stars"}, "no column 'stars'"),
         ("a,b\n1,2\n3,4\n", {"text": "a", "target": "a"}, "needs a column of labels"),
     ],
 )
@@ -161,3 +170,40 @@ def test_a_bad_file_of_vectors_is_refused(save, tmp_path, content, message):
     save(content)
     with pytest.raises(InputError, match=message):
         word_files.read_vectors(tmp_path / "file")
+
+
+@pytest.mark.parametrize("mark", [",", " "])
+def test_sentences_that_each_have_one_comma_stay_whole(save, mark):
+    texts = [f"the first clause {i}, and the second {i}" for i in range(20)]
+    frame = read_examples(save("".join(f"{'yn'[i % 2]}{mark}{text}\n" for i, text in enumerate(texts))))
+    assert frame.features[0].values.tolist() == texts
+
+
+@pytest.fixture
+def later(save):
+    first = read_examples(save(LABELLED["label and sentence"]))
+    fields = Field("text", 0), Field.fit(first.target)
+    return lambda content: read_texts_like(save(content), first.layout, *fields).features[0].values.tolist()
+
+
+def test_later_texts_keep_their_commas_and_their_quoted_line_ends(later):
+    assert later('text\n"good\nfilm"\n"bad, bad"\n') == ["good\nfilm", "bad, bad"]
+    sentences = ["Great film, loved it", "Terrible, avoid it", "Not bad, I guess"]
+    assert later("\n".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,text\n1,so good\n2,bad, so bad\n3,fair\n", "line 3: 3 cells"),
+        ("id,note\n1,so good\n2,bad\n", "no column named"),
+    ],
+)
+def test_a_later_table_is_never_read_as_lines_of_text(later, content, message):
+    with pytest.raises(InputError, match=message):
+        later(content)
+
+
+def test_a_lexicon_of_three_columns_is_refused(save):
+    with pytest.raises(InputError, match="line 2: expected two columns"):
+        word_files.read_lexicon(save("good\t1.9\t0.9\nbad\t-2.5\t0.6\n"))

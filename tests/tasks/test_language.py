@@ -89,6 +89,11 @@ def test_a_saved_model_recites_its_text_with_its_accents_and_scores_as_it_did(co
     assert result("out")["text"].startswith(line * 2)
 
 
+def test_the_last_tenth_of_one_long_paragraph_is_a_tenth(command):
+    Path("t.txt").write_text("Title\n" + "word " * 1000)
+    assert_allclose(command("language_model", "--config.data=t.txt", WORK)[2]["metrics"]["test_tokens"], 100, atol=2)
+
+
 def test_the_test_text_steers_neither_the_merges_nor_the_vocabulary(command):
     Path("train.txt").write_text("ab ab cab\n" * 5)
     for name, text in (("one", "ab"), ("two", "zz zz zz ca ca")):

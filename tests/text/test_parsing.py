@@ -114,7 +114,7 @@ def test_counts_trees_and_languages_match_brute_force_with_empty_rules_and_cycle
 
 def test_nltks_notation():
     grammar = read_grammar(
-        "# a note\nA/B -> 'x'\n%start S\nS->A/B \"it's\" \\\n  | '#' '|'  # another\nS → 'an\u0303o'"
+        "# a note\nA/B -> 'x'\n%start S\nS->A/B \"it's\" \\\n  | '#' '|'  # another \\\nS → 'an\u0303o'"
     )
     assert derivations.language(grammar, 3) == {("x", "it's"), ("#", "|"), ("año",)}
 

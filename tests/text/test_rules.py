@@ -24,7 +24,7 @@ def test_the_three_address_patterns_accept_what_the_reference_says():
     assert found == [[0, 0, 0, 1, 0, 0], [0, 0, 0, 0, 1, 1], [1, 1, 1, 0, 0, 0]]
 
 
-@pytest.mark.parametrize("pattern", [r"\w+", "a*", r"^\w", r"(?<=a)\w", r"\b"])
+@pytest.mark.parametrize("pattern", [r"\w+", "a*", r"^\w", r"(?<=a)\w", r"\b", r"a{2}b|\d{999}-\d{999}-\d{999}"])
 def test_matches_are_those_of_pythons_re(pattern):
     text = "año aab\nbaa"
     assert [m.span() for m in patterns.matches(patterns.compiled(pattern), text)] == [

@@ -24,7 +24,7 @@ def test_composed_and_decomposed_accents_give_the_same_tokens(kind):
 
 def test_words_stand_apart_from_punctuation_and_join_again():
     assert Tokenizer().split("¿Qué año es?") == ["¿", "Qué", "año", "es", "?"]
-    assert Tokenizer().split("It’s 3.5, <unk>.") == ["It's", "3.5", ",", "<unk>", "."]
+    assert Tokenizer().split("It’s 3.5, <unk>.</s>") == ["It's", "3.5", ",", "<unk>", ".", "</s>"]
     assert Tokenizer().join(Tokenizer().split("¿Qué (año) es, pues?")) == "¿Qué (año) es, pues?"
 
 

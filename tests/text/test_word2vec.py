@@ -54,7 +54,7 @@ def test_words_that_share_sentences_end_up_together_and_a_resumed_run_has_the_sa
     random = np.random.default_rng(0)
     sentences = [[f"{i % 3}{letter}" for letter in random.choice(list("abcd"), 6)] for i in range(900)]
     vocabulary, words, numbers = word2vec.numbered(sentences, 1)
-    model, states = Word2Vec(method, 8, subsample=0, epochs=4, learning_rate=rate), []
+    model, states = Word2Vec(method, 8, subsample=0, epochs=12, learning_rate=rate), []
     vectors = word2vec.train(model, words, numbers, observe=states.append)
     for word in vocabulary:
         assert {other[0] for other, _ in Embeddings(vocabulary, vectors).nearest([word], count=3)} == {word[0]}

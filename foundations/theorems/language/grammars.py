@@ -35,6 +35,7 @@ def parentheses_checks(lab: Lab) -> Findings:
         [lengths.count(2 * n) for n in pairs], [catalan(n) for n in pairs], ("the strings derived", "Catalan(n)")
     )
     yield corrected("1 to 6 pairs", counts)
+    yield corrected("(())", equal(Forest(Parser(grammar), "(())").count, math.inf, ("its parses", "infinity")))
     yield control("without S → S S", accepts_the_balanced(read_grammar("S -> '(' S ')' |"), 4))
     yield diagram(Forest(Parser(grammar), "(())").trees(1)[0], "One of the infinitely many parses of (())")
 
