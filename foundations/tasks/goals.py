@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import jax
 import numpy as np
-from scipy import stats
 
 from foundations import nn
 from foundations.data import columns
@@ -85,6 +84,8 @@ class Classes:
         return f"always {self.names[commonest]!r}", float(np.mean(self.encode(test) == commonest))
 
     def margin(self, score: float, rows: int) -> str:
+        from scipy import stats
+
         low, high = stats.binomtest(round(score * rows), rows).proportion_ci(method="wilson")
         return f" (95% interval {low:.3f} to {high:.3f})"
 

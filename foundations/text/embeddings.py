@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from foundations.errors import InputError, unknown
 
@@ -61,6 +60,8 @@ class Embeddings:
 
     def agreement(self, pairs: Sequence[tuple[str, str, float]]) -> tuple[float, int]:
         """Spearman's correlation of cosines with the given scores, and the number of pairs whose words are known."""
+        from scipy import stats
+
         kept = [pair for pair in pairs if len(self._known([pair[:2]], 2))]
         a, b = self._known([pair[:2] for pair in kept], 2).T
         scores = [pair[2] for pair in kept]

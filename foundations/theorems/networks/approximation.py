@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from foundations import learning, nn
 from foundations.claims import Result, at_most
@@ -38,6 +38,8 @@ def staircase_bound(lipschitz: float, units: np.ndarray | int) -> np.ndarray:
 
 def least_sup_error(columns: np.ndarray, target: np.ndarray) -> float:
     """Over all output weights, by a linear program."""
+    from scipy import optimize
+
     rows = np.block([[columns, -np.ones((len(target), 1))], [-columns, -np.ones((len(target), 1))]])
     return optimize.linprog(np.eye(rows.shape[1])[-1], rows, np.append(target, -target), bounds=(None, None)).fun
 
