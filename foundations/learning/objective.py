@@ -28,11 +28,13 @@ class Objective:
         loss: (params, example, key) ↦ a number, or a dict with "loss" and other scores to average. Its "weight" is
             how much the example counts, such as its number of tokens. The key is for dropout, and None in evaluation.
         l2: training adds (l2/2)·‖W‖² for each matrix among the parameters. Biases go free.
+        evaluation_batch: the examples scored at once.
     """
 
     init: Callable[[jax.Array], Tree]
     loss: Callable[[Tree, Tree, jax.Array | None], Scalar | Scores]
     l2: float = 0.0
+    evaluation_batch: int = EVALUATION_BATCH
 
     def scores(self, params: Tree, example: Tree, key: jax.Array | None) -> Scores:
         found = self.loss(params, example, key)
@@ -78,10 +80,10 @@ class BatchRisk:
         return Problem(term, None, self.examples, None)
 
 
-def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int = EVALUATION_BATCH) -> Scores:
+def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int | None = None) -> Scores:
     """The mean of each score over all examples, for each seed: `params` has a first axis of seeds."""
     count = batches.count(examples)
-    layout = Layout.for_batch(size := min(batch_size, count))
+    layout = Layout.for_batch(size := min(batch_size or objective.evaluation_batch, count))
     params, examples = layout.everywhere((params, examples))
     parts = [
         _totals(objective, params, examples, layout.spread(rows))

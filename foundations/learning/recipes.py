@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 import optax
 
@@ -9,7 +10,7 @@ from foundations import optim
 from foundations.errors import InputError, unknown
 from foundations.optim import by_name
 from foundations.optim.settings import require_positive
-from foundations.trees import Scalar
+from foundations.trees import Scalar, Tree
 
 # The share of the learning rate that is left, from the share of the run that is done.
 DECAYS: dict[str, Callable[[Scalar], Scalar]] = {
@@ -34,12 +35,16 @@ def recipe(
     steps: int,
     decay: str = "none",
     clip: float = 0.0,
+    warmup: float = 0.0,
+    weight_decay: float = 0.0,
     rows: int = 1,
     batch_size: int = 1,
 ) -> optax.GradientTransformation:
     """One of `names()`, with its other settings at their defaults. A `clip` of 0 is none.
 
-    A line search ignores the rate, the decay and the clip. Only SVRG and SAGA read `rows` and `batch_size`.
+    The rate rises from 0 over the first `warmup` share of the steps. Each step also shrinks every matrix by the rate
+    times `weight_decay`, as in AdamW. A line search ignores all of these.
+    Only SVRG and SAGA read `rows` and `batch_size`.
     """
     if decay not in DECAYS:
         raise unknown("decay", decay, DECAYS)
@@ -53,8 +58,13 @@ def recipe(
     return optax.chain(
         optim.clip(clip) if clip else optax.identity(),
         by_name.by_name(name, rows, batch_size).make(learning_rate),
-        optax.scale_by_schedule(lambda k: DECAYS[decay](k / steps)),
+        optax.add_decayed_weights(-learning_rate * weight_decay, _matrices) if weight_decay else optax.identity(),
+        optax.scale_by_schedule(lambda k: DECAYS[decay](k / steps) * jnp.minimum(1, (k + 1) / max(1, warmup * steps))),
     )
+
+
+def _matrices(params: Tree) -> Tree:
+    return jax.tree.map(lambda leaf: leaf.ndim > 1, params)
 
 
 def names() -> list[str]:

@@ -32,6 +32,12 @@ def leaky_relu(z: ArrayLike, slope: float = 0.01) -> Array:
     return jnp.where(z <= 0, slope * z, z)
 
 
+def gelu(z: ArrayLike) -> Array:
+    """A smooth ReLU, in the form that GPT-2 uses. It is not in the book."""
+    z = jnp.asarray(z)
+    return z / 2 * (1 + jnp.tanh((2 / jnp.pi) ** 0.5 * (z + 0.044715 * z**3)))
+
+
 def identity(z: ArrayLike) -> Array:
     return jnp.asarray(z)
 
@@ -53,7 +59,9 @@ def _below_zero(z: ArrayLike) -> Array:
     return z - jax.lax.stop_gradient(z.max(axis=-1, keepdims=True))
 
 
-_BY_NAME: dict[str, Callable[[Array], Array]] = {f.__name__: f for f in (relu, leaky_relu, tanh, sigmoid, identity)}
+_BY_NAME: dict[str, Callable[[Array], Array]] = {
+    f.__name__: f for f in (relu, leaky_relu, gelu, tanh, sigmoid, identity)
+}
 
 
 def by_name(name: str) -> Callable[[Array], Array]:

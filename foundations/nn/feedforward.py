@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import flax.linen as linen
 import jax
@@ -12,6 +12,7 @@ from jax import Array
 from foundations.nn import activations
 
 Layer: TypeAlias = tuple[Array, Array]  # W of shape (outputs, inputs), and b
+GLOROT = linen.initializers.glorot_uniform(in_axis=1, out_axis=0, dtype=float)
 
 
 def forward(layers: Sequence[Layer], x: Array, activation: Callable[[Array], Array]) -> Array:
@@ -27,6 +28,17 @@ def dropout(x: Array, rate: float, key: Array) -> Array:
     return jnp.where(jax.random.bernoulli(key, rate, x.shape), 0, x / (1 - rate))
 
 
+def dropped(module: Any, x: Array) -> Array:
+    """Dropout at the module's rate, if `apply` was given a "dropout" key."""
+    return dropout(x, module.dropout, module.make_rng("dropout")) if module.dropout and module.has_rng("dropout") else x
+
+
+def affine(module: linen.Module, name: str, rows: Array, outputs: int, gain: float = 1.0) -> Array:
+    """Wx + b for each row x, with weights of the module's own."""
+    weights = module.param(f"{name}_weights", lambda *made: gain * GLOROT(*made), (outputs, rows.shape[-1]))
+    return rows @ weights.T + module.param(f"{name}_bias", linen.initializers.zeros, (outputs,), float)[None]
+
+
 class FeedForward(linen.Module):
     """Hidden layers of the given widths, then `outputs` logits. Dropout acts when `apply` gets a "dropout" key."""
 
@@ -37,17 +49,11 @@ class FeedForward(linen.Module):
 
     @linen.compact
     def __call__(self, x: Array) -> Array:
-        glorot = linen.initializers.glorot_uniform(in_axis=1, out_axis=0, dtype=float)
         layers = [
             (
-                self.param(f"weights_{i}", glorot, (rows, columns)),
+                self.param(f"weights_{i}", GLOROT, (rows, columns)),
                 self.param(f"bias_{i}", linen.initializers.zeros, (rows,), float),
             )
             for i, (columns, rows) in enumerate(itertools.pairwise([x.shape[-1], *self.hidden, self.outputs]))
         ]
-
-        def activation(z: Array) -> Array:
-            y = activations.by_name(self.activation)(z)
-            return dropout(y, self.dropout, self.make_rng("dropout")) if self.dropout and self.has_rng("dropout") else y
-
-        return forward(layers, x, activation)
+        return forward(layers, x, lambda z: dropped(self, activations.by_name(self.activation)(z)))

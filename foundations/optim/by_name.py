@@ -69,4 +69,5 @@ def _from_optax() -> dict[str, Any]:
             first, *rest = inspect.signature(make).parameters.values()
             if first.name == "learning_rate" and all(other.default is not other.empty for other in rest):
                 found[f"optax.{name}"] = make
+    found["optax.muon"] = lambda rate: optax.contrib.muon(rate, consistent_rms=0.2)  # so that Adam's rates suit it
     return found | {"optax.noisy_sgd": lambda rate: optax.noisy_sgd(rate, key=0)}

@@ -1,0 +1,105 @@
+"""Networks over sequences (section 5.1): an embedding, a body that mixes the tokens, and an output.
+
+A body is `Window`, `Recurrent` or `Transformer`. Each maps (vectors, which are valid, a memory) to (vectors, a memory).
+"""
+
+import math
+from typing import Any
+
+import flax.linen as linen
+import jax.numpy as jnp
+from jax import Array
+
+from foundations.nn.activations import relu
+from foundations.nn.feedforward import affine, dropout, dropped
+
+PADDING = -1  # the id of no token
+
+
+class Window(linen.Module):
+    """Section 5.1.3: a feed-forward network on the last `tokens` embeddings, side by side."""
+
+    tokens: int
+    width: int
+    layers: int = 1
+    dropout: float = 0.0
+
+    def empty_memory(self, inputs: int) -> Array:
+        return jnp.zeros((self.tokens - 1, inputs))
+
+    @linen.compact
+    def __call__(self, x: Array, valid: Array, memory: Array | None = None) -> tuple[Array, Array]:
+        known = jnp.vstack([self.empty_memory(x.shape[1]) if memory is None else memory, x * valid[:, None]])
+        y = jnp.hstack([known[i : i + len(x)] for i in range(self.tokens)])
+        for layer in range(self.layers):
+            y = dropped(self, relu(affine(self, f"hidden_{layer}", y, self.width)))
+        return y, known[len(x) :]
+
+
+def _embedding(module: linen.Module, vocabulary: int, width: int, spread: float) -> Array:
+    return jnp.asarray(module.param("embedding", linen.initializers.normal(spread, float), (vocabulary, width)))
+
+
+class NextToken(linen.Module):
+    """The logits of the token after each one. If `tied`, the output weights are the embeddings."""
+
+    vocabulary: int
+    dimensions: int
+    body: Any
+    tied: bool = False
+
+    def empty_memory(self) -> Any:
+        return self.body.empty_memory(self.dimensions)
+
+    @linen.compact
+    def __call__(self, tokens: Array, memory: Any = None) -> tuple[Array, Any]:
+        table = _embedding(self, self.vocabulary, self.dimensions, 0.1)
+        y, memory = self.body(table[jnp.maximum(tokens, 0)], tokens != PADDING, memory)
+        return y @ table.T if self.tied else affine(self, "output", y, self.vocabulary), memory
+
+
+class SequenceClassifier(linen.Module):
+    """Section 5.1.2: token ids, or an image cut into patches, to the logits of its classes.
+
+    Attributes:
+        vocabulary: 0 for an image, which comes as the pixels of a square, row by row.
+        body: None takes the embeddings as they are.
+        pooling: "mean", "max", "last", or "concatenate", for which every sequence is padded to one length.
+        head: a network from the pooled vector to the logits.
+    """
+
+    vocabulary: int
+    dimensions: int
+    body: Any
+    head: Any
+    pooling: str = "mean"
+    patch: int = 2
+    dropout: float = 0.0
+
+    @linen.compact
+    def __call__(self, given: Array) -> Array:
+        if self.vocabulary:
+            table = _embedding(self, self.vocabulary, self.dimensions, 0.01)  # a rare word keeps its start, as noise
+            x, valid = table[jnp.maximum(given, 0)], given != PADDING
+            if self.dropout and self.has_rng("dropout"):  # whole words too, or it learns each text by its rarest one
+                x = x * dropout(jnp.ones((len(x), 1)), self.dropout / 2, self.make_rng("dropout"))
+        else:
+            x = affine(self, "patches", patches(given, self.patch), self.dimensions)
+            valid = jnp.ones(len(x), bool)
+        x = dropped(self, x)
+        return self.head(pooled(x if self.body is None else self.body(x, valid)[0], valid, self.pooling))
+
+
+def patches(pixels: Array, side: int) -> Array:
+    across = math.isqrt(len(pixels)) // side
+    return pixels.reshape(across, side, across, side).swapaxes(1, 2).reshape(across**2, side**2)
+
+
+def pooled(x: Array, valid: Array, pooling: str) -> Array:
+    """One vector for a sequence, in which padding has no part. An empty sequence gives 0."""
+    if pooling == "max":
+        return jnp.where(valid.any(), jnp.where(valid[:, None], x, -jnp.inf).max(axis=0), 0)
+    x = jnp.where(valid[:, None], x, 0)
+    if pooling == "last":
+        return x[jnp.max(jnp.arange(len(x)) * valid)]
+    return x.ravel() if pooling == "concatenate" else x.sum(axis=0) / jnp.maximum(valid.sum(), 1)
