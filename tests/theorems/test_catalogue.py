@@ -22,6 +22,7 @@ AS_PRINTED = {
     "regex-address",
     "cfg-borges",
     "ngram-mle",
+    "attention-matrix-form",
     "entropy-bits",
     "logistic-minimiser",
 }

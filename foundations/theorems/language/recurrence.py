@@ -1,0 +1,189 @@
+"""Sections 5.1.2 to 5.2: windows and recurrences."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from foundations.claims import Result, all_of, at_most, equal
+from foundations.devices import precise
+from foundations.figures import Curves, Series
+from foundations.nn import activations
+from foundations.nn.recurrent import Recurrent, lstm_cell, rnn_cell, unroll
+from foundations.nn.sequences import Window, pooled
+from foundations.theorems.entry import Entry, Findings, control, corrected
+from foundations.theorems.lab import Lab
+
+
+def with_random_weights(body: Any, x: np.ndarray, seed: int) -> tuple[Callable[[Any], Any], dict]:
+    """A body as a compiled function of its inputs, none of which is padding; and its weights."""
+    random = np.random.default_rng(seed)
+    shapes = jax.eval_shape(body.init, jax.random.key(0), x, np.ones(len(x), bool))["params"]
+    params = jax.tree.map(lambda leaf: random.normal(size=leaf.shape) / 2, shapes)
+    return precise(lambda x: body.apply({"params": params}, x, np.ones(len(x), bool))[0], brief=True), params
+
+
+def pooling_checks(lab: Lab) -> Findings:
+    x = np.random.default_rng(lab.root_seed).normal(size=(6, 4))
+
+    def ignores_order(pooling: str) -> Result:
+        both = precise(jax.vmap(lambda x: pooled(x, jnp.ones(6, bool), pooling)), brief=True)(np.array([x, x[::-1]]))
+        return equal(both[1], both[0], ("the vector of the reversed tokens", "the first"), scale=1)
+
+    yield corrected("the mean of six embeddings", ignores_order("mean"))
+    yield control("their concatenation", ignores_order("concatenate"))
+
+
+POOLING = Entry(
+    "pooling-order",
+    "Section 5.1.2",
+    "Pooling forgets the order of the tokens; concatenating keeps it",
+    chapter="5",
+    statement=r"A classifier takes the $k$ embeddings of a text side by side, as $k d$ numbers, or takes their sum or "
+    "mean, which no reordering changes.",
+    checks=pooling_checks,
+)
+
+
+def window_checks(lab: Lab) -> Findings:
+    x = np.random.default_rng(lab.root_seed).normal(size=(6, 4))
+    other = np.vstack([-x[:3], x[3:]])
+
+    def forgets(body: Any) -> Result:
+        f, _ = with_random_weights(body, x, lab.root_seed)
+        return equal(f(other)[-1], f(x)[-1], ("the last output with other old tokens", "the first"), scale=1)
+
+    yield corrected("a window of 3, on six tokens", forgets(Window(3, 8)))
+    yield control("a recurrent network", forgets(Recurrent("rnn", 8)))
+
+
+WINDOW = Entry(
+    "window-lm",
+    "Section 5.1.3",
+    "A feed-forward language model sees only its window",
+    chapter="5",
+    statement="It maps the last $N$ embeddings to a law on the next token, so no older token has any effect.",
+    checks=window_checks,
+)
+
+STEPS = 5
+
+
+def _tied_and_untied(u: jax.Array, drives: jax.Array) -> tuple:
+    def tied(u: jax.Array) -> jax.Array:
+        return unroll(rnn_cell, u, jnp.ones(3), drives, jnp.ones(STEPS, bool))[0].sum()
+
+    def untied(copies: jax.Array) -> jax.Array:
+        return functools.reduce(lambda h, t: jnp.tanh(drives[t] + copies[t] @ h), range(STEPS), jnp.ones(3)).sum()
+
+    return jax.value_and_grad(tied)(u), jax.value_and_grad(untied)(jnp.stack([u] * STEPS))
+
+
+def unrolling_checks(lab: Lab) -> Findings:
+    random = np.random.default_rng(lab.root_seed)
+    given = random.normal(size=(3, 3)) / 2, random.normal(size=(STEPS, 3))
+    (value, gradient), (unrolled, by_copy) = precise(_tied_and_untied, brief=True)(*given)
+    same = equal(value, unrolled, ("the recurrence", "the unrolled network"), scale=3)
+    summed = equal(gradient, by_copy.sum(axis=0), ("the gradient for U", "the sum over its copies"), scale=10)
+    yield corrected("five steps of three tanh units", all_of(same, summed))
+    yield control(
+        "only the last copy's gradient",
+        equal(gradient, by_copy[-1], ("the gradient for U", "the last copy's"), scale=10),
+    )
+
+
+UNROLLING = Entry(
+    "rnn-unrolling",
+    "Section 5.2, equation 56",
+    "A recurrent network is a deep one whose layers share their weights",
+    chapter="5",
+    statement=r"The recurrence $h_t = a(W x_t + U h_{t-1})$ is a feed-forward network with a copy of $U$ in each "
+    "layer. The gradient for $U$ is the sum of those for the copies.",
+    checks=unrolling_checks,
+)
+
+T = np.arange(1, 41)
+SKEWED = np.array([[0.9, 10.0], [0.0, 0.8]])
+
+
+@functools.cache
+def _jacobians(activation: Callable) -> Callable:
+    def states(h: jax.Array, u: jax.Array) -> jax.Array:
+        cell = functools.partial(rnn_cell, activation=activation)
+        return unroll(cell, u, h, jnp.zeros((len(T), 2)), jnp.ones(len(T), bool))[1]
+
+    return precise(jax.jacfwd(states), brief=True)
+
+
+def jacobians(u: np.ndarray, activation: Callable = activations.identity) -> np.ndarray:
+    """∂hₜ/∂h₀ at h₀ = (½, ½), for each t in T."""
+    return _jacobians(activation)(np.full(2, 0.5), u)
+
+
+def dynamics_checks(lab: Lab) -> Findings:
+    def norms(u: np.ndarray, activation: Callable = activations.identity) -> np.ndarray:
+        return np.linalg.norm(jacobians(u, activation), 2, axis=(1, 2))
+
+    series, size = [], "‖∂hₜ/∂h₀‖"
+    for name, u in {"ρ = 0.9, far from normal": SKEWED, "ρ = 1.2": np.array([[1.0, 0.4], [0.25, 0.7]])}.items():
+        values, vectors = np.linalg.eig(u)
+        powers = np.abs(values).max() ** T
+        upper = at_most(norms(u), np.linalg.cond(vectors) * powers, (size, "cond(P)·ρᵗ"), steps=T)
+        yield corrected(f"linear, {name}", all_of(upper, at_most(powers, norms(u), ("ρᵗ", size), steps=T)))
+        series.append(Series(name, T, norms(u)))
+    double = 2 * np.eye(2)
+    squashed = norms(double, activations.tanh)
+    yield corrected("tanh, with U = 2I", at_most(squashed, 2.0**T, (size, "‖U‖ᵗ"), steps=T))
+    yield control("the lower bound, with tanh", at_most(2.0**T, squashed, ("ρᵗ", size), steps=T))
+    yield control("the upper bound without cond(P)", at_most(norms(SKEWED), 0.9**T, (size, "ρᵗ"), steps=T))
+    series.append(Series("ρ = 2, with tanh", T[:8], squashed[:8]))
+    yield Curves("Gradients explode or vanish through time", "t", size, series, log_y=True)
+
+
+DYNAMICS = Entry(
+    "rnn-linear-dynamics",
+    "Section 5.2, the linear case",
+    "The eigenvalues decide whether a linear recurrence explodes or vanishes",
+    chapter="5",
+    statement=r"If $h_t = U h_{t-1}$ and $U = P D P^{-1}$ has spectral radius $\rho$, then $h_t = P D^t P^{-1} h_0$ and"
+    r"$$\rho^t \le \|U^t\| \le \mathrm{cond}(P) \, \rho^t.$$"
+    r"With $\tanh$, only $\|\partial h_t / \partial h_0\| \le \|U\|^t$ remains.",
+    erratum="The recurrent matrix is $U$ in equation 56, and $W$ in this argument.",
+    checks=dynamics_checks,
+)
+
+
+def _carried(drives: jax.Array) -> jax.Array:
+    def last_cell(c: jax.Array) -> jax.Array:
+        return unroll(lstm_cell, jnp.zeros((12, 3)), (jnp.zeros(3), c), drives, jnp.ones(len(drives), bool))[0][1]
+
+    return jax.jacfwd(last_cell)(jnp.ones(3))
+
+
+def lstm_checks(lab: Lab) -> Findings:
+    carried, drives = precise(_carried, brief=True), np.random.default_rng(lab.root_seed).normal(size=(50, 12))
+    gates, labels = 1 / (1 + np.exp(-drives[:, 3:6])), ("∂c_T/∂c₀", "diag(Π fₜ)")
+    yield corrected("50 steps with random gates", equal(carried(drives), np.diag(gates.prod(axis=0)), labels))
+
+    def remembers(logit: float) -> Result:
+        kept = np.diag(carried(np.hstack([drives[:, :3], np.full((50, 3), logit), drives[:, 6:]])))
+        return at_most(1 - kept, 50 * np.exp(-7), ("what is lost", "T·e⁻⁷"))
+
+    yield corrected("a forget gate held at σ(7)", remembers(7))
+    yield control("a forget gate of ½", remembers(0))
+
+
+LSTM = Entry(
+    "lstm-memory",
+    "Hochreiter and Schmidhuber (1997), named in section 5.2",
+    "An open forget gate carries the gradient unchanged",
+    chapter="5",
+    statement=r"The book does not give these formulas. The cell is $c_t = f_t \odot c_{t-1} + i_t \odot "
+    r"\tanh(\cdot)$, and $h_t = o_t \odot \tanh c_t$. If the gates do not read $h_{t-1}$,"
+    r"$$\frac{\partial c_T}{\partial c_0} = \mathrm{diag} \left( \prod_t f_t \right),$$"
+    r"so with $f_t = \sigma(z)$ at most $T e^{-z}$ of it is lost.",
+    checks=lstm_checks,
+)
