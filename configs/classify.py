@@ -12,12 +12,16 @@ TO_THE_MINIMISER = {
     "precision": "float64",
     "seeds": 3,
 }
+SEQUENCES = {"data": "reviews", "hidden": "", "l2": 0.0, "clip": 1.0, "epochs": 0, "patience": 0, "seeds": 1}
 VARIANTS = {
     "logistic": {"model": "logistic", "scaling": "standard", "l2": 1e-3, **TO_THE_MINIMISER},
     "feedforward": {"model": "feedforward"},
     "lexicon": {"model": "lexicon", "data": "reviews", "validation_share": 0.0},
+    "rnn": {"model": "rnn", **SEQUENCES, "learning_rate": 0.005, "dropout": 0.5, "pooling": "max"},
+    "lstm": {"model": "lstm", **SEQUENCES, "learning_rate": 0.005, "dropout": 0.5, "pooling": "max"},
+    "transformer": {"model": "transformer", **SEQUENCES, "learning_rate": 0.001, "dropout": 0.3},
 }
-ZERO_ALLOWED = ("batch_size", "patience")
+ZERO_ALLOWED = ("batch_size", "epochs", "patience")
 
 
 def get_config() -> ConfigDict:
@@ -30,7 +34,7 @@ def get_config() -> ConfigDict:
     config.test_share = 0.2  # of the rows, if there is no test_data
     config.validation_share = 0.1  # of the other rows, for early stopping; 0 keeps the last step
     config.scaling = "range"  # of numbers: standard, range or none
-    config.vectors = "tfidf"  # for texts; or one_hot, bag, book_tfidf, lexicon, embeddings
+    config.vectors = ""  # tfidf, one_hot, bag, book_tfidf, lexicon, embeddings or tokens; empty suits the model
     config.order = 2  # tokens in the longest term
     config.min_count = 1  # a rarer term is left out
     config.tokenizer = "word"  # or character, whitespace, bpe
@@ -39,8 +43,19 @@ def get_config() -> ConfigDict:
     config.merges = 2000  # that bpe learns, at most
     config.lexicon = ""  # book, opinion-lexicon, or a file; empty means the data set's own, or the book's
     config.embeddings = ""  # a word2vec text file, or the work directory of embed
-    config.model = "feedforward"  # or logistic, lexicon
+    config.model = "feedforward"  # or logistic, lexicon, rnn, lstm, transformer
     config.hidden = "256"  # the widths of the hidden layers, separated by commas
+    config.length = 128  # a network reads at most this many tokens of a text
+    config.patch = 2  # the side of the squares that are an image's tokens
+    config.dimensions = 64  # of an embedding
+    config.width = 64  # of a recurrent state, or of the Transformer
+    config.layers = 1  # of those
+    config.directions = "both"  # of a recurrent network; or forward
+    config.heads = 4  # of attention
+    config.merge = "concatenate"  # the heads; or sum
+    config.positions = "learned"  # or sinusoidal, none
+    config.norm = "before"  # each branch; or after each skip connection
+    config.pooling = "mean"  # over the tokens; or max, last, concatenate
     config.activation = "relu"  # or leaky_relu, tanh, sigmoid, identity
     config.dropout = 0.2  # the share of hidden units silenced at each step
     config.l2 = 1e-4  # adds (l2/2)·‖W‖² to the mean loss
@@ -48,9 +63,11 @@ def get_config() -> ConfigDict:
     config.optimizer = "adam"  # one of ours or optax's; armijo, newton and lbfgs choose their own steps
     config.learning_rate = 0.01  # at the start
     config.decay = "cosine"  # or linear, inverse, none
+    config.warmup = 0.0  # the share of the steps over which the rate first rises
+    config.weight_decay = 0.0  # as in AdamW
     config.clip = 0.0  # the longest gradient; 0 is no limit
     config.batch_size = 64  # rows at each step; 0 is all of them
-    config.epochs = 60  # at most
+    config.epochs = 60  # at most; 0 means 4, or as many as make 400 steps
     config.patience = 20  # stop after this many epochs with no better validation loss; 0 is never
     config.tolerance = 0.0  # stop once the gradient is this short
     config.precision = "float32"  # or float64

@@ -2,7 +2,12 @@
 
 from ml_collections import ConfigDict
 
-VARIANTS = {"ngram": {"model": "ngram"}}
+QUICK = {"data": "borges", "tokenizer": "character"}
+VARIANTS = {
+    "ngram": {"model": "ngram"},
+    **{name: {"model": name, **QUICK} for name in ("feedforward", "rnn", "lstm", "transformer")},
+    "ladder": {"model": "ladder", "order": 6, **QUICK},
+}
 
 
 def get_config() -> ConfigDict:
@@ -14,9 +19,32 @@ def get_config() -> ConfigDict:
     config.language = ""  # english or spanish, for stop words and stems; empty means as the text suggests
     config.merges = 2000  # that bpe learns, at most
     config.min_count = 1  # a rarer token is unknown
-    config.model = "ngram"  # the kind of model
+    config.model = "ngram"  # or feedforward, rnn, lstm, transformer; ladder is all five
     config.order = 3  # the N of the N-grams
     config.smoothing = "kneser_ney"  # or add_k, or none for maximum likelihood
     config.k = 1.0  # what add_k adds to each count
     config.arpa = ""  # score this ARPA file on the whole text, instead of estimating a model
+    config.context = 64  # tokens that a network sees at once
+    config.window = 8  # of those, how many the feed-forward network takes
+    config.dimensions = 0  # of an embedding; 0, here and below, means the model's usual value
+    config.width = 0  # of a hidden layer or state
+    config.layers = 0  # stacked
+    config.batch_size = 0  # contexts at each step
+    config.learning_rate = 0.0  # at its peak
+    config.steps = 0  # 0 means two epochs, but at least 100 steps and at most 1,536,000 tokens
+    config.heads = 4  # of attention
+    config.merge = "concatenate"  # the heads; or sum
+    config.positions = "learned"  # or sinusoidal, none
+    config.norm = "before"  # each branch; or after each skip connection
+    config.activation = "relu"  # in the Transformer; or gelu and others
+    config.dropout = 0.0  # the share of units silenced at each step
+    config.optimizer = ""  # one of ours or optax's; empty means adam, or muon for the Transformer
+    config.warmup = 0.1  # the share of the steps over which the rate first rises
+    config.decay = "linear"  # or cosine, inverse, none
+    config.weight_decay = 0.1  # as in AdamW
+    config.clip = 1.0  # the longest gradient; 0 is no limit
+    config.validation_share = 0.02  # of the training text, from its end; the step that does best there is kept
+    config.patience = 0  # stop after this many of the ten evaluations with no better loss; 0 is never
+    config.root_seed = 0  # another value draws another run
+    config.checkpoint_seconds = 20.0  # between checkpoints
     return config

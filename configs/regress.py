@@ -36,6 +36,8 @@ def get_config() -> ConfigDict:
     config.optimizer = "adam"  # one of ours or optax's; armijo, newton and lbfgs choose their own steps
     config.learning_rate = 0.003  # at the start
     config.decay = "cosine"  # or linear, inverse, none
+    config.warmup = 0.0  # the share of the steps over which the rate first rises
+    config.weight_decay = 0.0  # as in AdamW
     config.clip = 0.0  # the longest gradient; 0 is no limit
     config.batch_size = 64  # rows at each step; 0 is all of them
     config.epochs = 100  # at most

@@ -116,7 +116,7 @@ def are_table_rows(texts: Sequence[str]) -> bool:
 
 def _has_grammar(texts: Sequence[str]) -> bool:
     """Stop words, and not codes of one letter that happen to be some."""
-    return guess_language(" ".join(word for text in texts for word in text.split() if len(word) > 1)) is not None
+    return guess_language(" ".join(word for text in texts for word in text.split() if len(word) > 1), 0.05) is not None
 
 
 def _splits_into_data(texts: Sequence[str]) -> bool:

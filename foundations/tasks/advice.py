@@ -19,7 +19,6 @@ from foundations.tasks.predictor import Predictor
 from foundations.tasks.splits import FIT, VALIDATION, split_frame
 
 PATIENCE = 10
-BAND = "Lines are medians over the seeds, and bands hold them all."
 
 
 class Setting(NamedTuple):
@@ -107,13 +106,12 @@ def _final(run: State | str, score: str = "train_loss") -> float:
 
 
 def _over_seeds(label: str, values: np.ndarray) -> Series:
-    epochs = np.arange(1, values.shape[1] + 1)
-    return Series(label, epochs, np.median(values, axis=0), band=(values.min(axis=0), values.max(axis=0)))
+    return training.over_seeds(label, np.arange(1, values.shape[1] + 1), values)
 
 
 def _study(title: str, text: str, runs: Mapping[str, State | str]) -> Part:
     figures = [
-        Curves(f"{title}: the {name}", "epoch", name, series, log_y=True, caption=BAND)
+        Curves(f"{title}: the {name}", "epoch", name, series, log_y=True, caption=training.BAND)
         for score, name in (("train_loss", "training loss"), ("validation_loss", "validation loss"))
         if (series := [_over_seeds(label, run.history[score]) for label, run in runs.items() if isinstance(run, State)])
     ]
@@ -139,7 +137,7 @@ def _early_stopping(run: State, stopped: State) -> Part:
         table.append([label, *(f"{np.median(values):.3g}" for values in (epochs + 1, *scores))])
     marks = Series("early stopping keeps", kept + 1, validation[np.arange(len(kept)), kept], style="points", colour=6)
     series = [_over_seeds("training", train), _over_seeds("validation", validation), marks]
-    figure = Curves("Overfitting, and where to stop", "epoch", "loss", series, log_x=True, caption=BAND)
+    figure = Curves("Overfitting, and where to stop", "epoch", "loss", series, log_x=True, caption=training.BAND)
     text = (
         "Adam, with a fifth of the training labels shuffled, so that there is noise to learn. The table holds medians."
     )

@@ -1,11 +1,14 @@
-"""How a classifier reads texts: as counts of terms, as counts from a lexicon, or as the mean of their word vectors."""
+"""How a classifier reads texts: as counts of terms or of a lexicon's phrases, as a mean word vector, or as tokens."""
 
 import dataclasses
+import functools
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from ml_collections import ConfigDict
 
@@ -15,6 +18,7 @@ from foundations.data.frames import Frame, Layout
 from foundations.data.matching_texts import read_texts_like
 from foundations.data.word_files import read_lexicon
 from foundations.errors import InputError, unknown
+from foundations.nn.sequences import PADDING
 from foundations.nn.sparse import Sparse
 from foundations.tasks.corpora import tokenizer_of
 from foundations.text import counting
@@ -26,6 +30,24 @@ from foundations.text.vocabulary import MARKERS, Vocabulary
 
 MAX_ENTRIES = 50_000_000  # texts × the terms of the one that has most
 MAX_RUN = 8
+
+
+def kind_of_vectors(config: ConfigDict) -> str:
+    usual = {"logistic": "tfidf", "lexicon": "lexicon"}.get(config.model, "tokens")
+    if config.vectors not in ("", usual) and (
+        config.model not in ("logistic", "feedforward") or config.vectors == "tokens"
+    ):
+        raise InputError(f"the {config.model} model cannot take vectors={config.vectors}; leave that out")
+    return config.vectors or usual
+
+
+def _tokenizer(texts: np.ndarray, config: ConfigDict) -> Tokenizer:
+    sample = " ".join(texts[:2000])
+    tokenizer = tokenizer_of(config, sample).fitted(texts, config.merges)
+    if not config.normalize:
+        stem = ("stem",) * bool(config.language or guess_language(sample))
+        tokenizer = dataclasses.replace(tokenizer, steps=("lowercase", *("punctuation", *stem) * tokenizer.by_words))
+    return tokenizer
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +64,15 @@ class Terms:
     def fit(cls, texts: np.ndarray, config: ConfigDict) -> Self:
         if config.order > MAX_RUN:
             raise InputError(f"order is {config.order:,}, and the limit for a term is {MAX_RUN} tokens")
-        sample = " ".join(texts[:2000])
-        tokenizer = tokenizer_of(config, sample).fitted(texts, config.merges)
-        if not config.normalize:
-            stem = ("stem",) * bool(config.language or guess_language(sample))
-            tokenizer = dataclasses.replace(
-                tokenizer, steps=("lowercase", *("punctuation", *stem) * tokenizer.by_words)
-            )
+        tokenizer = _tokenizer(texts, config)
         documents = [counting.terms(tokenizer.split(text), config.order) for text in texts]
         vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count)
         if not (counts := counting.count_matrix(documents, vocabulary)).nnz:
             raise InputError(f"no term of the training texts appears {config.min_count} times; lower min_count")
         frequency = counting.frequencies(counts)
-        entries = counting.weighted(counts, config.vectors, frequency, len(texts)).data
+        entries = counting.weighted(counts, kind_of_vectors(config), frequency, len(texts)).data
         scale = 1.0 if config.scaling == "none" else float(np.mean(entries**2) ** 0.5)
-        return cls(tokenizer, config.order, vocabulary, config.vectors, frequency, len(texts), scale)
+        return cls(tokenizer, config.order, vocabulary, kind_of_vectors(config), frequency, len(texts), scale)
 
     @property
     def names(self) -> list[str]:
@@ -116,18 +132,59 @@ class WordVectors:
 
 
 @dataclass(frozen=True, eq=False)
+class Tokens:
+    """A text as the ids of its first `length` tokens, padded. The network embeds them."""
+
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+    length: int
+
+    @classmethod
+    def fit(cls, texts: np.ndarray, config: ConfigDict, given: WordVectors | None) -> Self:
+        tokenizer = given.tokenizer if given else _tokenizer(texts, config)
+        documents = [tokenizer.split(text)[: config.length] for text in texts]
+        vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count, tokenizer.pieces)
+        return cls(tokenizer, vocabulary, max(1, *map(len, documents)))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.vocabulary.tokens)
+
+    def describe(self) -> str:
+        return f"{self.tokenizer.describe()} A text is read up to its token {self.length:,}."
+
+    def encode(self, texts: np.ndarray) -> np.ndarray:
+        if len(texts) * self.length > MAX_ENTRIES:
+            raise InputError(f"{len(texts):,} texts of {self.length:,} tokens are over {MAX_ENTRIES:,}; lower length")
+        ids = np.full((len(texts), self.length), PADDING, np.int32)
+        for row, text in zip(ids, texts, strict=True):
+            tokens = self.tokenizer.split(text)[: self.length]
+            row[: len(tokens)] = self.vocabulary.encode(tokens)
+        return ids
+
+    def starting_from(self, given: Embeddings, table: jax.Array) -> jax.Array:
+        """An embedding table in which each word that `given` knows has that direction."""
+        places = np.array([-1 if (place := given.find(token)) is None else place for token in self.vocabulary.tokens])
+        return jnp.where(places[:, None] >= 0, given.unit[places] * table.shape[1] ** 0.5 / 4, table)
+
+
+@dataclass(frozen=True, eq=False)
 class Documents:
     layout: Layout
     field: Field
-    vectors: Terms | Polarity | WordVectors
-    gap_rule: ClassVar[str] = "Such a text becomes the vector 0."
+    vectors: Terms | Polarity | WordVectors | Tokens
+    gap_rule: ClassVar[str] = "The answer for such a text is a guess."
 
     @classmethod
     def fit(cls, frame: Frame, config: ConfigDict, given: WordVectors | None) -> tuple[Self, list[str]]:
         (column,) = frame.features
         kinds: dict[str, Any] = dict.fromkeys(counting.WEIGHTINGS, Terms.fit)
-        kinds |= {"lexicon": Polarity.fit, "embeddings": lambda *_: given}
-        if (kind := "lexicon" if config.model == "lexicon" else config.vectors) not in kinds:
+        kinds |= {
+            "lexicon": Polarity.fit,
+            "embeddings": lambda *_: given,
+            "tokens": functools.partial(Tokens.fit, given=given),
+        }
+        if (kind := kind_of_vectors(config)) not in kinds:
             raise unknown("kind of vectors", kind, kinds)
         vectors = kinds[kind](column.values, config)
         return cls(frame.layout, Field(column.name, column.position, is_text=True), vectors), [vectors.describe()]
@@ -144,5 +201,6 @@ class Documents:
 
     def gaps(self, frame: Frame) -> dict[str, np.ndarray]:
         encoded = self.encode(frame)
-        blank = ~getattr(encoded, "values", encoded).any(axis=1)
+        known = encoded >= len(MARKERS) if isinstance(self.vectors, Tokens) else getattr(encoded, "values", encoded)
+        blank = ~known.any(axis=1)
         return {"the model knows no word of the text": blank} if blank.any() else {}

@@ -1,15 +1,19 @@
 """generate: a saved language model continues a prompt."""
 
+import functools
 import unicodedata
 from pathlib import Path
 
 from ml_collections import ConfigDict
 
 from foundations.data.arpa import read_arpa
+from foundations.data.gpt2 import is_gpt2, read_gpt2
 from foundations.data.texts import read_text
 from foundations.errors import InputError
+from foundations.learning.reading import NeuralModel
 from foundations.tasks.corpora import stream
-from foundations.tasks.language_models import LanguageModel
+from foundations.tasks.language_models import Gpt2, LanguageModel
+from foundations.tasks.networks import choice
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import load_model
 from foundations.text import ngrams, smoothing
@@ -22,18 +26,30 @@ MAX_LENGTH = 20_000
 def generate(config: ConfigDict, desk: Desk) -> Outcome:
     if config.length > MAX_LENGTH:
         raise InputError(f"length is {config.length:,}, and the limit is {MAX_LENGTH:,} tokens")
+    cache = choice(config, "cache", "on", "off") == "on"
     model, prompt = _model(config.model, desk), unicodedata.normalize("NFC", config.prompt)
     if unknown := model.unknown(prompt):
         desk.note(f"The model does not know {', '.join(map(repr, unknown[:10]))}, and reads that as <unk>.")
-    following = model.generate(prompt, config.length, config.temperature, config.top_k, config.root_seed)
+    if isinstance(model.law, NeuralModel) and (length := len(model.encode(prompt))) > model.law.context:
+        desk.note(
+            f"The prompt has {length:,} tokens and the context holds {model.law.context:,}, so only its end is read."
+        )
+    options = {name: config[name] for name in ("length", "temperature", "top_k")}
+    progress = functools.partial(desk.progress, "generating")
+    following = model.generate(prompt, seed=config.root_seed, cache=cache, progress=progress, **options)
     lead = f"{config.length:,} tokens at temperature {config.temperature:g}."
     more = {"text": prompt + following, "continuation": following}
     return Outcome(
-        "Generated text", lead, [Part("The text", output=more["text"])], {"tokens": config.length}, more, "float64"
+        "Generated text",
+        lead,
+        [Part("The text", output=more["text"])],
+        {"tokens": config.length},
+        more,
+        "float32" if isinstance(model.law, NeuralModel) else "",
     )
 
 
-def _model(source: str, desk: Desk) -> LanguageModel:
+def _model(source: str, desk: Desk) -> LanguageModel | Gpt2:
     if not source:
         desk.note("No model was named, so this is a trigram model of sentences from the grammar of Example 2.1.4.")
         tokens = stream(Tokenizer(), read_text("borges").text)
@@ -41,6 +57,8 @@ def _model(source: str, desk: Desk) -> LanguageModel:
         return LanguageModel(
             Tokenizer(), vocabulary, smoothing.add_k(ngrams.count(vocabulary.encode(tokens), len(vocabulary), 3), 0)
         )
+    if is_gpt2(source):
+        return Gpt2(*read_gpt2(source))
     if (path := Path(source).expanduser()).is_file():
         law, vocabulary = read_arpa(path)
         if any(token.isspace() for token in vocabulary.tokens):

@@ -1,79 +1,93 @@
-"""language_model: estimate a model of running text, score it on held-out text, and save it."""
+"""language_model: learn a model of running text, score it on held-out text, and save it."""
 
 import contextlib
-import math
+import dataclasses
+import json
+import time
 from pathlib import Path
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations.data.arpa import read_arpa, write_arpa
-from foundations.errors import InputError, unknown
-from foundations.figures import Curves, Series
-from foundations.tasks import corpora
+from foundations.data.arpa import read_arpa
+from foundations.data.files import write_json
+from foundations.errors import InputError
+from foundations.figures import Bars
+from foundations.learning.reading import NeuralModel
+from foundations.tasks import corpora, neural_language, ngram_language, training
+from foundations.tasks.corpora import Corpus
 from foundations.tasks.language_models import LanguageModel
+from foundations.tasks.networks import choice
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import save_model
-from foundations.text import ngrams, smoothing
-from foundations.text.ngrams import Counts, NgramModel
 from foundations.text.vocabulary import UNKNOWN
 
-SMOOTHINGS = ("kneser_ney", "add_k", "none")
-MAX_ORDER = 20
-MAX_NGRAMS = 60_000_000  # tokens × order
+RUNGS = ("ngram", *neural_language.USUAL)
 
 
 def language_model(config: ConfigDict, desk: Desk) -> Outcome:
-    if config.model != "ngram":
-        raise unknown("model", config.model, ["ngram"])
-    return _from_arpa(config, desk) if config.arpa else _ngram(config, desk)
-
-
-def _ngram(config: ConfigDict, desk: Desk) -> Outcome:
-    if config.smoothing not in SMOOTHINGS:
-        raise unknown("smoothing", config.smoothing, SMOOTHINGS)
-    if config.order > MAX_ORDER:
-        raise InputError(f"order is {config.order:,}, and the limit is {MAX_ORDER}")
+    if choice(config, "model", *RUNGS, "ladder") != "ngram" and config.arpa:
+        raise InputError("an ARPA file holds n-grams; leave out --config.arpa, or use language_model:ngram")
+    if config.arpa:
+        return _from_arpa(config, desk)
     corpus = corpora.read_corpus(config, desk)
-    if len(corpus.train) * config.order > MAX_NGRAMS:
-        size = f"{len(corpus.train):,} tokens at order {config.order} are over the limit of {MAX_NGRAMS:,} n-grams"
-        raise InputError(f"{size}; lower the order, or keep a part of the text")
-    folder = desk.open()
-    desk.say("Counting.")
-    counts = ngrams.count(corpus.train, len(corpus.vocabulary), config.order)
-    law, discounts = _smoothed(counts, config)
-    if fallen := [str(n) for n, found in enumerate(discounts, 1) if found == smoothing.FALLBACK]:
-        desk.note(f"The counts of order {', '.join(fallen)} give no discounts, so those fall back to 0.5, 1 and 1.5.")
-    model = LanguageModel(corpus.tokenizer, corpus.vocabulary, law)
-    desk.say("Saving.")
-    save_model(model, folder)
-    if config.smoothing == "kneser_ney" or (config.smoothing == "add_k" and config.k):
-        write_arpa(law, corpus.vocabulary, folder / "model.arpa")
-    lower = [_smoothed(counts[:n], config)[0] for n in range(1, config.order)]
-    losses = [-each.log_probabilities(corpus.test).mean() for each in (*lower, law)]
-    table = [["order", "n-grams", "test perplexity", *["discounts"] * bool(discounts)]] + [
-        [
-            str(n),
-            f"{len(order.keys):,}",
-            f"{math.exp(loss):.6g}",
-            *(", ".join(f"{d:.3f}" for d in ds) for ds in discounts[n - 1 : n]),
+    return _ladder(config, corpus, desk) if config.model == "ladder" else _rung(config.model, config, corpus, desk)
+
+
+def _rung(name: str, config: ConfigDict, corpus: Corpus, desk: Desk) -> Outcome:
+    if name == "ngram":
+        model, parts, metrics = ngram_language.estimated(config, corpus, desk)
+    else:
+        model, parts, metrics = neural_language.trained(neural_language.settled(config, name), corpus, desk)
+    save_model(model, desk.open())
+    return _scored(f"A language model of {corpus.name}: {name}", model, corpus.test, parts, metrics)
+
+
+def _ladder(config: ConfigDict, corpus: Corpus, desk: Desk) -> Outcome:
+    """Each rung has a folder of its own, which `generate` can read."""
+    for name in neural_language.USUAL:
+        neural_language.untrained(neural_language.settled(config, name), corpus)  # refuses before anything is trained
+    table, samples = [["model", "test loss", "perplexity", "parameters", "seconds"]], []
+    metrics: dict[str, float] = {}
+    for name in RUNGS:
+        desk.say(f"Rung {RUNGS.index(name) + 1} of {len(RUNGS)}: {name}")
+        own = _within(desk, name)
+        start = time.perf_counter()
+        outcome = _rung(name, config, corpus, own)
+        if not (record := own.open() / "seconds.json").is_file():  # a rerun only reloads, and keeps the first time
+            write_json(record, time.perf_counter() - start)
+        found = {**outcome.metrics, "seconds": json.loads(record.read_bytes())}
+        metrics |= {f"{key}_{name}": found[key] for key in ("test_loss", "parameters", "seconds")}
+        table.append(
+            [
+                name,
+                f"{found['test_loss']:.4f}",
+                f"{found['test_perplexity']:.4g}",
+                f"{found['parameters']:,}",
+                f"{found['seconds']:.0f}",
+            ]
+        )
+        samples += [
+            dataclasses.replace(part, title=f"A sample: {name}", output=f"[{name}]\n{part.output}")
+            for part in outcome.parts
+            if part.output
         ]
-        for n, (order, loss) in enumerate(zip(counts, losses, strict=True), 1)
-    ]
-    curve = Series("", np.arange(1, config.order + 1), np.exp(losses), style="marked")
-    figures = [Curves("Perplexity by order", "order", "test perplexity", [curve])] * int(np.isfinite(losses).sum() > 1)
+    losses = {name: metrics[f"test_loss_{name}"] for name in RUNGS}
+    text = (
+        "All have the same tokens and split. A network sees only its window of the test text; n-grams run straight on."
+    )
     part = Part(
-        "By order", text="Each perplexity is that of a model which stops at that order.", table=table, figures=figures
+        "Side by side", text=text, table=table, figures=[Bars("The test loss of each rung", "nats a token", losses)]
     )
-    return _scored(
-        f"N-grams of {corpus.name}", model, corpus.test, [part], {"train_tokens": corpora.targets(corpus.train)}
-    )
+    best = min(losses, key=losses.__getitem__)
+    lead = f"The least test loss is that of the {best} model: {losses[best]:.4f} nats a token."
+    return Outcome(f"From n-grams to the Transformer, on {corpus.name}", lead, [part, *samples], metrics)
 
 
-def _smoothed(counts: list[Counts], config: ConfigDict) -> tuple[NgramModel, list[tuple[float, ...]]]:
-    if config.smoothing == "kneser_ney":
-        return smoothing.kneser_ney(counts)
-    return smoothing.add_k(counts, config.k if config.smoothing == "add_k" else 0.0), []
+def _within(desk: Desk, name: str) -> Desk:
+    return dataclasses.replace(
+        desk, open=lambda: desk.open() / name, progress=lambda _, *how: desk.progress(name, *how)
+    )
 
 
 def _from_arpa(config: ConfigDict, desk: Desk) -> Outcome:
@@ -106,7 +120,9 @@ def _scored(title: str, model: LanguageModel, test: np.ndarray, parts: list[Part
         lead = f"Test perplexity: infinite. With no smoothing, {impossible:,} of {len(log_p):,} tokens are impossible."
     metrics |= {"test_loss": loss, "test_perplexity": perplexity, "test_tokens": len(log_p)}
     metrics |= {"unknown_tokens": int(np.sum(test == UNKNOWN)), "impossible_tokens": impossible}
-    metrics |= {"vocabulary": len(model.vocabulary), "parameters": sum(len(level.keys) for level in model.law.levels)}
+    law = model.law
+    size = training.size(law.params) if isinstance(law, NeuralModel) else sum(len(level.keys) for level in law.levels)
+    metrics |= {"vocabulary": len(model.vocabulary), "parameters": size}
     with contextlib.suppress(InputError):  # the model may know nothing but <unk>
         parts = [*parts, Part("A sample", output=model.generate(length=60 if model.tokenizer.by_words else 240))]
-    return Outcome(title, lead, parts, metrics, precision="float64")
+    return Outcome(title, lead, parts, metrics, precision="float32" if isinstance(law, NeuralModel) else "")

@@ -1,22 +1,56 @@
 """A language model with its tokenizer: it scores text, and continues it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from foundations.errors import InputError
 from foundations.learning.decoding import choose
+from foundations.learning.reading import Cached, NeuralModel
 from foundations.tasks.corpora import stream
+from foundations.text.byte_pairs import BytePairs
 from foundations.text.ngrams import NgramModel
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import END, START, UNKNOWN, Vocabulary
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """`length` tokens, drawn as `choose` does. Without the `cache`, a network reads its context again for each."""
+
+    length: int = 50
+    temperature: float = 1.0
+    top_k: int = 0
+    seed: int = 0
+    cache: bool = True
+    progress: Callable[[float], None] | None = None
+
+    def tokens(
+        self, law: NgramModel | NeuralModel, context: list[int], banned: list[int], end: int | None = None
+    ) -> list[int]:
+        """Those that follow the context. After an `end`, a new sentence starts."""
+        following = (Cached(law) if self.cache and isinstance(law, NeuralModel) else law).following
+        random, context = np.random.default_rng(self.seed), list(context)
+        drawn: list[int] = []
+        while len(drawn) < self.length:
+            logits = following(context)
+            logits[banned] = -np.inf
+            if logits.max() == -np.inf:
+                raise InputError("the model expects only an unknown token here; lower min_count, or smooth it")
+            drawn.append(choose(logits, random, self.temperature, self.top_k))
+            context += [drawn[-1], START] if drawn[-1] == end else drawn[-1:]
+            if self.progress:
+                self.progress(len(drawn) / self.length)
+        return drawn
 
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
     tokenizer: Tokenizer
     vocabulary: Vocabulary
-    law: NgramModel
+    law: NgramModel | NeuralModel
 
     def encode(self, text: str) -> np.ndarray:
         return self.vocabulary.encode(stream(self.tokenizer, text))
@@ -28,23 +62,34 @@ class LanguageModel:
     def unknown(self, text: str) -> list[str]:
         return [token for token in dict.fromkeys(self.tokenizer.split(text)) if token not in self.vocabulary.ids]
 
-    def generate(
-        self, prompt: str = "", length: int = 50, temperature: float = 1.0, top_k: int = 0, seed: int = 0
-    ) -> str:
-        """What follows the prompt, for `length` tokens. The end of a sentence is a new line; <unk> is never drawn."""
-        by_words, random = self.tokenizer.by_words, np.random.default_rng(seed)
-        opening = prompt.rpartition("\n")[2] if by_words else prompt
-        context = [START, *self.vocabulary.encode(self.tokenizer.split(opening)).tolist()]
-        lines: list[list[str]] = [[]]
-        for _ in range(length):
-            logits = self.law.following(context)
-            logits[[UNKNOWN, START] if by_words else [UNKNOWN, START, END]] = -np.inf
-            if logits.max() == -np.inf:
-                raise InputError("the model expects only an unknown token here; lower min_count, or smooth it")
-            if (token := choose(logits, random, temperature, top_k)) == END:
-                context, lines = [START], [*lines, []]
-            else:
-                context.append(token)
-                lines[-1].append(self.vocabulary.tokens[token])
+    def generate(self, prompt: str = "", **sampling: Any) -> str:
+        """What follows the prompt, with the options of `Sampling`. Each sentence ends a line."""
+        by_words = self.tokenizer.by_words
+        closed, _, opening = prompt.rpartition("\n") if by_words else ("", "", prompt)
+        tokens = [*stream(self.tokenizer, closed) * by_words, "<s>", *self.tokenizer.split(opening)]
+        banned = [UNKNOWN, START] if by_words else [UNKNOWN, START, END]
         last = [opening[-1]] if opening and not opening[-1].isspace() else []  # it decides whether a space follows
-        return "\n".join(map(self.tokenizer.join, [last + lines[0], *lines[1:]]))[len(last) :]
+        lines = [list(last)]
+        for token in Sampling(**sampling).tokens(self.law, self.vocabulary.encode(tokens).tolist(), banned, END):
+            if token == END:
+                lines.append([])
+            else:
+                lines[-1].append(self.vocabulary.tokens[token])
+        return "\n".join(map(self.tokenizer.join, lines))[len(last) :]
+
+
+@dataclass(frozen=True, eq=False)
+class Gpt2:
+    """The same for published weights, whose tokens are their own."""
+
+    law: NeuralModel
+    tokenizer: BytePairs
+
+    def encode(self, text: str) -> np.ndarray:
+        return np.array(self.tokenizer.encode(text) or [len(self.tokenizer.tokens) - 1], np.int32)
+
+    def unknown(self, text: str) -> list[str]:
+        return []
+
+    def generate(self, prompt: str = "", **sampling: Any) -> str:
+        return self.tokenizer.decode(Sampling(**sampling).tokens(self.law, self.encode(prompt).tolist(), []))

@@ -1,5 +1,6 @@
 """The network that a config asks for."""
 
+import math
 import re
 
 import flax.linen as linen
@@ -9,31 +10,80 @@ from foundations import nn
 from foundations.errors import InputError, unknown
 from foundations.nn import activations
 from foundations.nn.logistic import Majority
+from foundations.nn.recurrent import Recurrent
+from foundations.nn.sequences import SequenceClassifier
+from foundations.nn.transformer import Transformer
+from foundations.tasks.documents import Documents, Tokens
+from foundations.tasks.inputs import Columns
+
+MAX_LAYERS = 100
+
+
+def dropout(config: ConfigDict) -> float:
+    if config.dropout >= 1:
+        raise InputError(f"dropout must be below 1, not {config.dropout:g}")
+    return config.dropout
+
+
+def choice(config: ConfigDict, field: str, *choices: str) -> str:
+    if config[field] not in choices:
+        raise unknown(field, config[field], choices)
+    return config[field]
+
+
+def body(config: ConfigDict, context: int, causal: bool) -> Recurrent | Transformer:
+    if config.layers > MAX_LAYERS:
+        raise InputError(f"layers is {config.layers:,}, and the limit is {MAX_LAYERS}")
+    if config.model != "transformer":
+        both = not causal and choice(config, "directions", "both", "forward") == "both"
+        return Recurrent(config.model, config.width, config.layers, both, dropout(config))
+    if config.width % config.heads:
+        raise InputError(f"width must be a multiple of heads, and {config.width} is not one of {config.heads}")
+    activations.by_name(config.activation)
+    form = (
+        choice(config, "positions", "learned", "sinusoidal", "none"),
+        choice(config, "merge", "concatenate", "sum"),
+        choice(config, "norm", "before", "after"),
+    )
+    return Transformer(
+        config.width, config.layers, config.heads, context, causal, *form, config.activation, dropout(config)
+    )
 
 
 def feedforward(config: ConfigDict, outputs: int) -> linen.Module:
     widths = re.findall(r"[^\s,;()\[\]'\"]+", config.hidden)
     if not all(width.isdecimal() and int(width) > 0 for width in widths):
         raise InputError(f"hidden must list the widths of the hidden layers, such as 128,64; got {config.hidden!r}")
-    if config.dropout >= 1:
-        raise InputError(f"dropout must be below 1, not {config.dropout:g}")
     activations.by_name(config.activation)
-    return nn.FeedForward(tuple(map(int, widths)), outputs, config.activation, config.dropout)
+    return nn.FeedForward(tuple(map(int, widths)), outputs, config.activation, dropout(config))
 
 
-def lexicon(config: ConfigDict, outputs: int) -> linen.Module:
-    if outputs > 1:
-        raise InputError(
-            f"a lexicon tells two classes apart, not {outputs}; try classify:logistic with vectors=lexicon"
-        )
-    return Majority()
+def regressor(config: ConfigDict, inputs: Columns | Documents, outputs: int) -> linen.Module:
+    linear = choice(config, "model", "linear", "feedforward") == "linear"
+    return nn.FeedForward((), outputs) if linear else feedforward(config, outputs)
 
 
-CLASSIFIERS = {"logistic": lambda config, outputs: nn.Logistic(outputs), "feedforward": feedforward, "lexicon": lexicon}
-REGRESSORS = {"linear": lambda config, outputs: nn.FeedForward((), outputs), "feedforward": feedforward}
-
-
-def build(choices: dict, config: ConfigDict, outputs: int) -> linen.Module:
-    if config.model not in choices:
-        raise unknown("model", config.model, choices)
-    return choices[config.model](config, outputs)
+def classifier(config: ConfigDict, inputs: Columns | Documents, outputs: int) -> linen.Module:
+    if config.model == "logistic":
+        return nn.Logistic(outputs)
+    if config.model == "lexicon":
+        if outputs > 1:
+            raise InputError(
+                f"a lexicon tells two classes apart, not {outputs}; try classify:logistic with vectors=lexicon"
+            )
+        return Majority()
+    tokens = inputs.vectors if isinstance(inputs, Documents) and isinstance(inputs.vectors, Tokens) else None
+    if config.model == "feedforward" and not tokens:
+        return feedforward(config, outputs)
+    side = math.isqrt(len(inputs.names))
+    if not tokens and (side**2 != len(inputs.names) or side % config.patch):
+        found = f"{len(inputs.names):,} features are no square of {config.patch} × {config.patch} patches"
+        raise InputError(f"the {config.model} model reads texts or images, and {found}; try classify:feedforward")
+    length = tokens.length if tokens else (side // config.patch) ** 2
+    mixer = None if config.model == "feedforward" else body(config, length, causal=False)
+    pooling = choice(config, "pooling", "mean", "max", "last", "concatenate")
+    dimensions = config.width if config.model == "transformer" else config.dimensions
+    words = len(tokens.vocabulary) if tokens else 0
+    return SequenceClassifier(
+        words, dimensions, mixer, feedforward(config, outputs), pooling, config.patch, dropout(config)
+    )

@@ -14,8 +14,12 @@ from foundations.data.encoding import Field
 from foundations.data.files import write_json
 from foundations.data.frames import Layout
 from foundations.errors import InputError
+from foundations.learning.reading import NeuralModel
 from foundations.nn.logistic import Majority
-from foundations.tasks.documents import Documents, Polarity, Terms, WordVectors
+from foundations.nn.recurrent import Recurrent
+from foundations.nn.sequences import NextToken, SequenceClassifier, Window
+from foundations.nn.transformer import Transformer
+from foundations.tasks.documents import Documents, Polarity, Terms, Tokens, WordVectors
 from foundations.tasks.goals import Classes, Quantity
 from foundations.tasks.inputs import Columns
 from foundations.tasks.language_models import LanguageModel
@@ -38,6 +42,7 @@ KINDS: dict[str, type] = {
     "layout": Layout,
     "field": Field,
     "terms": Terms,
+    "tokens": Tokens,
     "polarity": Polarity,
     "classes": Classes,
     "quantity": Quantity,
@@ -50,6 +55,12 @@ KINDS: dict[str, type] = {
     "logistic": nn.Logistic,
     "majority": Majority,
     "feedforward": nn.FeedForward,
+    "neural": NeuralModel,
+    "next token": NextToken,
+    "sequence classifier": SequenceClassifier,
+    "window": Window,
+    "recurrent": Recurrent,
+    "transformer": Transformer,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
 

@@ -1,6 +1,7 @@
 """classify and regress: read, split, train over seeds, save the best, and only then score on the test rows."""
 
 import dataclasses
+from collections.abc import Callable
 
 import jax
 import numpy as np
@@ -11,9 +12,10 @@ from foundations.data import cleaning, named
 from foundations.data.frames import Frame, read_frame
 from foundations.data.labelled import read_examples
 from foundations.errors import InputError
+from foundations.learning import Objective
 from foundations.nn.logistic import Majority
 from foundations.tasks import networks, scoring, training
-from foundations.tasks.documents import Documents
+from foundations.tasks.documents import Documents, Tokens, WordVectors, kind_of_vectors
 from foundations.tasks.embedding import load_vectors
 from foundations.tasks.goals import Classes, Goal, Quantity
 from foundations.tasks.inputs import Columns
@@ -25,14 +27,15 @@ from foundations.tasks.splits import FIT, TEST, VALIDATION, Splits, split_frame
 
 
 def classify(config: ConfigDict, desk: Desk) -> Outcome:
+    networks.choice(config, "model", "logistic", "feedforward", "lexicon", "rnn", "lstm", "transformer")
     splits = _split(read_examples(config.data, config.target, config.decimal, config.text), Classes, config)
     goal = dataclasses.replace(Classes.fit(splits.of(FIT, VALIDATION).target), threshold=config.threshold)
-    return _learn(goal, networks.CLASSIFIERS, splits, config, desk)
+    return _learn(goal, networks.classifier, splits, config, desk)
 
 
 def regress(config: ConfigDict, desk: Desk) -> Outcome:
     splits = _split(read_frame(config.data, config.target, config.decimal), Quantity, config)
-    return _learn(Quantity.fit(splits.of(FIT).target), networks.REGRESSORS, splits, config, desk)
+    return _learn(Quantity.fit(splits.of(FIT).target), networks.regressor, splits, config, desk)
 
 
 def _split(frame: Frame, goal: type[Goal], config: ConfigDict) -> Splits:
@@ -42,10 +45,12 @@ def _split(frame: Frame, goal: type[Goal], config: ConfigDict) -> Splits:
     return split_frame(frame, goal, test_share, validation_share, config.root_seed)
 
 
-def _learn(goal: Goal, choices: dict, splits: Splits, config: ConfigDict, desk: Desk) -> Outcome:
-    network, train, validation = networks.build(choices, config, goal.outputs), splits.of(FIT), splits.of(VALIDATION)
+def _learn(goal: Goal, build: Callable, splits: Splits, config: ConfigDict, desk: Desk) -> Outcome:
+    train, validation = splits.of(FIT), splits.of(VALIDATION)
     rows = {"train_rows": len(train) + len(validation)}
-    inputs, notes = _inputs(train, config)
+    given = _embeddings(config) if train.layout.format == "text" else None
+    inputs, notes = _inputs(train, config, given)
+    network = build(config, inputs, goal.outputs)
     model = Predictor(inputs, network, goal)
     if config.validation_share and named.has(config.data, "validation"):
         validation = _labelled(model, config.data, "validation", config)
@@ -63,6 +68,8 @@ def _learn(goal: Goal, choices: dict, splits: Splits, config: ConfigDict, desk: 
         models = [_oriented(model, *examples, desk)]
     else:
         objective = model.objective(jax.tree.map(lambda leaf: leaf[0], examples[0]), config.l2)
+        if given and isinstance(inputs, Documents) and isinstance(inputs.vectors, Tokens):
+            objective = _starting_from(given, inputs.vectors, objective)
         state = training.fit(objective, examples, model.examples(validation) if len(validation) else None, config, desk)
         models = [dataclasses.replace(model, params=training.best_params(state, seed)) for seed in range(config.seeds)]
     chosen = models[training.chosen_seed(state) if state else 0]
@@ -74,13 +81,29 @@ def _learn(goal: Goal, choices: dict, splits: Splits, config: ConfigDict, desk: 
     return dataclasses.replace(outcome, title=title, parts=parts, metrics=metrics, precision=config.precision)
 
 
-def _inputs(train: Frame, config: ConfigDict) -> tuple[Columns | Documents, list[str]]:
+def _embeddings(config: ConfigDict) -> WordVectors | None:
+    kind = kind_of_vectors(config)
+    if kind != "tokens" and bool(config.embeddings) != (kind == "embeddings"):
+        raise InputError("vectors=embeddings and --config.embeddings, a file or a work directory, go together")
+    if not config.embeddings:
+        return None
+    given, field = load_vectors(config.embeddings, config), "width" if config.model == "transformer" else "dimensions"
+    if kind == "tokens" and config[field] != (size := given.embeddings.vectors.shape[1]):
+        raise InputError(f"those embeddings have {size} dimensions; set --config.{field}={size}")
+    return given
+
+
+def _starting_from(given: WordVectors, tokens: Tokens, objective: Objective) -> Objective:
+    def init(key: jax.Array) -> dict:
+        params = objective.init(key)
+        return params | {"embedding": tokens.starting_from(given.embeddings, params["embedding"])}
+
+    return dataclasses.replace(objective, init=init)
+
+
+def _inputs(train: Frame, config: ConfigDict, given: WordVectors | None) -> tuple[Columns | Documents, list[str]]:
     if train.layout.format == "text":
-        if bool(config.embeddings) != (config.vectors == "embeddings"):
-            raise InputError(
-                "vectors=embeddings and --config.embeddings, a file or the work directory of embed, go together"
-            )
-        return Documents.fit(train, config, load_vectors(config.embeddings, config) if config.embeddings else None)
+        return Documents.fit(train, config, given)
     if config.model == "lexicon":
         raise InputError(
             f"a lexicon classifies texts, and {train.name} was read as a table; name a column with --config.text"

@@ -21,6 +21,7 @@ from foundations.trees import Tree
 
 MAX_NUMBERS = 250_000_000  # in the parameters and the optimizer's state, over all seeds
 MAX_EPOCHS = 100_000
+BAND = "Lines are medians over the seeds, and bands hold them all."
 
 
 def precision(name: str) -> contextlib.AbstractContextManager:
@@ -29,14 +30,23 @@ def precision(name: str) -> contextlib.AbstractContextManager:
     return devices.precision() if name == "float64" else jax.enable_x64(False)
 
 
-def fit(objective: Objective, examples: Tree, validation: Tree, config: ConfigDict, desk: Desk) -> State:
-    """Trains, or goes on from the work directory's last checkpoint."""
-    if config.epochs > MAX_EPOCHS:
+def fit(
+    objective: Objective,
+    examples: Tree,
+    validation: Tree,
+    config: ConfigDict,
+    desk: Desk,
+    steps: int = 0,
+    every: int | None = None,
+) -> State:
+    """Trains for the config's epochs or for `steps`, or goes on from the work directory's last checkpoint."""
+    if not steps and config.epochs > MAX_EPOCHS:
         raise InputError(f"epochs is {config.epochs:,}, and the limit is {MAX_EPOCHS:,}")
     batches = Epochs(examples, config.batch_size or None)
-    steps = config.epochs * batches.steps
-    sizes = {"steps": steps, "rows": learning.batches.count(examples), "batch_size": batches.size}
-    optimizer = learning.recipe(config.optimizer, config.learning_rate, decay=config.decay, clip=config.clip, **sizes)
+    steps = steps or (config.epochs or max(4, -(-400 // batches.steps))) * batches.steps
+    sizes: dict[str, Any] = {"steps": steps, "rows": learning.batches.count(examples), "batch_size": batches.size}
+    schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
+    optimizer = learning.recipe(config.optimizer, config.learning_rate, **schedule, **sizes)
     options = {name: config[name] for name in ("seeds", "root_seed", "patience", "tolerance")}
     fingerprint = checksum(flatten((examples, validation)))
     may_stop = bool(config.tolerance or (config.patience and validation is not None))
@@ -51,7 +61,7 @@ def fit(objective: Objective, examples: Tree, validation: Tree, config: ConfigDi
         try:
             with checkpoints:
                 options |= {"validation": validation, "resume": checkpoints.restore, "observe": observe}
-                state = learning.train(objective, batches, optimizer, steps=steps, **options)
+                state = learning.train(objective, batches, optimizer, steps=steps, every=every, **options)
         except learning.Diverged as error:
             kept = [f". The last good checkpoint is {checkpoints.folder / str(step)}" for step in checkpoints.steps()]
             raise InputError(str(error) + "".join(kept[-1:])) from None
@@ -105,3 +115,8 @@ def learning_curves(state: State) -> list[Curves]:
         caption = "A line for each seed. Training scores are means over the batches since the point before."
         figures.append(Curves(f"The {score} during training", "step", score, series, log_y=wide, caption=caption))
     return figures
+
+
+def over_seeds(label: str, x: np.ndarray, values: np.ndarray, style: Any = "line") -> Series:
+    """From values[seed, x]; see BAND."""
+    return Series(label, x, np.median(values, axis=0), style=style, band=(values.min(axis=0), values.max(axis=0)))

@@ -21,9 +21,9 @@ _LISTS = {
 STOP_WORDS = {language: frozenset(words.split()) for language, words in _LISTS.items()}
 
 
-def guess_language(text: str) -> str | None:
-    """The one whose stop words are commonest in the text; None if they are under a fifth of its words."""
+def guess_language(text: str, least: float = 0.2) -> str | None:
+    """The one whose stop words are commonest in the text; None if they are under that share of its words."""
     words = text[:200_000].lower().split()
     counts = {language: sum(word in listed for word in words) for language, listed in STOP_WORDS.items()}
     best = max(counts, key=counts.__getitem__)
-    return best if 5 * counts[best] > len(words) else None
+    return best if counts[best] > least * len(words) else None

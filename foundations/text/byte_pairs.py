@@ -1,0 +1,35 @@
+"""GPT-2's tokenizer: BPE on the bytes of UTF-8, so that no text is unknown."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from foundations.text import bpe
+
+_CHUNK = regex.compile(r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+")
+# Its files write each byte as a visible letter: itself where it is one, and otherwise one from 256 on.
+_VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_LETTERS = {byte: byte for byte in _VISIBLE} | {
+    byte: i for i, byte in enumerate(sorted({*range(256)} - {*_VISIBLE}), 256)
+}
+_BYTES = {chr(letter): byte for byte, letter in _LETTERS.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class BytePairs:
+    tokens: tuple[str, ...]  # the last one separates documents
+    merges: tuple[bpe.Pair, ...]
+
+    @functools.cached_property
+    def _tables(self) -> tuple[dict[str, int], dict[bpe.Pair, int]]:
+        return {token: i for i, token in enumerate(self.tokens)}, {pair: i for i, pair in enumerate(self.merges)}
+
+    def encode(self, text: str) -> list[int]:
+        ids, ranks = self._tables
+        words = (chunk.encode(errors="replace").decode("latin-1").translate(_LETTERS) for chunk in _CHUNK.findall(text))
+        return [ids[piece] for word in words for piece in bpe.split_word(word, ranks)]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return bytes(_BYTES[letter] for i in ids for letter in self.tokens[i]).decode(errors="replace")
