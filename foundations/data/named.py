@@ -54,6 +54,10 @@ def locate_one(source: str | Path, shipped: Collection[str] = (), role: str = "t
     return paths[0] if paths else None
 
 
+def is_path(source: str | Path) -> bool:
+    return os.path.exists(Path(source).expanduser())  # noqa: PTH110 (a name that is too long is no error here)
+
+
 def named_set(source: str | Path) -> DataSet | None:
     return None if Path(source).is_file() else SETS.get(str(source))
 

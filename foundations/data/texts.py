@@ -59,7 +59,9 @@ def read_files(paths: list[Path]) -> dict[Path, str]:
         members |= (found := content.read_members(file))
         if (room := room - sum(map(len, found.values()))) < 0:
             raise content.too_long(paths[0])
-    kept = sorted(path for path in members if len(members) == 1 or not path.name.lower().startswith((".", "readme")))
+    kept = sorted(
+        path for path in members if len(members) == 1 or not path.name.lower().startswith((".", "readme", "_about"))
+    )
     return {path: _decoded(members[path], path) for path in kept}
 
 

@@ -1,6 +1,7 @@
 """Which examples train, and which of them each step sees. Both follow from seeds alone, so nothing need be saved."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import jax
@@ -9,18 +10,21 @@ import numpy as np
 from foundations.errors import InputError, require_count
 from foundations.trees import Tree
 
-PADDING = -1  # a place in a batch that holds no example
+PADDING = -1  # a place in a batch that holds no example, or in a sequence that holds no token
+SHAPES = 4  # of batches of sequences, at most; each is compiled once
 
 
 @dataclass(frozen=True, eq=False)
 class Epochs:
     """Passes over `examples`, which lie along the first axis of every leaf, each pass in a new order.
 
-    A `batch_size` of None is all of them. The last batch of an epoch may be short.
+    A `batch_size` of None is all of them. One batch of an epoch may be short. Given their `lengths`, the examples are
+    padded sequences: those of like length share a batch, and its second axis is cut to one of a few widths.
     """
 
     examples: Tree
     batch_size: int | None = None
+    lengths: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.batch_size is not None:
@@ -41,13 +45,48 @@ class Epochs:
         if self.steps == 1:
             return np.arange(self.size, dtype=np.int32)
         epoch, place = divmod(step, self.steps)
-        order = _orders(count(self.examples), epoch, seeds, root_seed)
-        return padded(order[:, place * self.size : (place + 1) * self.size], self.size)
+        return _epoch(self, epoch, seeds, root_seed)[:, place]
+
+    @functools.cached_property
+    def widths(self) -> np.ndarray | None:
+        """For each example, the width that it needs."""
+        return None if self.lengths is None else rounded_up(np.asarray(self.lengths), SHAPES)
+
+    def width(self, rows: np.ndarray) -> int | None:
+        return None if self.widths is None else int(self.widths[rows[rows != PADDING]].max())
+
+    def cut_to(self, width: int | None) -> Tree:
+        return jax.tree.map(lambda leaf: leaf[:, :width] if width and np.ndim(leaf) > 1 else leaf, self.examples)
 
 
 @functools.lru_cache(maxsize=1)
-def _orders(rows: int, epoch: int, seeds: int, root_seed: int) -> np.ndarray:
-    return np.array([np.random.default_rng([root_seed, s, epoch]).permutation(rows) for s in range(seeds)], np.int32)
+def _epoch(batches: Epochs, epoch: int, seeds: int, root_seed: int) -> np.ndarray:
+    """Rows, as [seeds, steps, size]. All seeds take the widths in the same order."""
+    rows = count(batches.examples)
+    orders = np.array([np.random.default_rng([root_seed, s, epoch]).permutation(rows) for s in range(seeds)], np.int32)
+    places = np.arange(batches.steps)
+    if batches.widths is not None:
+        orders = np.take_along_axis(orders, np.argsort(batches.widths[orders], kind="stable"), axis=1)
+        places = np.random.default_rng([root_seed, 0, epoch, 1]).permutation(places)
+    return padded(orders, batches.size).reshape(seeds, batches.steps, batches.size)[:, places]
+
+
+def rounded_up(lengths: np.ndarray, shapes: int) -> np.ndarray:
+    """Each length, raised to one of a few widths. A further width must save a twentieth of the places."""
+    distinct, which, counts = np.unique(lengths, return_inverse=True, return_counts=True)
+    widths = np.full_like(distinct, distinct[-1])
+    for _ in range(shapes - 1):
+        best = min((np.where(distinct <= new, np.minimum(widths, new), widths) for new in distinct), key=counts.dot)
+        widths = best if counts @ best < 0.95 * (counts @ widths) else widths
+    return widths[which]
+
+
+def stacked(sequences: Sequence[np.ndarray], width: int = 0) -> np.ndarray:
+    """Sequences of ids as rows of one array, padded to the longest or to `width`."""
+    rows = np.full((len(sequences), width or max(map(len, sequences)), *sequences[0].shape[1:]), PADDING, np.int32)
+    for row, sequence in zip(rows, sequences, strict=True):
+        row[: len(sequence)] = sequence
+    return rows
 
 
 def padded(rows: np.ndarray, multiple: int) -> np.ndarray:

@@ -1,6 +1,17 @@
-"""Choosing the next token."""
+"""Choosing the next token, and searching for the likeliest sentence."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
+
+from foundations import trees
+from foundations.nn.activations import log_softmax
+from foundations.text.vocabulary import END, START, UNKNOWN
+from foundations.trees import Tree
 
 
 def choose(logits: np.ndarray, random: np.random.Generator, temperature: float = 1.0, top_k: int = 0) -> int:
@@ -11,3 +22,39 @@ def choose(logits: np.ndarray, random: np.random.Generator, temperature: float =
     with np.errstate(over="ignore"):
         weights = np.exp((logits[candidates].astype(float) - logits.max()) / temperature)
     return int(random.choice(candidates, p=weights / weights.sum()))
+
+
+class _Beams(NamedTuple):
+    tokens: Array  # [beams, START and those that follow]; END fills the rest
+    log_p: Array
+    lengths: Array
+    ended: Array
+    memory: Tree
+
+
+def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree, beams: int, length: int) -> Array:
+    """At most `length` tokens, then END. Keeps the sentences with the best mean log-probability; one beam is greedy.
+
+    `step` maps a token and a memory to the logits of the next token and a new memory.
+    """
+
+    def extended(done: Array, old: _Beams) -> tuple[Array, _Beams]:
+        logits, memory = jax.vmap(step)(old.tokens[:, done], old.memory)
+        gains = log_softmax(logits).at[:, np.array([UNKNOWN, START])].set(-jnp.inf)
+        stay = jnp.where(jnp.arange(logits.shape[1]) == END, 0, -jnp.inf)
+        log_p = old.log_p[:, None] + jnp.where(old.ended[:, None], stay[None], gains)
+        lengths = old.lengths + ~old.ended
+        parent, token = jnp.divmod(jax.lax.top_k((log_p / lengths[:, None]).ravel(), beams)[1], logits.shape[1])
+        tokens, log_p = old.tokens[parent].at[:, done + 1].set(token), log_p[parent, token]
+        return done + 1, _Beams(tokens, log_p, lengths[parent], token == END, trees.take(memory, parent))
+
+    first = _Beams(
+        tokens=jnp.full((beams, length + 1), END, jnp.int32).at[:, 0].set(START),
+        log_p=jnp.where(jnp.arange(beams) == 0, 0, -jnp.inf).astype(float),
+        lengths=jnp.zeros(beams, jnp.int32),
+        ended=jnp.zeros(beams, bool),
+        memory=jax.tree.map(lambda leaf: jnp.stack([leaf] * beams), memory),
+    )
+    start = jnp.int32(0), first
+    _, last = jax.lax.while_loop(lambda s: (s[0] < length) & ~s[1].ended.all(), lambda s: extended(*s), start)
+    return last.tokens[0, 1:]

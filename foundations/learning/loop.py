@@ -59,12 +59,13 @@ def train(
     for name, value in {"steps": steps, "seeds": seeds, "every": every, "patience": patience or 1}.items():
         require_count(name, value)
     layout = Layout.for_batch(batches.size)
-    examples, validation = layout.everywhere((batches.examples, validation))
+    examples = functools.cache(lambda width: layout.everywhere(batches.cut_to(width)))
+    validation, first = layout.everywhere(validation), jax.tree.map(lambda leaf: leaf[0], batches.examples)
     params, keys, own_keys = _starts(objective, seeds, jax.random.key(np.uint32(root_seed % 2**32)))
     memory = jax.jit(jax.vmap(lambda *start: _strongly_typed(stepping.initial_state(optimizer, *start))))(
         params, own_keys
     )
-    shapes = jax.eval_shape(lambda key: objective.scores(objective.init(key), trees.take(examples, 0), None), keys[0])
+    shapes = jax.eval_shape(lambda key, one: objective.scores(objective.init(key), one, None), keys[0], first)
     splits = ["train"] if validation is None else ["train", "validation"]
     schedule = np.append(np.arange(every, steps, every), steps)
     state = states.start(params, memory, seeds, sorted(set(shapes) - {"weight"}), splits, schedule)
@@ -73,8 +74,9 @@ def train(
     update = jax.jit(functools.partial(_update, objective, optimizer), out_shardings=layout.whole)
 
     while not state.finished:
-        rows = layout.spread(batches.rows(state.step, seeds, root_seed))
-        params, memory, (totals, slope) = update(params, memory, examples, rows, keys, np.uint32(state.step))
+        rows = batches.rows(state.step, seeds, root_seed)
+        batch = examples(batches.width(rows)), layout.spread(rows)
+        params, memory, (totals, slope) = update(params, memory, *batch, keys, np.uint32(state.step))
         totals = jax.device_get(totals)
         _require_finite("the loss is", totals["loss"], state.step + 1, state)
         if observe:

@@ -1,7 +1,7 @@
 """The empirical risk of equation 54, on a batch or on a whole split."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -56,6 +56,14 @@ class Objective:
         return {name: jnp.sum(weights * values) for name, values in scores.items()} | {"weight": jnp.sum(weights)}
 
 
+def token_scores(counted: jax.Array, **scores: jax.Array) -> Scores:
+    """For a sequence: the mean of each score over the tokens that count, which are its weight."""
+    weight = counted.sum()
+    return {name: jnp.sum(values * counted) / jnp.maximum(weight, 1) for name, values in scores.items()} | {
+        "weight": weight
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class BatchRisk:
     """What one step descends, and the `value_fn` of its optimizer. SVRG and SAGA also read `draws` and `problem`."""
@@ -106,6 +114,27 @@ def apply(
     rows = np.minimum(np.arange(count + -count % size), count - 1).reshape(-1, size)
     parts = [_mapped(function, params, jax.tree.map(lambda leaf, some=some: leaf[some], examples)) for some in rows]
     return jax.tree.map(lambda *values: np.concatenate(values)[:count], *parts)
+
+
+def apply_by_length(
+    function: Callable[[Tree, jax.Array], jax.Array],
+    params: Tree,
+    sequences: Sequence[np.ndarray],
+    batch_size: int,
+    progress: Callable[[float], None] | None = None,
+) -> list[np.ndarray]:
+    """The same for sequences of ids. Each is padded to a power of two, so that few shapes are compiled."""
+    order = np.argsort([len(sequence) for sequence in sequences], kind="stable")
+    size, params = min(batch_size, len(order)), jax.device_put(params)
+    found: dict[int, np.ndarray] = {}
+    for first in range(0, len(order), size or 1):
+        rows = np.resize(order[first : first + size], size).tolist()
+        width = max(16, 1 << (max(len(sequences[row]) for row in rows) - 1).bit_length())
+        outputs = _mapped(function, params, batches.stacked([sequences[row] for row in rows], width))
+        found |= dict(zip(rows, np.asarray(outputs), strict=True))
+        if progress:
+            progress(len(found) / len(order))
+    return [found[row] for row in range(len(order))]
 
 
 @functools.partial(jax.jit, static_argnums=0)

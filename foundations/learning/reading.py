@@ -11,7 +11,7 @@ import numpy as np
 
 from foundations import nn
 from foundations.errors import InputError
-from foundations.learning.objective import Objective, apply
+from foundations.learning.objective import Objective, apply, token_scores
 from foundations.nn.sequences import PADDING, NextToken
 from foundations.text.vocabulary import START
 from foundations.trees import Tree
@@ -53,7 +53,7 @@ class NeuralModel:
 
         def loss(params: Tree, window: jax.Array, key: jax.Array | None) -> dict[str, jax.Array]:
             losses, counted = _Losses(self.network)(params, window, key)
-            return {"loss": jnp.sum(losses * counted) / jnp.maximum(counted.sum(), 1), "weight": counted.sum()}
+            return token_scores(counted, loss=losses)
 
         return Objective(
             lambda key: self.network.init(key, np.zeros(1, np.int32))["params"], loss, evaluation_batch=self.batch

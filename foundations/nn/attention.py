@@ -1,11 +1,21 @@
 """Attention (section 5.4). Tokens are rows here; the book's are columns, so its V·Sᵀ is our S·V transposed."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from foundations.nn.activations import softmax
+
+
+class Source(NamedTuple):
+    """What an encoder hands to a decoder: a state for each token, which are not padding, and the context c."""
+
+    states: Array
+    valid: Array
+    context: Array
 
 
 def attention_weights(scores: Array, allowed: Array | None = None) -> Array:

@@ -74,6 +74,12 @@ class Recurrent(linen.Module):
             states.append(state)
         return x, states
 
+    @linen.nowrap
+    def last_states(self, outputs: Array, valid: Array) -> Array:
+        """Of the top layer: each direction's output once it has read the whole sequence."""
+        forward = outputs[jnp.max(jnp.arange(len(outputs)) * valid), : self.width]
+        return jnp.concatenate([forward, outputs[jnp.argmax(valid), self.width :]])
+
     def _sweep(self, name: str, state: Tree, x: Array, valid: Array, reverse: bool) -> tuple[Tree, Array]:
         gates = 4 if self.cell == "lstm" else 1
         u = self.param(f"{name}_recurrent", GLOROT, (gates * self.width, self.width))

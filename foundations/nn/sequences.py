@@ -36,8 +36,8 @@ class Window(linen.Module):
         return y, known[len(x) :]
 
 
-def _embedding(module: linen.Module, vocabulary: int, width: int, spread: float) -> Array:
-    return jnp.asarray(module.param("embedding", linen.initializers.normal(spread, float), (vocabulary, width)))
+def embedding(module: linen.Module, vocabulary: int, width: int, spread: float, name: str = "embedding") -> Array:
+    return jnp.asarray(module.param(name, linen.initializers.normal(spread, float), (vocabulary, width)))
 
 
 class NextToken(linen.Module):
@@ -53,7 +53,7 @@ class NextToken(linen.Module):
 
     @linen.compact
     def __call__(self, tokens: Array, memory: Any = None) -> tuple[Array, Any]:
-        table = _embedding(self, self.vocabulary, self.dimensions, 0.1)
+        table = embedding(self, self.vocabulary, self.dimensions, 0.1)
         y, memory = self.body(table[jnp.maximum(tokens, 0)], tokens != PADDING, memory)
         return y @ table.T if self.tied else affine(self, "output", y, self.vocabulary), memory
 
@@ -79,7 +79,7 @@ class SequenceClassifier(linen.Module):
     @linen.compact
     def __call__(self, given: Array) -> Array:
         if self.vocabulary:
-            table = _embedding(self, self.vocabulary, self.dimensions, 0.01)  # a rare word keeps its start, as noise
+            table = embedding(self, self.vocabulary, self.dimensions, 0.01)  # a rare word keeps its start, as noise
             x, valid = table[jnp.maximum(given, 0)], given != PADDING
             if self.dropout and self.has_rng("dropout"):  # whole words too, or it learns each text by its rarest one
                 x = x * dropout(jnp.ones((len(x), 1)), self.dropout / 2, self.make_rng("dropout"))
@@ -88,6 +88,25 @@ class SequenceClassifier(linen.Module):
             valid = jnp.ones(len(x), bool)
         x = dropped(self, x)
         return self.head(pooled(x if self.body is None else self.body(x, valid)[0], valid, self.pooling))
+
+
+class TokenClassifier(linen.Module):
+    """Section 5.2.1: the logits of each word's tag. A word is a row of ids, such as its endings; their embeddings add.
+
+    Dropout also drops ids, so that the others learn to stand in for one that is unknown.
+    """
+
+    vocabulary: int
+    dimensions: int
+    body: Any
+    classes: int
+    dropout: float = 0.0
+
+    @linen.compact
+    def __call__(self, words: Array) -> Array:
+        vectors = embedding(self, self.vocabulary, self.dimensions, 0.03)[jnp.maximum(words, 0)]
+        x = jnp.sum(vectors * dropped(self, (words > 0).astype(float))[..., None], axis=1)  # id 0 is unknown
+        return affine(self, "output", self.body(dropped(self, x), words[:, 0] != PADDING)[0], self.classes)
 
 
 def patches(pixels: Array, side: int) -> Array:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from foundations.nn import activations
-from foundations.nn.attention import causal_mask, multi_head, positional_encoding, standardised
+from foundations.nn.attention import Source, causal_mask, multi_head, positional_encoding, standardised
 from foundations.nn.feedforward import affine, dropped
 
 
@@ -21,7 +21,7 @@ class Cache(NamedTuple):
 
 
 class Transformer(linen.Module):
-    """An encoder, or if `causal` a decoder.
+    """An encoder, or if `causal` a decoder. Given a `source`, each layer also attends to an encoder's outputs.
 
     Attributes:
         context: the most tokens that it takes.
@@ -50,7 +50,9 @@ class Transformer(linen.Module):
         return Cache(jnp.zeros((), jnp.int32), [room] * self.layers)
 
     @linen.compact
-    def __call__(self, x: Array, valid: Array, memory: Cache | None = None) -> tuple[Array, Cache | None]:
+    def __call__(
+        self, x: Array, valid: Array, memory: Cache | None = None, source: Source | None = None
+    ) -> tuple[Array, Cache | None]:
         """From [tokens, width] to the same. Tokens that go on from a `memory` must not be padding."""
         first = 0 if memory is None else memory.length
         x = x + self._positions(first + jnp.maximum(jnp.cumsum(valid) - 1, 0))
@@ -62,6 +64,8 @@ class Transformer(linen.Module):
         for i in range(self.layers):
             past = None if memory is None else (first, *memory.layers[i])
             x = self._skip(f"attention_{i}", x, self._attend, allowed, past, kept)
+            if source is not None:
+                x = self._skip(f"source_{i}", x, self._consult, source)
             x = self._skip(f"feedforward_{i}", x, self._feedforward)
         x = self._norm("last", x) if self.norm == "before" else x
         return x, None if memory is None else Cache(first + jnp.int32(len(x)), kept)
@@ -94,9 +98,20 @@ class Transformer(linen.Module):
             kept.append((k, v))
         heads, weights = multi_head(q, k, v, self.heads, allowed)
         self.sow("intermediates", "attention", weights)
+        return self._merged(name, heads)
+
+    def _consult(self, name: str, x: Array, source: Source) -> Array:
+        """The queries are the decoder's, and the keys and values the encoder's."""
+        q = affine(self, f"{name}_query", x, self.width)
+        k, v = jnp.split(affine(self, f"{name}_in", source.states, self.width + self.value_width), [self.width], axis=1)
+        heads, weights = multi_head(q, k, v, self.heads, source.valid[None])
+        self.sow("intermediates", "alignment", weights.mean(axis=0))
+        return self._merged(name, heads)
+
+    def _merged(self, name: str, heads: Array) -> Array:
         if self.merge == "sum":
             return heads.sum(axis=1)
-        return affine(self, f"{name}_out", heads.reshape(len(x), -1), self.width, gain=self._branch_gain)
+        return affine(self, f"{name}_out", heads.reshape(len(heads), -1), self.width, gain=self._branch_gain)
 
     def _feedforward(self, name: str, x: Array) -> Array:
         hidden = activations.by_name(self.activation)(affine(self, f"{name}_in", x, 4 * self.width))

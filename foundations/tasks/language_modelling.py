@@ -51,7 +51,7 @@ def _ladder(config: ConfigDict, corpus: Corpus, desk: Desk) -> Outcome:
     metrics: dict[str, float] = {}
     for name in RUNGS:
         desk.say(f"Rung {RUNGS.index(name) + 1} of {len(RUNGS)}: {name}")
-        own = _within(desk, name)
+        own = desk.within(name)
         start = time.perf_counter()
         outcome = _rung(name, config, corpus, own)
         if not (record := own.open() / "seconds.json").is_file():  # a rerun only reloads, and keeps the first time
@@ -82,12 +82,6 @@ def _ladder(config: ConfigDict, corpus: Corpus, desk: Desk) -> Outcome:
     best = min(losses, key=losses.__getitem__)
     lead = f"The least test loss is that of the {best} model: {losses[best]:.4f} nats a token."
     return Outcome(f"From n-grams to the Transformer, on {corpus.name}", lead, [part, *samples], metrics)
-
-
-def _within(desk: Desk, name: str) -> Desk:
-    return dataclasses.replace(
-        desk, open=lambda: desk.open() / name, progress=lambda _, *how: desk.progress(name, *how)
-    )
 
 
 def _from_arpa(config: ConfigDict, desk: Desk) -> Outcome:

@@ -31,12 +31,16 @@ def choice(config: ConfigDict, field: str, *choices: str) -> str:
     return config[field]
 
 
-def body(config: ConfigDict, context: int, causal: bool) -> Recurrent | Transformer:
+def layers(config: ConfigDict) -> int:
     if config.layers > MAX_LAYERS:
         raise InputError(f"layers is {config.layers:,}, and the limit is {MAX_LAYERS}")
+    return config.layers
+
+
+def body(config: ConfigDict, context: int, causal: bool) -> Recurrent | Transformer:
     if config.model != "transformer":
         both = not causal and choice(config, "directions", "both", "forward") == "both"
-        return Recurrent(config.model, config.width, config.layers, both, dropout(config))
+        return Recurrent(config.model, config.width, layers(config), both, dropout(config))
     if config.width % config.heads:
         raise InputError(f"width must be a multiple of heads, and {config.width} is not one of {config.heads}")
     activations.by_name(config.activation)
@@ -46,7 +50,7 @@ def body(config: ConfigDict, context: int, causal: bool) -> Recurrent | Transfor
         choice(config, "norm", "before", "after"),
     )
     return Transformer(
-        config.width, config.layers, config.heads, context, causal, *form, config.activation, dropout(config)
+        config.width, layers(config), config.heads, context, causal, *form, config.activation, dropout(config)
     )
 
 

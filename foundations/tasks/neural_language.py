@@ -30,9 +30,7 @@ LEAST_STEPS, EVALUATIONS, MAX_CONTEXT = 100, 10, 4096
 
 def settled(config: ConfigDict, name: str) -> ConfigDict:
     """The config for one model, with its usual values filled in."""
-    usual = {field: value for field, value in ({"optimizer": "adam"} | USUAL[name]).items() if not config[field]}
-    fixed = {"model": name, "seeds": 1, "tolerance": 0.0, "precision": "float32"}
-    return ConfigDict(config.to_dict() | usual | fixed)
+    return training.settled(config, {"optimizer": "adam"} | USUAL[name], model=name)
 
 
 def untrained(config: ConfigDict, corpus: Corpus) -> NeuralModel:
@@ -45,7 +43,7 @@ def untrained(config: ConfigDict, corpus: Corpus) -> NeuralModel:
     if config.model == "feedforward":
         if config.window > config.context:
             raise InputError(f"window is {config.window:,}, which is more than the context of {config.context:,}")
-        body = Window(config.window, config.width, config.layers, networks.dropout(config))
+        body = Window(config.window, config.width, networks.layers(config), networks.dropout(config))
     else:
         body = networks.body(config, config.context, causal=True)
     tied = isinstance(body, Transformer)
@@ -57,10 +55,8 @@ def untrained(config: ConfigDict, corpus: Corpus) -> NeuralModel:
 def trained(config: ConfigDict, corpus: Corpus, desk: Desk) -> tuple[LanguageModel, list[Part], dict[str, float]]:
     """The end of the training text validates."""
     law = untrained(config, corpus)
-    if config.validation_share > 0.5:
-        raise InputError(f"validation_share must be at most 0.5, not {config.validation_share:g}")
     rows = windows(corpus.train, config.context)
-    held = int(np.ceil(config.validation_share * len(rows)))
+    held = int(np.ceil(training.share(config, "validation_share") * len(rows)))
     examples, validation = rows[: len(rows) - held], rows[len(rows) - held :] if held else None
     each = min(config.batch_size, len(examples)) * config.context
     steps = config.steps or max(1, min(BUDGET // each, max(LEAST_STEPS, 2 * len(corpus.train) // each)))

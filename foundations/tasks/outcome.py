@@ -22,6 +22,12 @@ class Desk:
     say: Callable[..., None]
     progress: Callable[..., None]
 
+    def within(self, name: str) -> "Desk":
+        """For one of several runs, each with a folder of its own."""
+        return Desk(
+            lambda: self.open() / name, self.note, self.say, lambda work, *how: self.progress(f"{work} {name}", *how)
+        )
+
 
 @dataclass(frozen=True)
 class Part:

@@ -13,6 +13,10 @@ from foundations.tasks.goals import Classes, written
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.predictor import Predictor
 from foundations.tasks.saved import load_model
+from foundations.tasks.tagger import Tagger
+from foundations.tasks.tagging import tag_file
+from foundations.tasks.translating import translate_file
+from foundations.tasks.translator import Translator
 
 SHOWN = 10
 
@@ -22,7 +26,17 @@ def predict(config: ConfigDict, desk: Desk) -> Outcome:
         raise InputError(
             "predict needs --config.model, the work directory of a finished run, and --config.data, a file"
         )
-    model = _with_threshold(load_model(config.model, Predictor), config.threshold)
+    model = load_model(config.model, Predictor, Tagger, Translator)
+    if isinstance(model, Predictor):
+        return _predict_rows(_with_threshold(model, config.threshold), config, desk)
+    if config.threshold:
+        raise InputError(f"a threshold needs a classifier, and this model is a {type(model).__name__.lower()}")
+    if isinstance(model, Tagger):
+        return tag_file(model, config.data, desk)
+    return translate_file(model, config.data, config.beams, desk)
+
+
+def _predict_rows(model: Predictor, config: ConfigDict, desk: Desk) -> Outcome:
     frame, goal = model.read(config.data, config.decimal, every_row=True), model.goal
     desk.note(f"Read {frame.name}: {len(frame):,} rows.", *frame.notes)
     note_gaps(model, frame, desk)

@@ -15,18 +15,22 @@ from foundations.data.files import write_json
 from foundations.data.frames import Layout
 from foundations.errors import InputError
 from foundations.learning.reading import NeuralModel
+from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.logistic import Majority
 from foundations.nn.recurrent import Recurrent
-from foundations.nn.sequences import NextToken, SequenceClassifier, Window
+from foundations.nn.sequences import NextToken, SequenceClassifier, TokenClassifier, Window
 from foundations.nn.transformer import Transformer
 from foundations.tasks.documents import Documents, Polarity, Terms, Tokens, WordVectors
 from foundations.tasks.goals import Classes, Quantity
 from foundations.tasks.inputs import Columns
 from foundations.tasks.language_models import LanguageModel
 from foundations.tasks.predictor import Predictor
+from foundations.tasks.tagger import Tagger
+from foundations.tasks.translator import Side, Translator
 from foundations.text.embeddings import Embeddings
 from foundations.text.lexicon import Lexicon
 from foundations.text.ngrams import Level, NgramModel
+from foundations.text.tagging import Segmenter
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import Vocabulary
 
@@ -37,6 +41,10 @@ KINDS: dict[str, type] = {
     "predictor": Predictor,
     "language model": LanguageModel,
     "word vectors": WordVectors,
+    "tagger": Tagger,
+    "translator": Translator,
+    "segmenter": Segmenter,
+    "side": Side,
     "columns": Columns,
     "documents": Documents,
     "layout": Layout,
@@ -61,6 +69,9 @@ KINDS: dict[str, type] = {
     "window": Window,
     "recurrent": Recurrent,
     "transformer": Transformer,
+    "token classifier": TokenClassifier,
+    "encoder-decoder": EncoderDecoder,
+    "recurrent decoder": RecurrentDecoder,
 }
 _NAMES = {kind: name for name, kind in KINDS.items()}
 
@@ -79,8 +90,8 @@ def save_model(model: Any, workdir: Path) -> None:
         shutil.rmtree(stale, ignore_errors=True)
 
 
-def load_model(workdir: str | Path, kind: type | None = None) -> Any:
-    """The model that a finished run left in its work directory. One that is not of the given `kind` is refused."""
+def load_model(workdir: str | Path, *kinds: type) -> Any:
+    """The model that a finished run left in its work directory. One that is of none of the given `kinds` is refused."""
     root = Path(workdir).expanduser()
     file = next((path for path in (root / "model" / "model.json", root / "model.json") if path.is_file()), None)
     if file is None and (root / "checkpoints").is_dir():
@@ -91,8 +102,9 @@ def load_model(workdir: str | Path, kind: type | None = None) -> Any:
         saved = json.loads(file.read_bytes())
         if saved["format"] > FORMAT:
             raise InputError(f"{file} was saved by a newer version of Foundations; upgrade to read it")
-        if kind and saved["model"]["type"] != _NAMES[kind]:
-            raise InputError(f"the model in {root} is of the type {saved['model']['type']!r}, and not {_NAMES[kind]!r}")
+        if kinds and KINDS.get(saved["model"]["type"]) not in kinds:
+            wanted = " or ".join(repr(_NAMES[kind]) for kind in kinds)
+            raise InputError(f"the model in {root} is of the type {saved['model']['type']!r}, and not {wanted}")
         return _rebuilt(saved["model"], load_arrays(file.parent / Path(saved["arrays"]).name))
     except Damaged as error:
         raise InputError(f"{error}; repeat the command that trained it, with the same --workdir") from None

@@ -30,6 +30,18 @@ def precision(name: str) -> contextlib.AbstractContextManager:
     return devices.precision() if name == "float64" else jax.enable_x64(False)
 
 
+def settled(config: ConfigDict, usual: dict[str, Any], **changes: Any) -> ConfigDict:
+    """For `fit`: empty fields take their usual values, and a config that says nothing of seeds has one."""
+    filled = {field: value for field, value in usual.items() if not config[field]}
+    return ConfigDict({"seeds": 1, "tolerance": 0.0, "precision": "float32"} | config.to_dict() | filled | changes)
+
+
+def share(config: ConfigDict, field: str) -> float:
+    if config[field] > 0.5:
+        raise InputError(f"{field} must be at most 0.5, not {config[field]:g}")
+    return config[field]
+
+
 def fit(
     objective: Objective,
     examples: Tree,
@@ -38,11 +50,12 @@ def fit(
     desk: Desk,
     steps: int = 0,
     every: int | None = None,
+    lengths: np.ndarray | None = None,
 ) -> State:
     """Trains for the config's epochs or for `steps`, or goes on from the work directory's last checkpoint."""
     if not steps and config.epochs > MAX_EPOCHS:
         raise InputError(f"epochs is {config.epochs:,}, and the limit is {MAX_EPOCHS:,}")
-    batches = Epochs(examples, config.batch_size or None)
+    batches = Epochs(examples, config.batch_size or None, lengths)
     steps = steps or (config.epochs or max(4, -(-400 // batches.steps))) * batches.steps
     sizes: dict[str, Any] = {"steps": steps, "rows": learning.batches.count(examples), "batch_size": batches.size}
     schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}

@@ -1,0 +1,34 @@
+"""Defaults for the tag experiment."""
+
+from ml_collections import ConfigDict
+
+VARIANTS = {"lstm": {"model": "lstm"}, "rnn": {"model": "rnn"}}
+ZERO_ALLOWED = ("batch_size",)
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.data = "generated"  # a CoNLL-U file, a folder of them, ud-english or ud-spanish
+    config.test_data = ""  # a second one; empty means the data set's own, or a share of the sentences
+    config.column = "upos"  # the tags to learn; or xpos
+    config.test_share = 0.2  # of the sentences, if there is no test file
+    config.validation_share = 0.05  # of the training sentences; the epoch that does best there is kept
+    config.model = "lstm"  # or rnn
+    config.directions = "both"  # or forward, as in the book's figure
+    config.dimensions = 96  # of an embedding
+    config.width = 96  # of the state, in each direction
+    config.layers = 1  # stacked
+    config.length = 128  # words read at once; a longer sentence goes in pieces
+    config.dropout = 0.4  # the share of clues and units silenced at each step
+    config.epochs = 15  # passes over the training sentences
+    config.batch_size = 32  # sentences at each step; 0 is all
+    config.optimizer = "adam"  # one of ours or optax's
+    config.learning_rate = 0.01  # at its peak
+    config.warmup = 0.05  # the share of the steps over which the rate first rises
+    config.decay = "linear"  # or cosine, inverse, none
+    config.weight_decay = 0.1  # as in AdamW
+    config.clip = 1.0  # the longest gradient; 0 is no limit
+    config.patience = 0  # stop after this many epochs with no better validation loss; 0 is never
+    config.root_seed = 0  # another value draws another split and run
+    config.checkpoint_seconds = 20.0  # between checkpoints
+    return config

@@ -1,0 +1,40 @@
+"""Defaults for the translate experiment."""
+
+from ml_collections import ConfigDict
+
+VARIANTS = {name: {"model": name} for name in ("plain", "dot", "bilinear", "transformer", "compare")}
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.data = "generated"  # tab-separated pairs, two parallel files as SOURCE,TARGET, multi30k or tatoeba
+    config.test_data = ""  # more of the same; empty means the data set's own, or a tenth, up to 1,000 sentences
+    config.direction = "forward"  # or reverse, from the second side to the first
+    config.tokenizer = "bpe"  # or character, word, whitespace
+    config.merges = 3000  # that bpe learns for each language, at most
+    config.length = 64  # tokens in a sentence, at most; a longer one does not train, and is translated in pieces
+    config.model = "transformer"  # or plain, dot, bilinear; compare is all four
+    config.cell = "lstm"  # of the recurrent models; or rnn
+    config.directions = "both"  # in which a recurrent encoder reads; or forward, as in the book
+    config.dimensions = 0  # of a recurrent model's embeddings; 0, here and below, suits the model and the data's size
+    config.width = 0  # of a state
+    config.layers = 0  # of the encoder, and of a Transformer's decoder
+    config.batch_size = 0  # pairs at each step
+    config.steps = 0  # of training
+    config.heads = 4  # of a Transformer's attention
+    config.merge = "concatenate"  # the heads; or sum
+    config.positions = "sinusoidal"  # or learned, none
+    config.norm = "before"  # each branch; or after each skip connection
+    config.activation = "relu"  # in the Transformer; or gelu and others
+    config.dropout = 0.0  # the share of units silenced at each step
+    config.optimizer = "adam"  # one of ours or optax's
+    config.learning_rate = 0.005  # at its peak
+    config.warmup = 0.1  # the share of the steps over which the rate first rises
+    config.decay = "linear"  # or cosine, inverse, none
+    config.weight_decay = 0.1  # as in AdamW
+    config.clip = 1.0  # the longest gradient; 0 is no limit
+    config.patience = 0  # stop after this many of the ten evaluations with no better loss; 0 is never
+    config.beams = 4  # translations kept while searching; 1 is greedy
+    config.root_seed = 0  # another value draws another split and run
+    config.checkpoint_seconds = 20.0  # between checkpoints
+    return config
