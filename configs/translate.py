@@ -27,8 +27,8 @@ def get_config() -> ConfigDict:
     config.norm = "before"  # each branch; or after each skip connection
     config.activation = "relu"  # in the Transformer; or gelu and others
     config.dropout = 0.0  # the share of units silenced at each step
-    config.optimizer = "adam"  # one of ours or optax's
-    config.learning_rate = 0.005  # at its peak
+    config.optimizer = ""  # one of ours or optax's; empty means muon, or adam for under 10,000 pairs
+    config.learning_rate = 0.0  # at its peak
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none
     config.weight_decay = 0.1  # as in AdamW

@@ -5,6 +5,7 @@ import functools
 import os
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -33,6 +34,20 @@ def mesh(size: int) -> jax.sharding.Mesh:
     return jax.sharding.Mesh(np.array(jax.devices()[:size]), ("paths",))
 
 
+def host_memory() -> int:
+    """In bytes: the machine's, or its container's limit."""
+    limit = Path("/sys/fs/cgroup/memory.max")
+    allowed = limit.read_text().strip() if os.access(limit, os.R_OK) else ""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(physical, int(allowed)) if allowed.isdecimal() else physical
+
+
+def memory() -> int:
+    """In bytes, over all devices."""
+    stats = jax.local_devices()[0].memory_stats() or {}
+    return stats.get("bytes_limit", 0) * jax.device_count() or host_memory() * jax.process_count()
+
+
 def float_type() -> type[np.floating]:
     """float64, except on a TPU, which has none."""
     return np.float32 if jax.default_backend() == "tpu" else np.float64
@@ -53,6 +68,11 @@ def jit(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]
     """`brief` leaves the machine code unoptimised, for a function that runs for less time than it takes to compile."""
     skip = brief and jax.default_backend() == "cpu"
     return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if skip else None)
+
+
+def jit_network(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Undoes _FUSE_LOOPS, under which the matrix products in a recurrence would run ten times slower."""
+    return jax.jit(function, compiler_options={"xla_disable_hlo_passes": "small-while-loop-hoisting"}, **options)
 
 
 def precise(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from foundations.errors import InputError
@@ -14,7 +15,7 @@ from foundations.nn.transformer import Transformer
 from foundations.text.byte_pairs import BytePairs
 
 FILES = ("config.json", "vocab.json", "merges.txt", "model.safetensors")
-_SAME = {"model_type": "gpt2", "activation_function": "gelu_new", "layer_norm_epsilon": 1e-5, "n_inner": None}
+_SAME = {"model_type": "gpt2", "activation_function": "gelu_new", "layer_norm_epsilon": 1e-5}
 _SAME |= {"scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False, "tie_word_embeddings": True}
 
 
@@ -43,9 +44,11 @@ def read_gpt2(source: str) -> tuple[NeuralModel, BytePairs]:
         sizes = (config[name] for name in ("n_embd", "n_layer", "n_head", "n_positions"))
         body = Transformer(*sizes, causal=True, activation="gelu")  # type: ignore[misc]
         network = NextToken(len(arrays["wte.weight"]), body.width, body, tied=True)
-        return NeuralModel(network, body.context, _renamed(arrays, body.layers)), BytePairs(
-            tuple(sorted(ids, key=ids.get)), pairs
-        )
+        model = NeuralModel(network, body.context, _renamed(arrays, body.layers))
+        expected = jax.eval_shape(model.objective().init, jax.random.key(0))
+        if jax.tree.map(np.shape, expected) != jax.tree.map(np.shape, model.params) or len(ids) > network.vocabulary:
+            raise InputError(f"the weights of {source} do not have the sizes of a GPT-2 with its config and vocabulary")
+        return model, BytePairs(tuple(sorted(ids, key=ids.get)), pairs)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:

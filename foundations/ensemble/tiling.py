@@ -2,7 +2,6 @@
 
 import collections
 import math
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -59,7 +58,7 @@ def run_tiles(
 
 def _allocate(sample: Any, total: int) -> Tree:
     per_path = sum(leaf.nbytes // len(leaf) for leaf in jax.tree.leaves(sample))
-    room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 8 if hasattr(os, "sysconf") else 2**31
+    room = devices.host_memory() // 8
     if per_path * total > room:
         raise InputError(
             f"the results of {total:,} runs need {per_path * total / 1e9:,.1f} GB, over an eighth of the memory; "

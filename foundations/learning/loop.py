@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from foundations import trees
+from foundations import devices, trees
 from foundations.ensemble import stepping
 from foundations.errors import InputError, require_count
 from foundations.learning import state as states
@@ -62,16 +62,13 @@ def train(
     examples = functools.cache(lambda width: layout.everywhere(batches.cut_to(width)))
     validation, first = layout.everywhere(validation), jax.tree.map(lambda leaf: leaf[0], batches.examples)
     params, keys, own_keys = _starts(objective, seeds, jax.random.key(np.uint32(root_seed % 2**32)))
-    memory = jax.jit(jax.vmap(lambda *start: _strongly_typed(stepping.initial_state(optimizer, *start))))(
-        params, own_keys
-    )
-    shapes = jax.eval_shape(lambda key, one: objective.scores(objective.init(key), one, None), keys[0], first)
+    memory, shapes = _memories(optimizer, params, own_keys), _scores.eval_shape(objective, keys[0], first)
     splits = ["train"] if validation is None else ["train", "validation"]
     schedule = np.append(np.arange(every, steps, every), steps)
     state = states.start(params, memory, seeds, sorted(set(shapes) - {"weight"}), splits, schedule)
     state = resume(state) if resume else state
     keys, params, memory = layout.everywhere((keys, state.params, state.optimizer))
-    update = jax.jit(functools.partial(_update, objective, optimizer), out_shardings=layout.whole)
+    update = _compiled(objective, optimizer, layout)
 
     while not state.finished:
         rows = batches.rows(state.step, seeds, root_seed)
@@ -100,9 +97,24 @@ def _starts(objective: Objective, seeds: int, root: jax.Array) -> tuple[Tree, ja
     return _strongly_typed(jax.vmap(objective.init)(keys[:, 0])), keys[:, 1], keys[:, 2]
 
 
+@functools.partial(jax.jit, static_argnums=0)
+def _memories(optimizer: optax.GradientTransformation, params: Tree, keys: jax.Array) -> Any:
+    return _strongly_typed(jax.vmap(functools.partial(stepping.initial_state, optimizer))(params, keys))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _scores(objective: Objective, key: jax.Array, example: Tree) -> Scores:
+    return objective.scores(objective.init(key), example, None)
+
+
 def _strongly_typed(values: Tree) -> Tree:
     """A restored array has no weak type, so the first state must have none either."""
     return jax.tree.map(lambda a: a if stepping.is_key(a) else a.astype(a.dtype), values)
+
+
+@functools.lru_cache(maxsize=4)
+def _compiled(objective: Objective, optimizer: optax.GradientTransformation, layout: Layout) -> Callable:
+    return devices.jit_network(functools.partial(_update, objective, optimizer), out_shardings=layout.whole)
 
 
 def _update(

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
+from foundations import devices, trees
 from foundations.learning import batches
 from foundations.learning.layout import Layout
 from foundations.problems import Problem
@@ -100,7 +100,7 @@ def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int
     return means(jax.tree.map(lambda *values: np.sum(values, axis=0, dtype=np.float64), *parts))
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(devices.jit_network, static_argnums=0)
 def _totals(objective: Objective, params: Tree, examples: Tree, rows: jax.Array) -> Scores:
     return jax.vmap(lambda one_seed: objective.totals(one_seed, examples, rows, None))(params)
 
@@ -137,7 +137,7 @@ def apply_by_length(
     return [found[row] for row in range(len(order))]
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(devices.jit_network, static_argnums=0)
 def _mapped(function: Callable[[Tree, Tree], Tree], params: Tree, examples: Tree) -> Tree:
     return jax.vmap(function, in_axes=(None, 0))(params, examples)
 

@@ -38,18 +38,18 @@ class RecurrentDecoder(linen.Module):
         if self.score == "bilinear":  # equation 61: ⟨h, Wₛ·hⱼᵉ⟩
             keys = keys @ self.param("score", GLOROT, (self.width, keys.shape[1])).T
 
-        def cell(u: Array, state: Tree, drive: Array) -> tuple[Tree, Array]:
-            alpha, c = jnp.zeros(0), source.context
+        def cell(u: Array, state: Tree, drive: Array) -> tuple[Tree, Tree]:
+            alpha, c = None, source.context
             if self.score != "plain":
                 alpha = attention_weights(keys @ (state[0] if lstm else state), source.valid)
                 c = alpha @ source.states
             state, h = (lstm_cell if lstm else rnn_cell)(u, state, drive + v @ c)
-            return state, jnp.concatenate([h, alpha])
+            return state, (h, alpha)
 
         state = self.first_memory(source) if memory is None else memory
-        state, outputs = unroll(cell, u, state, affine(self, "input", x, rows), valid)
-        self.sow("intermediates", "alignment", outputs[:, self.width :])
-        return affine(self, "output", dropped(self, outputs[:, : self.width]), x.shape[1]), state
+        state, (outputs, alphas) = unroll(cell, u, state, affine(self, "input", x, rows), valid)
+        self.sow("intermediates", "alignment", alphas)
+        return affine(self, "output", dropped(self, outputs), x.shape[1]), state
 
 
 class EncoderDecoder(linen.Module):

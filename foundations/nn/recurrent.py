@@ -3,6 +3,7 @@
 A cell gets Wx + b already computed, since that part does not depend on the state and is one product for all steps.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -34,14 +35,36 @@ def lstm_cell(u: Array, state: tuple[Array, Array], drive: Array) -> tuple[tuple
 
 def unroll(
     cell: Callable, u: Array, state: Tree, drives: Array, valid: Array, reverse: bool = False
-) -> tuple[Tree, Array]:
+) -> tuple[Tree, Tree]:
     """The last state and every output. A step that is not `valid` is padding: it keeps the state, and outputs 0."""
 
     def step(state: Tree, given: tuple[Array, Array]) -> tuple[Tree, Array]:
         new, output = cell(u, state, given[0])
-        return trees.select(given[1], new, state), jnp.where(given[1], output, 0)
+        return trees.select(given[1], new, state), trees.select(given[1], output, trees.zeros_like(output))
 
     return jax.lax.scan(step, state, (drives, valid), reverse=reverse)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 5))
+def _unroll(cell: Callable, u: Array, state: Tree, drives: Array, valid: Array, reverse: bool) -> tuple[Tree, Array]:
+    """`unroll`, with the gradient for U as one product over all steps, which is quicker than one for each."""
+    return unroll(cell, u, state, drives, valid, reverse)
+
+
+@_unroll.defjvp
+def _unroll_jvp(cell: Callable, reverse: bool, primals: tuple, tangents: tuple) -> tuple:
+    (u, state, drives, valid), (du, d_state, d_drives, _) = primals, tangents
+
+    def recording(u: Array, state: Tree, drive: Array) -> tuple[Tree, Tree]:
+        new, output = cell(u, state, drive)
+        return new, (output, jax.tree.leaves(state)[0])
+
+    def run(state: Tree, drives: Array) -> tuple:
+        last, (outputs, before) = unroll(recording, u, state, drives, valid, reverse)
+        return (last, outputs), before
+
+    found, linear, before = jax.linearize(run, state, drives, has_aux=True)
+    return found, linear(d_state, d_drives + before @ du.T)  # a change of U acts as a change dU·hₜ₋₁ of each drive
 
 
 class Recurrent(linen.Module):
@@ -85,7 +108,7 @@ class Recurrent(linen.Module):
         u = self.param(f"{name}_recurrent", GLOROT, (gates * self.width, self.width))
         drives = affine(self, name, x, gates * self.width)
         if self.cell == "rnn":
-            return unroll(rnn_cell, u, state, drives, valid, reverse)
+            return _unroll(rnn_cell, u, state, drives, valid, reverse)
         slowness = jnp.log(jnp.linspace(1, self.horizon, self.width))
         offsets = jnp.concatenate([-slowness, 1 + slowness, jnp.zeros(2 * self.width)])
-        return unroll(lstm_cell, u, state, drives + offsets[None], valid, reverse)
+        return _unroll(lstm_cell, u, state, drives + offsets[None], valid, reverse)

@@ -12,6 +12,7 @@ from jax import Array
 
 from foundations.nn.activations import relu
 from foundations.nn.feedforward import affine, dropout, dropped
+from foundations.nn.recurrent import Recurrent
 
 PADDING = -1  # the id of no token
 
@@ -87,7 +88,10 @@ class SequenceClassifier(linen.Module):
             x = affine(self, "patches", patches(given, self.patch), self.dimensions)
             valid = jnp.ones(len(x), bool)
         x = dropped(self, x)
-        return self.head(pooled(x if self.body is None else self.body(x, valid)[0], valid, self.pooling))
+        y = x if self.body is None else self.body(x, valid)[0]
+        if self.pooling == "last" and isinstance(self.body, Recurrent):
+            return self.head(self.body.last_states(y, valid))
+        return self.head(pooled(y, valid, self.pooling))
 
 
 class TokenClassifier(linen.Module):

@@ -63,7 +63,8 @@ class Countdown:
         columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
         self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
         self._task = self._bar.add_task("", total=1)
-        self._name, self._began, self._first, self._due = "", 0.0, 0.0, 0.0
+        self._name, self._began, self._due = "", 0.0, 0.0
+        self._marks: list[tuple[float, float]] = []  # the share done and the time, at each hundredth
 
     def __enter__(self) -> Self:
         return self
@@ -75,17 +76,25 @@ class Countdown:
     def update(self, name: str, fraction: float, detail: str = "") -> None:
         now, live = time.monotonic(), sys.stderr.isatty()
         if name != self._name:
-            self._name, self._began, self._first, self._due = name, now, fraction, now + 0.5
-        if now < self._due or fraction <= self._first:
+            self._name, self._began, self._due, self._marks = name, now, now + 0.5, [(fraction, now)]
+        if fraction >= self._marks[-1][0] + 0.01:
+            self._marks.append((fraction, now))
+        if now < self._due:
             return
-        left = datetime.timedelta(seconds=round((now - self._began) * (1 - fraction) / (fraction - self._first)))
-        text = ", ".join(filter(None, [f"{name}: {fraction:.0%}", detail, f"about {left} left"]))
+        text = ", ".join(filter(None, [f"{name}: {fraction:.0%}", detail, self._time_left(fraction, now)]))
         self._due = now + (0.1 if live else min(2 * (now - self._began), LINE_EVERY))
         if live:
             self._bar.start()
             self._bar.update(self._task, description=text, completed=fraction)
         else:
             say(text)
+
+    def _time_left(self, fraction: float, now: float) -> str:
+        """From the later half of the marks, since the first steps include compiling."""
+        done, then = self._marks[(len(self._marks) - 1) // 2]
+        if len(self._marks) < 4 or fraction <= done:
+            return ""
+        return f"about {datetime.timedelta(seconds=round((now - then) * (1 - fraction) / (fraction - done)))} left"
 
 
 def say(*lines: str) -> None:

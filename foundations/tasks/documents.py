@@ -18,7 +18,7 @@ from foundations.data.frames import Frame, Layout
 from foundations.data.matching_texts import read_texts_like
 from foundations.data.word_files import read_lexicon
 from foundations.errors import InputError, unknown
-from foundations.nn.sequences import PADDING
+from foundations.learning.batches import stacked
 from foundations.nn.sparse import Sparse
 from foundations.tasks.corpora import tokenizer_of
 from foundations.text import counting
@@ -28,6 +28,7 @@ from foundations.text.stop_words import guess_language
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import MARKERS, Vocabulary
 
+LOADED_WORDS = 50_000  # the first ones of loaded embeddings are known even if no training text has them
 MAX_ENTRIES = 50_000_000  # texts × the terms of the one that has most
 MAX_RUN = 8
 
@@ -133,18 +134,21 @@ class WordVectors:
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """A text as the ids of its first `length` tokens, padded. The network embeds them."""
+    """A text as the ids of its first `length` tokens, padded to the longest text or, if `fixed`, to `length`."""
 
     tokenizer: Tokenizer
     vocabulary: Vocabulary
     length: int
+    fixed: bool = False
 
     @classmethod
     def fit(cls, texts: np.ndarray, config: ConfigDict, given: WordVectors | None) -> Self:
         tokenizer = given.tokenizer if given else _tokenizer(texts, config)
         documents = [tokenizer.split(text)[: config.length] for text in texts]
-        vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count, tokenizer.pieces)
-        return cls(tokenizer, vocabulary, max(1, *map(len, documents)))
+        also = [*tokenizer.pieces, *(given.embeddings.words[:LOADED_WORDS] if given else ())]
+        vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count, also)
+        fixed = config.pooling == "concatenate"  # a place that no training text reaches would have untrained weights
+        return cls(tokenizer, vocabulary, max(1, *map(len, documents)) if fixed else config.length, fixed)
 
     @property
     def names(self) -> list[str]:
@@ -154,13 +158,10 @@ class Tokens:
         return f"{self.tokenizer.describe()} A text is read up to its token {self.length:,}."
 
     def encode(self, texts: np.ndarray) -> np.ndarray:
-        if len(texts) * self.length > MAX_ENTRIES:
-            raise InputError(f"{len(texts):,} texts of {self.length:,} tokens are over {MAX_ENTRIES:,}; lower length")
-        ids = np.full((len(texts), self.length), PADDING, np.int32)
-        for row, text in zip(ids, texts, strict=True):
-            tokens = self.tokenizer.split(text)[: self.length]
-            row[: len(tokens)] = self.vocabulary.encode(tokens)
-        return ids
+        ids = [self.vocabulary.encode(self.tokenizer.split(text)[: self.length]) for text in texts]
+        if len(texts) * (width := self.length if self.fixed else max(1, *map(len, ids))) > MAX_ENTRIES:
+            raise InputError(f"{len(texts):,} texts of {width:,} tokens are over {MAX_ENTRIES:,}; lower length")
+        return stacked(ids, width)
 
     def starting_from(self, given: Embeddings, table: jax.Array) -> jax.Array:
         """An embedding table in which each word that `given` knows has that direction."""
@@ -173,7 +174,9 @@ class Documents:
     layout: Layout
     field: Field
     vectors: Terms | Polarity | WordVectors | Tokens
-    gap_rule: ClassVar[str] = "The answer for such a text is a guess."
+    gap_rule: ClassVar[str] = (
+        "Such a text is judged by what the model can read of it, and by a guess if that is nothing."
+    )
 
     @classmethod
     def fit(cls, frame: Frame, config: ConfigDict, given: WordVectors | None) -> tuple[Self, list[str]]:
@@ -202,5 +205,8 @@ class Documents:
     def gaps(self, frame: Frame) -> dict[str, np.ndarray]:
         encoded = self.encode(frame)
         known = encoded >= len(MARKERS) if isinstance(self.vectors, Tokens) else getattr(encoded, "values", encoded)
-        blank = ~known.any(axis=1)
-        return {"the model knows no word of the text": blank} if blank.any() else {}
+        gaps = {"the model knows no word of the text": ~known.any(axis=1)}
+        if isinstance(tokens := self.vectors, Tokens):
+            lengths = np.array([len(tokens.tokenizer.split(text)) for text in frame.features[0].values])
+            gaps[f"the text is cut after token {tokens.length:,}"] = lengths > tokens.length
+        return {what: rows for what, rows in gaps.items() if rows.any()}

@@ -86,10 +86,11 @@ class Gpt2:
     tokenizer: BytePairs
 
     def encode(self, text: str) -> np.ndarray:
-        return np.array(self.tokenizer.encode(text) or [len(self.tokenizer.tokens) - 1], np.int32)
+        return np.array(self.tokenizer.encode(text) or [self.tokenizer.separator], np.int32)
 
     def unknown(self, text: str) -> list[str]:
         return []
 
     def generate(self, prompt: str = "", **sampling: Any) -> str:
-        return self.tokenizer.decode(Sampling(**sampling).tokens(self.law, self.encode(prompt).tolist(), []))
+        added = list(range(len(self.tokenizer.tokens), self.law.network.vocabulary))  # such as a token for padding
+        return self.tokenizer.decode(Sampling(**sampling).tokens(self.law, self.encode(prompt).tolist(), added))

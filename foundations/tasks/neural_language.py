@@ -10,7 +10,7 @@ from foundations.errors import InputError
 from foundations.figures import HeatMap
 from foundations.learning.reading import NeuralModel, windows
 from foundations.nn.attention import positional_encoding
-from foundations.nn.sequences import NextToken, Window
+from foundations.nn.sequences import PADDING, NextToken, Window
 from foundations.nn.transformer import Transformer
 from foundations.tasks import corpora, networks, training
 from foundations.tasks.corpora import Corpus
@@ -57,6 +57,7 @@ def trained(config: ConfigDict, corpus: Corpus, desk: Desk) -> tuple[LanguageMod
     law = untrained(config, corpus)
     rows = windows(corpus.train, config.context)
     held = int(np.ceil(training.share(config, "validation_share") * len(rows)))
+    held += held == 1 and rows[-1, -1] == PADDING  # the last window may have a single target
     examples, validation = rows[: len(rows) - held], rows[len(rows) - held :] if held else None
     each = min(config.batch_size, len(examples)) * config.context
     steps = config.steps or max(1, min(BUDGET // each, max(LEAST_STEPS, 2 * len(corpus.train) // each)))

@@ -21,6 +21,7 @@ from foundations.trees import Tree
 
 MAX_NUMBERS = 250_000_000  # in the parameters and the optimizer's state, over all seeds
 MAX_EPOCHS = 100_000
+SHORT_RUN = 1_000_000  # padded tokens; with fewer, compiling more shapes costs more than the padding
 BAND = "Lines are medians over the seeds, and bands hold them all."
 
 
@@ -55,8 +56,10 @@ def fit(
     """Trains for the config's epochs or for `steps`, or goes on from the work directory's last checkpoint."""
     if not steps and config.epochs > MAX_EPOCHS:
         raise InputError(f"epochs is {config.epochs:,}, and the limit is {MAX_EPOCHS:,}")
-    batches = Epochs(examples, config.batch_size or None, lengths)
+    batches = Epochs(examples, config.batch_size or None)
     steps = steps or (config.epochs or max(4, -(-400 // batches.steps))) * batches.steps
+    if lengths is not None and steps * batches.size * int(lengths.max()) > SHORT_RUN:
+        batches = Epochs(examples, batches.size, lengths)
     sizes: dict[str, Any] = {"steps": steps, "rows": learning.batches.count(examples), "batch_size": batches.size}
     schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
     optimizer = learning.recipe(config.optimizer, config.learning_rate, **schedule, **sizes)
@@ -65,6 +68,7 @@ def fit(
     may_stop = bool(config.tolerance or (config.patience and validation is not None))
     with precision(config.precision):
         require_room(objective, optimizer, config.seeds, hessian=config.optimizer == "newton")
+        _require_room_for_batch(objective, batches, config.seeds)
         checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
 
         def observe(state: State) -> None:
@@ -94,6 +98,23 @@ def require_room(
     if (numbers := seeds * size((params, jax.eval_shape(optimizer.init, params)))) > MAX_NUMBERS:
         held = f"{seeds:,} seeds of {size(params):,} parameters and their optimizer hold {numbers:,} numbers"
         raise InputError(f"{held}, and the limit is {MAX_NUMBERS:,}; choose fewer seeds or a smaller model")
+
+
+def _require_room_for_batch(objective: Objective, batches: Epochs, seeds: int) -> None:
+    """Adds up what backpropagation keeps of one batch, from shapes alone."""
+
+    def kept(key: jax.Array, examples: Tree) -> Tree:
+        rows = jax.numpy.zeros(batches.size, int)
+        return jax.vjp(lambda params: objective.totals(params, examples, rows, key)["loss"], objective.init(key))[1]
+
+    leaves = jax.tree.leaves(jax.eval_shape(kept, jax.random.key(0), batches.examples))
+    needed = sum(leaf.size * leaf.dtype.itemsize for leaf in leaves) * (seeds if batches.steps > 1 else 1)
+    if needed > (room := devices.memory()):
+        found = f"a batch of {batches.size:,} needs about {needed / 1e9:,.1f} GB, and there are {room / 1e9:,.1f} GB"
+        fitting = batches.size * room // needed
+        raise InputError(
+            f"{found}; " + (f"a batch_size of {fitting:,} would fit" if fitting else "shorten the sequences")
+        )
 
 
 def size(params: Tree) -> int:

@@ -24,10 +24,12 @@ from foundations.tasks.translator import Side, Translator, require_beams
 from foundations.text.vocabulary import UNKNOWN
 
 MODELS = ("plain", "dot", "bilinear", "transformer")
-# What a field that is 0 stands for, and what changes with fewer than SMALL pairs.
-RECURRENT = {"dimensions": 128, "width": 256, "layers": 1, "batch_size": 64, "steps": 1500}
-TRANSFORMER = {"width": 128, "layers": 2, "batch_size": 64, "steps": 1500}
-SMALL, SMALLER = 10_000, {"dimensions": 32, "width": 64, "batch_size": 32, "steps": 600}
+# What an empty field stands for, and what changes with fewer than SMALL pairs.
+RECURRENT = {"dimensions": 128, "width": 256, "layers": 1}
+TRANSFORMER = {"width": 128, "layers": 2}
+USUAL = {"batch_size": 64, "steps": 1000, "optimizer": "muon", "learning_rate": 0.01}
+SMALLER = {"dimensions": 32, "width": 64, "batch_size": 32, "steps": 600, "optimizer": "adam", "learning_rate": 0.005}
+SMALL = 10_000
 MAX_LENGTH, MAX_TOKENS, EVALUATIONS = 512, 50_000, 10
 
 
@@ -78,8 +80,8 @@ def translate_file(model: Translator, source: str, beams: int, desk: Desk) -> Ou
 
 
 def _settled(config: ConfigDict, name: str, bitext: Bitext) -> ConfigDict:
-    usual = (TRANSFORMER if name == "transformer" else RECURRENT) | (SMALLER if len(bitext.train) < SMALL else {})
-    return training.settled(config, usual, model=name)
+    usual = USUAL | (TRANSFORMER if name == "transformer" else RECURRENT)
+    return training.settled(config, usual | (SMALLER if len(bitext.train) < SMALL else {}), model=name)
 
 
 def _network(config: ConfigDict, source: Side, target: Side) -> EncoderDecoder:

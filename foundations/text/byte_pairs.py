@@ -19,12 +19,17 @@ _BYTES = {chr(letter): byte for byte, letter in _LETTERS.items()}
 
 @dataclass(frozen=True, eq=False)
 class BytePairs:
-    tokens: tuple[str, ...]  # the last one separates documents
+    tokens: tuple[str, ...]
     merges: tuple[bpe.Pair, ...]
 
     @functools.cached_property
     def _tables(self) -> tuple[dict[str, int], dict[bpe.Pair, int]]:
         return {token: i for i, token in enumerate(self.tokens)}, {pair: i for i, pair in enumerate(self.merges)}
+
+    @property
+    def separator(self) -> int:
+        """The token between documents."""
+        return self._tables[0].get("<|endoftext|>", len(self.tokens) - 1)
 
     def encode(self, text: str) -> list[int]:
         ids, ranks = self._tables

@@ -21,7 +21,7 @@ from foundations.theorems.beyond import (
     stochastic_rates,
 )
 from foundations.theorems.entry import Entry
-from foundations.theorems.language import attention, counts, expressions, grammars, recurrence
+from foundations.theorems.language import attention, counts, decoders, expressions, grammars, recurrence
 from foundations.theorems.networks import (
     approximation,
     backprop,
@@ -33,7 +33,7 @@ from foundations.theorems.networks import (
     likelihood,
 )
 
-_LANGUAGE = (expressions, grammars, counts, recurrence, attention)
+_LANGUAGE = (expressions, grammars, counts, recurrence, decoders, attention)
 _CHAPTER_3 = (convexity, directions, line_search, step_sizes, oracles, sgd_convex, sgd_strongly_convex)
 _CHAPTER_4 = (likelihood, convex_loss, layers, duality, approximation, batching, landscape, backprop)
 _BEYOND = (descent_rates, acceleration, stochastic_rates, finite_sums, adaptive, approximation_rate)

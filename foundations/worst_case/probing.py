@@ -51,6 +51,9 @@ def probe(question: Question) -> Coefficients | None:
             np.abs(compiled(vectors) - found @ vectors) <= 1e-11 * (np.abs(found) @ np.abs(vectors) + scale)
         ):
             return None
+    wide = random.normal(size=(shape[0], 1000))
+    if not np.all(np.abs(compiled(wide) - found @ wide) <= 1e-11 * (np.abs(found) @ np.abs(wide) + 1)):
+        raise InputError("the steps change with the dimension, and a worst case ranges over every dimension")
     if not np.allclose(found[..., 0], 1, rtol=0, atol=1e-13):
         raise InputError(
             "the steps depend on x itself, as with weight decay, so the worst case grows without limit "

@@ -61,10 +61,12 @@ def test_a_sequence_classifier_learns_what_only_order_tells_and_reloads(command)
     assert command("classify:lstm", *options, *TINY, WORK)[2]["metrics"]["test_accuracy"] == 1
     Path("new.txt").write_text("the dog saw one cat 3\nthe cat saw one dog 3" + " more" * 500)
     assert load_model("work").predict("new.txt")["prediction"] == ["no", "yes"]
+    assert load_model("work").inputs.vectors.encode(["cat " * 200]).shape == (1, 128)  # training texts have 6 tokens
+    assert "line 2: the text is cut" in command("predict", "--config.model=work", "--config.data=new.txt")[1].err
 
 
 def test_embeddings_from_a_file_start_a_network_and_must_have_its_size(command):
-    Path("v.txt").write_text("libro 3 4\nexcelente 0 -1\n")
+    Path("v.txt").write_text("libro 3 4\nunseen 0 -1\n")
     options = (
         "--config.data=reviews",
         "--config.embeddings=v.txt",
@@ -75,7 +77,7 @@ def test_embeddings_from_a_file_start_a_network_and_must_have_its_size(command):
     assert "set --config.dimensions=2" in command("classify", *options, WORK)[1].err
     command("classify", *options, "--config.dimensions=2", "--config.learning_rate=1e-9", WORK)
     model = load_model("work")
-    rows = model.params["embedding"][model.inputs.vectors.vocabulary.encode(["libro", "excelente"])]
+    rows = model.params["embedding"][model.inputs.vectors.vocabulary.encode(["libro", "unseen"])]
     assert_allclose(rows / np.linalg.norm(rows, axis=1, keepdims=True), [[0.6, 0.8], [0, -1]], atol=1e-5)
 
 
@@ -87,6 +89,8 @@ def test_embeddings_from_a_file_start_a_network_and_must_have_its_size(command):
         ("language_model:transformer --config.positions=learnt", "did you mean 'learned'"),
         ("classify:transformer --config.data=breast-cancer", "no square of 2 × 2 patches"),
         ("classify:lstm --config.vectors=tfidf", "cannot take vectors=tfidf"),
+        ("language_model:feedforward --config.layers=100000", "the limit is 100"),
+        ("language_model:transformer --config.context=4096 --config.heads=128", "GB, and there are"),
         ("recall --config.distances=0,x", "whole numbers"),
     ],
 )
@@ -149,6 +153,9 @@ def test_a_folder_of_gpt2_files_gives_the_logits_of_a_plain_forward_pass(tmp_pat
     ids = tokenizer.encode("el año")
     assert len(ids) == 6 and tokenizer.decode(ids) == "el año"
     assert_allclose(model.following(ids), gpt2_by_numpy(weights, ids), atol=1e-4)
+    (tmp_path / "config.json").write_text(json.dumps({"n_embd": 4, "n_layer": 1, "n_head": 2, "n_positions": 32}))
+    with pytest.raises(InputError, match="do not have the sizes"):
+        read_gpt2(str(tmp_path))
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="does not hold a whole GPT-2"):
         read_gpt2(str(tmp_path))

@@ -153,3 +153,8 @@ def test_the_search_reaches_the_worst_case_that_the_program_knows():
 def test_a_question_with_no_answer_is_refused(optimizer, options, message):
     with pytest.raises(InputError, match=message):
         solve(optimizer, **{"steps": 5} | options)
+
+
+def test_a_step_that_depends_on_the_dimension_has_no_worst_case():
+    with pytest.raises(InputError, match="change with the dimension"):
+        solve(optax.stateless(lambda g, _: -g / g.size**0.5), steps=3)
