@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foundations import learning, measures, nn, optim, problems, testing, worst_case
+    from foundations import explain, learning, measures, nn, optim, problems, testing, worst_case
     from foundations.claims import Claim, StepClaim, Verdict, check, check_class, hypotheses
     from foundations.data.counterexamples import load_counterexample, save_counterexample
     from foundations.data.tables import read_table
@@ -20,6 +20,7 @@ __all__ = [
     "Verdict",
     "check",
     "check_class",
+    "explain",
     "hypotheses",
     "learning",
     "load_counterexample",

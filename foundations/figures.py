@@ -71,6 +71,17 @@ class HeatMap:
 
 
 @dataclass(frozen=True)
+class HeatMaps:
+    """Small square maps of values from 0 to 1, side by side. They share the `names` of their rows and columns."""
+
+    title: str
+    maps: dict[str, ArrayLike]
+    names: Sequence[str]
+    _: KW_ONLY
+    caption: str = ""
+
+
+@dataclass(frozen=True)
 class Box:
     text: str
     x: float
@@ -89,4 +100,4 @@ class Diagram:
     caption: str = ""
 
 
-Figure: TypeAlias = Curves | Contours | Bars | HeatMap | Diagram
+Figure: TypeAlias = Curves | Contours | Bars | HeatMap | HeatMaps | Diagram

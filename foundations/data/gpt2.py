@@ -24,7 +24,11 @@ def is_gpt2(source: str) -> bool:
     if (path := Path(source).expanduser()).exists():
         return (path / "model.safetensors").is_file() or (path / "merges.txt").is_file()
     owner, _, name = source.rpartition("/")
-    return bool(re.fullmatch(r"([\w-]+/)?[\w.-]+", source)) and (not Path(owner).is_dir() if owner else "gpt" in name)
+    return (
+        bool(re.fullmatch(r"([\w-]+/)?[\w.-]+", source))
+        and (not Path(owner).is_dir() if owner else True)
+        and "gpt" in name.lower()
+    )
 
 
 def read_gpt2(source: str) -> tuple[NeuralModel, BytePairs]:

@@ -116,20 +116,25 @@ def apply(
     return jax.tree.map(lambda *values: np.concatenate(values)[:count], *parts)
 
 
+def padded_width(length: int) -> int:
+    """A power of two, so that few shapes are compiled."""
+    return max(16, 1 << (length - 1).bit_length())
+
+
 def apply_by_length(
-    function: Callable[[Tree, jax.Array], jax.Array],
+    function: Callable[..., jax.Array],
     params: Tree,
     sequences: Sequence[np.ndarray],
     batch_size: int,
     progress: Callable[[float], None] | None = None,
 ) -> list[np.ndarray]:
-    """The same for sequences of ids. Each is padded to a power of two, so that few shapes are compiled."""
+    """The same for sequences of ids. Those of like length share a batch."""
     order = np.argsort([len(sequence) for sequence in sequences], kind="stable")
     size, params = min(batch_size, len(order)), jax.device_put(params)
     found: dict[int, np.ndarray] = {}
     for first in range(0, len(order), size or 1):
         rows = np.resize(order[first : first + size], size).tolist()
-        width = max(16, 1 << (max(len(sequences[row]) for row in rows) - 1).bit_length())
+        width = padded_width(max(len(sequences[row]) for row in rows))
         outputs = _mapped(function, params, batches.stacked([sequences[row] for row in rows], width))
         found |= dict(zip(rows, np.asarray(outputs), strict=True))
         if progress:

@@ -11,7 +11,7 @@ import numpy as np
 
 from foundations import nn
 from foundations.errors import InputError
-from foundations.learning.objective import Objective, apply, token_scores
+from foundations.learning.objective import Objective, apply, padded_width, token_scores
 from foundations.nn.sequences import PADDING, NextToken
 from foundations.text.vocabulary import START
 from foundations.trees import Tree
@@ -76,15 +76,9 @@ class NeuralModel:
     def following(self, tokens: Sequence[int]) -> np.ndarray:
         """The logits of the next token, computed afresh."""
         seen = self.checked(np.array(self.visible(tokens), np.int32))
-        length = min(self.context, max(16, 1 << (len(seen) - 1).bit_length()))  # few shapes to compile
+        length = min(self.context, padded_width(len(seen)))
         padded = np.pad(seen, (0, length - len(seen)), constant_values=PADDING)
         return np.array(_forward(self.network, self.params, padded, None)[0][len(seen) - 1], float)
-
-    def attention(self, tokens: Sequence[int]) -> np.ndarray:
-        """A Transformer's weights, as [layer, head, query, key]."""
-        given = self.checked(np.array(self.visible(tokens)))
-        _, sown = self.network.apply({"params": self.params}, given, mutable="intermediates")
-        return np.array(sown["intermediates"]["body"]["attention"])
 
     def checked(self, ids: np.ndarray) -> np.ndarray:
         if (wrong := ids[(ids < 0) | (ids >= self.network.vocabulary)]).size:

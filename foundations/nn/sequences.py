@@ -42,7 +42,7 @@ def embedding(module: linen.Module, vocabulary: int, width: int, spread: float, 
 
 
 class NextToken(linen.Module):
-    """The logits of the token after each one. If `tied`, the output weights are the embeddings."""
+    """The logits of the next token at each place, or `at` one. If `tied`, the output weights are the embeddings."""
 
     vocabulary: int
     dimensions: int
@@ -53,9 +53,10 @@ class NextToken(linen.Module):
         return self.body.empty_memory(self.dimensions)
 
     @linen.compact
-    def __call__(self, tokens: Array, memory: Any = None) -> tuple[Array, Any]:
+    def __call__(self, tokens: Array, memory: Any = None, at: Any = None) -> tuple[Array, Any]:
         table = embedding(self, self.vocabulary, self.dimensions, 0.1)
         y, memory = self.body(table[jnp.maximum(tokens, 0)], tokens != PADDING, memory)
+        y = y if at is None else y[at]
         return y @ table.T if self.tied else affine(self, "output", y, self.vocabulary), memory
 
 

@@ -14,7 +14,7 @@ from foundations.nn.feedforward import affine, dropped
 
 
 class Cache(NamedTuple):
-    """The keys and values of the first `length` tokens, by layer, with room for a whole context."""
+    """The keys and values of the first `length` tokens, by layer, with room for more."""
 
     length: Array
     layers: list[tuple[Array, Array]]
@@ -53,20 +53,21 @@ class Transformer(linen.Module):
     def __call__(
         self, x: Array, valid: Array, memory: Cache | None = None, source: Source | None = None
     ) -> tuple[Array, Cache | None]:
-        """From [tokens, width] to the same. Tokens that go on from a `memory` must not be padding."""
+        """From [tokens, width] to the same. A `memory` counts any padding among the tokens that it has read."""
         first = 0 if memory is None else memory.length
         x = x + self._positions(first + jnp.maximum(jnp.cumsum(valid) - 1, 0))
         if memory is None:
             allowed = valid[None] & (causal_mask(len(x), len(x)) if self.causal else True)
         else:
-            allowed = causal_mask(len(x), self.context, first)
+            allowed = causal_mask(len(x), len(memory.layers[0][0]), first)
         kept: list = []
         for i in range(self.layers):
             past = None if memory is None else (first, *memory.layers[i])
-            x = self._skip(f"attention_{i}", x, self._attend, allowed, past, kept)
+            x = self._skip(f"attention_{i}", x, self._attend, i, allowed, past, kept)
             if source is not None:
                 x = self._skip(f"source_{i}", x, self._consult, source)
             x = self._skip(f"feedforward_{i}", x, self._feedforward)
+            self.sow("intermediates", "stream", x)
         x = self._norm("last", x) if self.norm == "before" else x
         return x, None if memory is None else Cache(first + jnp.int32(len(x)), kept)
 
@@ -86,7 +87,7 @@ class Transformer(linen.Module):
         offset = self.param(f"{name}_offset", linen.initializers.zeros, (self.width,), float)
         return gain[None] * standardised(x) + offset[None]
 
-    def _attend(self, name: str, x: Array, allowed: Array, past: tuple | None, kept: list) -> Array:
+    def _attend(self, name: str, x: Array, layer: int, allowed: Array, past: tuple | None, kept: list) -> Array:
         q, k, v = jnp.split(
             affine(self, f"{name}_in", x, 2 * self.width + self.value_width), [self.width, 2 * self.width], axis=1
         )
@@ -98,6 +99,8 @@ class Transformer(linen.Module):
             kept.append((k, v))
         heads, weights = multi_head(q, k, v, self.heads, allowed)
         self.sow("intermediates", "attention", weights)
+        if self.has_variable("ablation", "silenced"):
+            heads = jnp.where(self.get_variable("ablation", "silenced")[layer][None, :, None], 0, heads)
         return self._merged(name, heads)
 
     def _consult(self, name: str, x: Array, source: Source) -> Array:

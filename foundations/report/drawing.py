@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from foundations.data.files import write_whole
-from foundations.figures import Bars, Contours, Curves, Diagram, Figure, HeatMap, Series
+from foundations.figures import Bars, Contours, Curves, Diagram, Figure, HeatMap, HeatMaps, Series
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -164,7 +164,8 @@ def _contours(axes: Any, figure: Contours) -> None:
 def _bars(axes: Any, figure: Bars) -> None:
     axes.set_position((0.44, 0.13, 0.5, 0.73))
     values = np.nan_to_num(_placed(list(figure.values.values()), False))
-    bars = axes.barh(list(figure.values), values, color=COLOURS[0], height=0.6)
+    names, colours = [_short(name, 30) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
+    bars = axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
     axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
     axes.invert_yaxis()
     axes.margins(x=0.3)
@@ -194,6 +195,25 @@ def _heat_map(axes: Any, figure: HeatMap) -> None:
         axes.text(column, row, text, ha="center", va="center", fontsize=9, color=colour)
 
 
+def _heat_maps(axes: Any, figure: HeatMaps) -> None:
+    axes.set_visible(False)
+    across = math.ceil(len(figure.maps) / math.isqrt(len(figure.maps)))
+    down, names = math.ceil(len(figure.maps) / across), [_short(name, 9) for name in figure.names]
+    margins = {"left": 0.09, "right": 0.99, "bottom": 0.11, "top": 0.86, "wspace": 0.08, "hspace": 0.24}
+    grid, size = axes.figure.add_gridspec(down, across, **margins), min(8, 250 / max(down, across / 1.6) / len(names))
+    for place, (label, values) in enumerate(figure.maps.items()):
+        panel = axes.figure.add_subplot(grid[place], xticks=[], yticks=[])
+        panel.imshow(np.asarray(values), "Blues", aspect="auto", vmin=0, vmax=1)
+        panel.set_title(label, fontsize=8, pad=2)
+        panel.tick_params(length=0, pad=2)
+        if size >= 3 and place % across == 0:
+            panel.set_yticks(range(len(names)), names, fontsize=size)
+        if size >= 3 and place + across >= len(figure.maps):
+            panel.set_xticks(
+                range(len(names)), names, fontsize=size, rotation=90 * (max(map(len, names[1:]), default=0) > 1)
+            )
+
+
 def _diagram(axes: Any, figure: Diagram) -> None:
     axes.set_position((0.02, 0.02, 0.96, 0.84))
     axes.set_axis_off()
@@ -221,4 +241,11 @@ def _short(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-_DRAW: dict[type, Any] = {Curves: _curves, Contours: _contours, Bars: _bars, HeatMap: _heat_map, Diagram: _diagram}
+_DRAW: dict[type, Any] = {
+    Curves: _curves,
+    Contours: _contours,
+    Bars: _bars,
+    HeatMap: _heat_map,
+    HeatMaps: _heat_maps,
+    Diagram: _diagram,
+}

@@ -34,13 +34,17 @@ def stream(tokenizer: Tokenizer, text: str) -> list[str]:
     return marked(map(tokenizer.split, text.split("\n"))) if tokenizer.by_words else ["<s>", *tokenizer.split(text)]
 
 
-def read_corpus(config: ConfigDict, desk: Desk) -> Corpus:
-    name, train, notes = read_text(config.data)
+def read_texts(config: ConfigDict, by_words: bool) -> tuple[str, str, str, tuple[str, ...]]:
+    """A name, the training text, the test text, and notes."""
+    name, text, notes = read_text(config.data)
     if config.test_data or named.has(config.data, "test"):
-        test = read_test(config).text
-    else:
-        cut = _last_tenth(train, tokenizer_of(config).by_words)
-        train, test, notes = train[:cut], train[cut:], (*notes, "The last tenth is the test text.")
+        return name, text, read_test(config).text, notes
+    cut = _last_tenth(text, by_words)
+    return name, text[:cut], text[cut:], (*notes, "The last tenth is the test text.")
+
+
+def read_corpus(config: ConfigDict, desk: Desk) -> Corpus:
+    name, train, test, notes = read_texts(config, tokenizer_of(config).by_words)
     desk.say(f"Reading {len(train):,} characters.")
     tokenizer = tokenizer_of(config, train)
     tokenizer = tokenizer.fitted([train], config.merges)

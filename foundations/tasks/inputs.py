@@ -18,12 +18,13 @@ class Columns:
 
     layout: Layout
     fields: tuple[Field, ...]
+    means: tuple[float, ...]  # of the features, over the training rows
     gap_rule: ClassVar[str] = "A missing number counts as its column's center, and a missing or new value as none."
 
     @classmethod
     def fit(cls, frame: Frame, scaling: str) -> tuple[Self, list[str]]:
         fields, notes = encoding.fit(frame, scaling)
-        return cls(frame.layout, fields), notes
+        return cls(frame.layout, fields, tuple(encoding.encode(fields, frame).mean(axis=0).tolist())), notes
 
     @property
     def names(self) -> list[str]:

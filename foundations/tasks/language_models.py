@@ -62,15 +62,22 @@ class LanguageModel:
     def unknown(self, text: str) -> list[str]:
         return [token for token in dict.fromkeys(self.tokenizer.split(text)) if token not in self.vocabulary.ids]
 
+    def token(self, number: int) -> str:
+        return self.vocabulary.tokens[number]
+
+    def opening(self, prompt: str) -> np.ndarray:
+        """The ids of a text whose last sentence has not ended."""
+        by_words = self.tokenizer.by_words
+        closed, _, last = prompt.rpartition("\n") if by_words else ("", "", prompt)
+        return self.vocabulary.encode([*stream(self.tokenizer, closed) * by_words, "<s>", *self.tokenizer.split(last)])
+
     def generate(self, prompt: str = "", **sampling: Any) -> str:
         """What follows the prompt, with the options of `Sampling`. Each sentence ends a line."""
         by_words = self.tokenizer.by_words
-        closed, _, opening = prompt.rpartition("\n") if by_words else ("", "", prompt)
-        tokens = [*stream(self.tokenizer, closed) * by_words, "<s>", *self.tokenizer.split(opening)]
         banned = [UNKNOWN, START] if by_words else [UNKNOWN, START, END]
-        last = [opening[-1]] if opening and not opening[-1].isspace() else []  # it decides whether a space follows
+        last = list(prompt[-1:].strip())  # it decides whether a space follows
         lines = [list(last)]
-        for token in Sampling(**sampling).tokens(self.law, self.vocabulary.encode(tokens).tolist(), banned, END):
+        for token in Sampling(**sampling).tokens(self.law, self.opening(prompt).tolist(), banned, END):
             if token == END:
                 lines.append([])
             else:
@@ -90,6 +97,12 @@ class Gpt2:
 
     def unknown(self, text: str) -> list[str]:
         return []
+
+    def token(self, number: int) -> str:
+        return self.tokenizer.decode([number]) if number < len(self.tokenizer.tokens) else f"<{number}>"
+
+    def opening(self, prompt: str) -> np.ndarray:
+        return self.encode(prompt)
 
     def generate(self, prompt: str = "", **sampling: Any) -> str:
         added = list(range(len(self.tokenizer.tokens), self.law.network.vocabulary))  # such as a token for padding

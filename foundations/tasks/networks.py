@@ -31,6 +31,14 @@ def choice(config: ConfigDict, field: str, *choices: str) -> str:
     return config[field]
 
 
+def counts(config: ConfigDict, field: str, least: int = 1) -> list[int]:
+    """The distinct whole numbers that a field lists, in rising order."""
+    listed = re.findall(r"[^\s,;()\[\]'\"]+", config[field])
+    if not listed or not all(re.fullmatch(r"0|[1-9][0-9]{0,11}", entry) and int(entry) >= least for entry in listed):
+        raise InputError(f"{field} must list whole numbers of at least {least}, such as 4,16; got {config[field]!r}")
+    return sorted(set(map(int, listed)))
+
+
 def layers(config: ConfigDict) -> int:
     if config.layers > MAX_LAYERS:
         raise InputError(f"layers is {config.layers:,}, and the limit is {MAX_LAYERS}")

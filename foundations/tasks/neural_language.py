@@ -7,6 +7,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations.errors import InputError
+from foundations.explain import heads
 from foundations.figures import HeatMap
 from foundations.learning.reading import NeuralModel, windows
 from foundations.nn.attention import positional_encoding
@@ -75,7 +76,7 @@ def _inside(law: NeuralModel, corpus: Corpus) -> list[Part]:
     ids = corpus.test[1:][: min(24, law.context)].tolist()
     names, maps = (
         [token.replace(" ", "␣").replace("\n", "↵") for token in corpus.vocabulary.decode(ids)],
-        law.attention(ids),
+        heads.inside(law, np.array(ids)).attention,
     )
     shown = dict.fromkeys((layer, head) for layer in (0, body.layers - 1) for head in (0, body.heads - 1))
     figures = [

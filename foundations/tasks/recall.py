@@ -14,6 +14,7 @@ from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import SequenceClassifier
 from foundations.nn.transformer import Transformer
 from foundations.tasks import training
+from foundations.tasks.networks import counts
 from foundations.tasks.outcome import Desk, Outcome, Part
 
 CLASSES, NOISE, EXAMPLES, HELD_OUT, BATCH = 4, 8, 4096, 512, 32
@@ -68,12 +69,8 @@ def accuracies(body: Any, distance: int, config: ConfigDict, observe: Any) -> np
 
 
 def recall(config: ConfigDict, desk: Desk) -> Outcome:
-    listed = [entry.strip() for entry in config.distances.split(",")]
-    if not all(entry.isdecimal() and 0 < int(entry) <= MAX_DISTANCE for entry in listed):
-        raise InputError(
-            f"distances must be whole numbers from 1 to {MAX_DISTANCE:,}, such as 4,16; got {config.distances!r}"
-        )
-    distances = sorted(set(map(int, listed)))
+    if (distances := counts(config, "distances"))[-1] > MAX_DISTANCE:
+        raise InputError(f"the longest distance is {distances[-1]:,}, and the limit is {MAX_DISTANCE:,}")
     networks, scores, slopes = bodies(config.width, distances[-1] + 1), {}, []
     for done, (name, body) in enumerate(networks.items()):
         found = []

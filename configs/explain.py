@@ -1,0 +1,17 @@
+"""Defaults for the explain experiment."""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.model = ""  # a work directory or a GPT-2; empty trains a small Transformer, and finds its induction heads
+    config.prompt = ""  # the text to explain
+    config.data = ""  # or, for a classifier or regressor, a file like the one that it was trained on
+    config.rows = ""  # which of its rows, counted from 1 and separated by commas; empty means the first three
+    config.decimal = ""  # point or comma, for a file in which that is ambiguous
+    config.samples = 256  # orders of the features, where there are over 14 of them
+    config.steps = 2000  # of training, with no model
+    config.root_seed = 0  # another value draws other samples, or another run
+    config.checkpoint_seconds = 20.0  # between checkpoints
+    return config

@@ -1,0 +1,39 @@
+"""The results of a grid's finished runs, so that none is repeated after an interruption."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from foundations.data.arrays import checksum
+from foundations.data.checkpoints import flatten
+from foundations.data.files import write_json
+from foundations.errors import InputError
+from foundations.trees import Tree
+
+FORMAT = 1
+
+
+class Ledger:
+    """`inputs` are the arrays that the runs depend on. A ledger made from others is refused."""
+
+    def __init__(self, folder: Path, inputs: Tree, say: Callable[[str], None]) -> None:
+        self._path, self._fingerprint = folder / "runs.json", checksum(flatten(inputs)).hex()
+        self._runs: dict[str, float] = {}
+        if not self._path.is_file():
+            return
+        try:
+            saved = json.loads(self._path.read_bytes())
+            fingerprint, self._runs = saved["fingerprint"], {name: float(x) for name, x in saved["runs"].items()}
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InputError(f"{self._path} is damaged; delete it, and its runs will be repeated") from None
+        if fingerprint != self._fingerprint:
+            raise InputError(
+                f"the data or the model have changed since {self._path} was saved; choose another --workdir"
+            )
+        say(f"Resumed, with {len(self._runs):,} runs already finished.")
+
+    def result(self, name: str, run: Callable[..., float], *arguments: object) -> float:
+        if name not in self._runs:
+            self._runs[name] = float(run(*arguments))
+            write_json(self._path, {"format": FORMAT, "fingerprint": self._fingerprint, "runs": self._runs})
+        return self._runs[name]

@@ -1,0 +1,88 @@
+"""explain, with no model: train two layers to copy, find the induction heads, and ablate them."""
+
+import dataclasses
+import string
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from foundations.explain import heads
+from foundations.figures import Bars, Figure
+from foundations.learning.reading import NeuralModel
+from foundations.nn.sequences import NextToken
+from foundations.nn.transformer import Transformer
+from foundations.tasks import inspection, training
+from foundations.tasks.language_models import LanguageModel
+from foundations.tasks.outcome import Desk, Outcome, Part
+from foundations.tasks.saved import save_model
+from foundations.text.tokenizers import Tokenizer
+from foundations.text.vocabulary import MARKERS, START, Vocabulary
+
+LETTERS, CONTEXT, WIDTH, HEADS = string.ascii_lowercase, 32, 64, 8
+WORDS, SPAN = 3, (3, 7)
+TRAIN, HELD_OUT, THRESHOLD = 50_000, 128, 0.3
+RECIPE = {"batch_size": 32, "optimizer": "adam", "learning_rate": 0.005, "decay": "linear", "clip": 1.0, "patience": 0}
+RECIPE |= {"warmup": 0.05, "weight_decay": 0.3}
+
+
+def repeated(count: int, seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of a few short words of distinct letters, which come again in a random order; and which targets can be copied.
+
+    No word comes back at a fixed distance, so a head cannot copy by position.
+    """
+    random, rows, copies = np.random.default_rng(seed), [], []
+    for _ in range(count):
+        letters, ends = len(MARKERS) + random.permutation(len(LETTERS)), np.cumsum(random.integers(*SPAN, size=WORDS))
+        words = np.split(letters[: ends[-1]], ends[:-1])
+        rows.append(row := np.concatenate([[START], *(words[i] for i in random.integers(WORDS, size=CONTEXT // 2))])[: CONTEXT + 1])
+        copies.append([letter in row[:place] and letter not in letters[[0, *ends[:-1]]] for place, letter in enumerate(row[1:])])
+    return np.array(rows, np.int32), np.array(copies)
+
+
+def induction(config: ConfigDict, desk: Desk) -> Outcome:
+    vocabulary = Vocabulary((*MARKERS, *LETTERS))
+    body = Transformer(WIDTH, 2, HEADS, CONTEXT, causal=True)
+    law = NeuralModel(NextToken(len(vocabulary), WIDTH, body, tied=True), CONTEXT)
+    desk.note("No model was named, so a Transformer of two layers learns generated runs of letters that repeat.")
+    train, validation, test = (repeated(n, [config.root_seed, i]) for i, n in enumerate((TRAIN, HELD_OUT, HELD_OUT)))
+    recipe = training.settled(config, {}, **RECIPE)
+    state = training.fit(law.objective(), train[0], validation[0], recipe, desk, config.steps, -(-config.steps // 20))
+    law = dataclasses.replace(law, params=training.best_params(state, 0))
+    save_model(model := LanguageModel(Tokenizer("character"), vocabulary, law), desk.open())
+
+    scores, previous = head_scores(law, validation[0][:, :-1])
+    found, feeding = scores > THRESHOLD, previous > THRESHOLD
+    groups = {"none": np.zeros_like(found), "induction": found, "previous_token": feeding, "other": ~(found | feeding)}
+    accuracy = {name: copying(law, *test, silenced) for name, silenced in groups.items()}
+    shown = {f"{name.replace('_', '-')} ({groups[name].sum()})": value for name, value in accuracy.items()}
+    text = "An induction head attends from a token to the one that followed it before. It learns which that is from a "
+    text += f"previous-token head in the layer below. A head counts as either if its score is over {THRESHOLD}. "
+    text += "The heads are found on some sequences, and ablated on others."
+    figures: list[Figure] = [
+        inspection.by_head("Induction scores", scores, "The attention paid to what followed the same token before."),
+        inspection.by_head("Previous-token scores", previous, "The attention paid to the token just before."),
+        Bars("Copying, with each kind of head ablated", "share of repeated letters predicted", shown),
+        *training.learning_curves(state),
+    ]
+    lead = f"The model copies {accuracy['none']:.1%} of repeated letters. Without its {found.sum()} induction heads it "
+    lead += f"copies {accuracy['induction']:.1%}; without the {groups['other'].sum()} heads that are neither those nor "
+    lead += f"previous-token heads, {accuracy['other']:.1%}. These findings carry no verdict."
+    metrics = {f"copying_without_{name}": value for name, value in accuracy.items()}
+    metrics |= {"induction_heads": int(found.sum()), "parameters": training.size(law.params)}
+    example = inspection.inspect(model, law, config.prompt or "foundatisfoundatisfou", desk)
+    parts = [Part("Finding the heads, and ablating them", text=text, figures=figures), *example.parts]
+    return Outcome(
+        "Induction heads", lead, parts, metrics, {"induction_scores": scores, "previous_token_scores": previous}
+    )
+
+
+def head_scores(law: NeuralModel, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    maps = [heads.inside(law, row).attention for row in rows]
+    scores = [heads.induction_scores(own, row) for own, row in zip(maps, rows, strict=True)]
+    return np.mean(scores, axis=0), heads.previous_token_scores(np.mean(maps, axis=0))
+
+
+def copying(law: NeuralModel, rows: np.ndarray, copies: np.ndarray, silenced: np.ndarray) -> float:
+    log_p = jax.vmap(lambda row: heads.ablated(law.network, law.params, row, silenced))(rows[:, :-1])
+    return float(np.mean(np.argmax(log_p, axis=-1) == rows[:, 1:], where=copies))
