@@ -3,9 +3,21 @@
 from ml_collections import ConfigDict
 
 QUICK = {"data": "borges", "tokenizer": "character"}
-VARIANTS = {
+# The sizes of nanoGPT's recipe for a GPU.
+NANOGPT = {"layers": 6, "heads": 6, "width": 384, "context": 256, "batch_size": 64, "steps": 5000, "dropout": 0.2}
+NANOGPT |= {"learning_rate": 0.001, "warmup": 0.02}
+VARIANTS: dict[str, dict] = {
     "ngram": {"model": "ngram"},
     **{name: {"model": name, **QUICK} for name in ("feedforward", "rnn", "lstm", "transformer")},
+    "nanogpt": {
+        "model": "transformer",
+        "data": "shakespeare",
+        "tokenizer": "character",
+        **NANOGPT,
+        "optimizer": "adam",
+        "decay": "cosine",
+        "activation": "gelu",
+    },
     "ladder": {"model": "ladder", "order": 6, **QUICK},
 }
 

@@ -21,7 +21,8 @@ def main(job: run.Job) -> int:
     with terminal.Progress(1 + over_class) as progress, conjectures.users_code(path):
         progress.begin(problem.name)
         sizes = {name: config[name] for name in ("steps", "seeds", "root_seed")}
-        findings: list = [corrected(problem.name, check(claim, problem, progress=progress.within, **sizes), draw=True)]
+        result = check(claim, problem, progress=job.resumable(progress.within), **sizes)
+        findings: list = [corrected(problem.name, result, draw=True)]
         if over_class:
             progress.begin("the whole class")
             findings += conjectures.class_findings(claim, problem, config, folder, progress.within)

@@ -31,7 +31,7 @@ def main(job: run.Job) -> int:
     with terminal.Progress(len(methods)) as progress:
         for method in methods:
             progress.begin(method.name)
-            laps.append(race.run_lap(problem, method, rates, progress=progress.within, **options))
+            laps.append(race.run_lap(problem, method, rates, progress=job.resumable(progress.within), **options))
     write_csv(folder / "curves.csv", [race.HEADER, *(row for lap in laps for row in lap.rows())])
     figures = paint_all(race.pictures(laps, problem), folder, "race")
     section = Section("race", problem.name, table=race.standings(laps), figures=figures)

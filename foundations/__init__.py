@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foundations import explain, learning, measures, nn, optim, problems, testing, worst_case
     from foundations.claims import Claim, StepClaim, Verdict, check, check_class, hypotheses
+    from foundations.data.checkpoints import Resumable
     from foundations.data.counterexamples import load_counterexample, save_counterexample
     from foundations.data.tables import read_table
     from foundations.devices import precision, use_all_cores
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Claim",
     "InputError",
+    "Resumable",
     "StepClaim",
     "Verdict",
     "check",
@@ -41,6 +43,7 @@ __all__ = [
 # Names load on first use, so that a mistyped flag is refused before JAX starts.
 _HOMES = {
     "claims": ("Claim", "StepClaim", "Verdict", "check", "check_class", "hypotheses"),
+    "data.checkpoints": ("Resumable",),
     "data.counterexamples": ("load_counterexample", "save_counterexample"),
     "data.tables": ("read_table",),
     "devices": ("precision", "use_all_cores"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,6 +11,8 @@ from typing import Any
 
 import jax
 import numpy as np
+
+from foundations.errors import InputError
 
 # Makes XLA compile a whole inner loop as one CPU kernel. It changes the speed, not the results.
 _FUSE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
@@ -30,8 +33,37 @@ def use_all_cores() -> None:
 
 
 def mesh(size: int) -> jax.sharding.Mesh:
-    """The first `size` devices, along one axis named "paths"."""
-    return jax.sharding.Mesh(np.array(jax.devices()[:size]), ("paths",))
+    """Up to `size` devices, along one axis named "paths". Work too small for all processes is repeated by each."""
+    chosen = jax.devices() if size >= jax.device_count() else jax.local_devices()[:size]
+    return jax.sharding.Mesh(np.array(chosen), ("paths",))
+
+
+def everywhere(values: Any, mesh: jax.sharding.Mesh) -> Any:
+    """A copy on each device. Over several processes, each brings its own values, and these must be the same."""
+    whole = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec())
+    if not mesh.is_multi_process:
+        return jax.device_put(values, whole)
+    digest = hashlib.sha256()
+
+    def placed(leaf: Any) -> Any:
+        if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
+            return leaf
+        if isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            return jax.random.wrap_key_data(placed(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf))
+        digest.update((array := np.asarray(leaf)).tobytes())
+        return jax.make_array_from_callback(array.shape, whole, array.__getitem__)
+
+    values = jax.tree.map(placed, values)
+    require_agreement(digest.digest(), "other data")
+    return values
+
+
+def require_agreement(content: bytes, what: str) -> None:
+    from jax.experimental.multihost_utils import process_allgather
+
+    own = np.frombuffer(hashlib.sha256(content).digest(), np.uint8)[None]
+    if (differs := (process_allgather(own, tiled=True) != own).any(axis=1)).any():
+        raise InputError(f"process {differs.argmax()} has {what}; all processes of a run must be alike")
 
 
 def host_memory() -> int:
@@ -49,8 +81,9 @@ def memory() -> int:
 
 
 def float_type() -> type[np.floating]:
-    """float64, except on a TPU, which has none."""
-    return np.float32 if jax.default_backend() == "tpu" else np.float64
+    """float64, except on a TPU, which has none, or if FOUNDATIONS_PRECISION is float32."""
+    narrow = os.environ.get("FOUNDATIONS_PRECISION") == "float32" or jax.default_backend() == "tpu"
+    return np.float32 if narrow else np.float64
 
 
 def epsilon() -> float:
@@ -64,10 +97,10 @@ def precision() -> Iterator[None]:
         yield
 
 
-def jit(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]:
+def jit(function: Callable[..., Any], brief: bool = False, **options: Any) -> Callable[..., Any]:
     """`brief` leaves the machine code unoptimised, for a function that runs for less time than it takes to compile."""
     skip = brief and jax.default_backend() == "cpu"
-    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if skip else None)
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if skip else None, **options)
 
 
 def jit_network(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -1,12 +1,17 @@
 """Parsing against NLTK, and word2vec against gensim. Each is a peer and an oracle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from foundations.text import word2vec
 from foundations.text.chart import Parser
 from foundations.text.embeddings import Embeddings
 from foundations.text.forest import Forest
 from foundations.text.grammar import read_grammar
+
+
+def each_round(function: Callable[..., Any], *arguments: Any) -> Callable[[int], Any]:
+    return lambda number: function(*arguments)
 
 
 def counts_by_us(grammar: str, sentences: Sequence[Sequence[str]]) -> list[int | float]:
@@ -30,7 +35,7 @@ def vectors_by_us(sentences: Sequence[Sequence[str]], settings: word2vec.Word2Ve
 
 
 def vectors_by_gensim(
-    sentences: Sequence[Sequence[str]], settings: word2vec.Word2Vec, seed: int, workers: int
+    sentences: Sequence[Sequence[str]], settings: word2vec.Word2Vec, workers: int, seed: int
 ) -> Embeddings:
     from gensim.models import Word2Vec
 

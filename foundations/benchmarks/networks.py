@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-VOCABULARY, STEPS, RATE = 65, 20, 1e-3
+VOCABULARY, STEPS, RATE = 65, 40, 1e-3
 
 
 class Size(NamedTuple):

@@ -5,6 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 
+def solved_by_us(momentum: float, number: int) -> float:
+    """Each round has a new optimizer, so that nothing compiled for the last one serves."""
+    import optax
+
+    from foundations import worst_case
+
+    return worst_case.solve(optax.sgd(0.99**number, momentum or None), steps=20).upper
+
+
+def solved_by_pepit(momentum: float, number: int) -> float:
+    return by_pepit([0.99**number] * 20, momentum)
+
+
 def by_pepit(rates: Sequence[float], momentum: float = 0.0, modulus: float = 0.0, quantity: str = "gap") -> float:
     """The worst case of heavy ball with these steps, for L = R = 1, with the same solver as ours."""
     from PEPit import PEP

@@ -8,7 +8,9 @@ import signal
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+import jax
 import numpy as np
 
 from foundations.data.files import write_json
@@ -24,12 +26,10 @@ class Damaged(InputError):
 
 def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """Orbax cannot store an empty array, so those are left out, nor an empty tree."""
-    import orbax.checkpoint as ocp
-
     kept = {name: np.asarray(array) for name, array in arrays.items() if np.size(array)}
     partial = folder.resolve().with_name(f"{folder.name}.partial")
     try:
-        with _uninterrupted(), ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
+        with _uninterrupted(), _checkpointer() as checkpointer:
             checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)
             files = {str(path.relative_to(partial)): _sha256(path) for path in partial.rglob("*") if path.is_file()}
             write_json(partial / MANIFEST, {"format": FORMAT, "sha256": files})
@@ -58,11 +58,18 @@ def require_whole(folder: Path) -> None:
 
 def load_arrays(folder: Path) -> dict[str, np.ndarray]:
     """As NumPy, so that neither the devices nor the precision of the process that saved them matter."""
+    require_whole(folder)
+    with _uninterrupted(), _checkpointer() as checkpointer:
+        return {name: np.asarray(array) for name, array in checkpointer.restore(folder.resolve()).items()}
+
+
+def _checkpointer() -> Any:
+    """One that waits for no other process, since each has a folder of its own."""
     import orbax.checkpoint as ocp
 
-    require_whole(folder)
-    with _uninterrupted(), ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as checkpointer:
-        return {name: np.asarray(array) for name, array in checkpointer.restore(folder.resolve()).items()}
+    me = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(me, {me}, f"process-{me}")
+    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone)
 
 
 def _sha256(path: Path) -> str:

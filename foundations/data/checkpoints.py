@@ -3,13 +3,14 @@
 import shutil
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import jax
 import numpy as np
 
-from foundations.data.arrays import Damaged, load_arrays, save_arrays
+from foundations.data.arrays import Damaged, checksum, load_arrays, save_arrays
 from foundations.errors import InputError
 from foundations.trees import Tree
 
@@ -84,6 +85,28 @@ class Checkpoints:
             return unflatten(arrays, like)._replace(step=step)
         except KeyError as error:
             raise InputError(f"{self.folder} holds another model or optimizer: {error} differs; {advice}") from None
+
+
+@dataclass(frozen=True)
+class Resumable:
+    """A `progress` for `simulate` and `check`, with which each long ensemble keeps checkpoints under `folder`."""
+
+    folder: Path | str
+    progress: Callable[[float], None] | None = None
+    seconds: float = 30.0
+    say: Callable[[str], None] = print
+
+    def __call__(self, fraction: float) -> None:
+        if self.progress:
+            self.progress(fraction)
+
+    def checkpoints(self, program: str, inputs: Tree) -> Checkpoints:
+        """Their folder is named for all that the results depend on."""
+        fingerprint = checksum(flatten((np.frombuffer(program.encode(), np.uint8), inputs)))
+        return Checkpoints(Path(self.folder, fingerprint.hex()[:16]), self.seconds, fingerprint, self._resumed)
+
+    def _resumed(self, message: str) -> None:
+        self.say("Resumed an ensemble from its checkpoint." if message.startswith("Resumed") else message)
 
 
 def flatten(tree: Tree) -> dict[str, np.ndarray]:

@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import Mesh, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from foundations import devices, optim, trees
 from foundations.ensemble import stepping
@@ -26,6 +26,8 @@ class Plan:
     weights: Callable[[Scalar], Scalar] | None
     sampler: Sampler | None  # None for the full gradient
     brief: bool = False  # see devices.jit
+    in_legs: bool = False  # whether a later call goes on from where this one stops
+    unroll: int = 1  # steps in each turn of the inner loop
 
 
 class Shared(NamedTuple):
@@ -35,6 +37,7 @@ class Shared(NamedTuple):
     checkpoints: Any
     root_seed: Any
     outcomes: Any  # when paths are enumerated, every possible block of draws
+    begun: Any = None  # the steps that earlier legs took
 
 
 class _Run(NamedTuple):
@@ -43,13 +46,25 @@ class _Run(NamedTuple):
     averaging: Any
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Carried:
+    """A tile's runs between two legs. A leaf that is `alike` on all paths, such as a counter, must go back in as one
+    value: under vmap, a branch on a value that varies takes both ways."""
+
+    runs: _Run
+    alike: tuple[bool, ...] = field(metadata={"static": True})
+
+
 @jax.jit
 def _keys(root_seed: jax.Array, number: jax.Array) -> tuple[jax.Array, ...]:
     return tuple(jax.random.split(jax.random.fold_in(jax.random.key(root_seed), number), 3))
 
 
-def run_path(plan: Plan, shared: Shared, number: jax.Array, settings: dict[str, Any]) -> tuple[dict[str, Any], Tree]:
-    """Path `number`: its measures at each checkpoint, and its last iterate."""
+def run_path(
+    plan: Plan, shared: Shared, number: jax.Array, settings: dict[str, Any], resumed: _Run | None = None
+) -> tuple[dict[str, Any], _Run]:
+    """Path `number`: its measures at each checkpoint, and where it then stands."""
     problem, sampler = shared.problem, plan.sampler
     optimizer = plan.optimizer(**settings) if settings else plan.optimizer
     averager = optim.average(plan.weights or 1.0)
@@ -85,7 +100,7 @@ def run_path(plan: Plan, shared: Shared, number: jax.Array, settings: dict[str, 
         def body(i: jax.Array, run: _Run) -> _Run:
             return take_step(jax.lax.dynamic_index_in_dim(block, i, keepdims=False, allow_negative_indices=False), run)
 
-        return t + steps, block, jax.lax.fori_loop(done, done + steps, body, run)
+        return t + steps, block, _loop(done, done + steps, body, run, plan.unroll)
 
     def reach(carry: tuple, end: jax.Array) -> tuple[tuple, dict[str, Any]]:
         carry = jax.lax.while_loop(lambda carry: carry[0] < end, functools.partial(advance, end), carry)
@@ -93,25 +108,66 @@ def run_path(plan: Plan, shared: Shared, number: jax.Array, settings: dict[str, 
         snapshot = Snapshot(run.params, run.averaging.average, run.state, end)
         return carry, {name: measure(problem, snapshot) for name, measure in plan.measures}
 
-    zero = jnp.zeros_like(shared.checkpoints[0])
-    first = _Run(start, stepping.initial_state(optimizer, start, optimizer_key), averager.init(start))
-    no_block = trees.zeros_like(jax.eval_shape(draw_block, zero))
-    (_, _, last), recorded = jax.lax.scan(reach, (zero, no_block, first), shared.checkpoints)
-    return recorded, last.params
+    if resumed is None:
+        zero = jnp.zeros_like(shared.checkpoints[0])
+        run = _Run(start, stepping.initial_state(optimizer, start, optimizer_key), averager.init(start))
+        first = zero, trees.zeros_like(jax.eval_shape(draw_block, zero)), run
+    else:
+        first = shared.begun, draw_block(shared.begun // (sampler.period if sampler else 1)), resumed
+    (_, _, last), recorded = jax.lax.scan(reach, first, shared.checkpoints)
+    return recorded, last
+
+
+def _loop(first: jax.Array, end: jax.Array, body: Callable[[jax.Array, _Run], _Run], run: _Run, unroll: int) -> _Run:
+    """fori_loop, which cannot itself unroll a loop of unknown length."""
+    if unroll > 1:
+
+        def several(turn: jax.Array, run: _Run, first: jax.Array = first) -> _Run:
+            return jax.lax.fori_loop(0, unroll, lambda i, run: body(first + turn * unroll + i, run), run, unroll=True)
+
+        turns = (end - first) // unroll
+        first, run = first + turns * unroll, jax.lax.fori_loop(0, turns, several, run)
+    return jax.lax.fori_loop(first, end, body, run)
+
+
+def _alike(run: _Run) -> tuple[bool, ...]:
+    """Asks vmap, while it traces, which leaves it does not map."""
+    alike = [True] * len(leaves := jax.tree.leaves(run))
+
+    def rule(size: int, mapped: list, leaves: list) -> tuple:
+        alike[:] = [not varies for varies in mapped[0]]
+        return leaves, mapped[0]
+
+    asked = jax.custom_batching.custom_vmap(lambda leaves: leaves)
+    asked.def_vmap(rule)
+    asked(leaves)
+    return tuple(alike)
+
+
+def _tile(plan: Plan, shared: Shared, numbers: jax.Array, settings: dict[str, Any], carried: Carried | None) -> tuple:
+    def path(number: jax.Array, own: dict[str, Any], run: _Run | None) -> tuple:
+        if carried:
+            leaves = zip(carried.alike, jax.tree.leaves(carried.runs), jax.tree.leaves(run), strict=True)
+            run = jax.tree.unflatten(
+                jax.tree.structure(run), [every[0] if same else one for same, every, one in leaves]
+            )
+        recorded, last = run_path(plan, shared, number, own, run)
+        return (recorded, last.params), Carried(last, _alike(last)) if plan.in_legs else None
+
+    given = numbers, settings, carried.runs if carried else None
+    if len(numbers) > 1:
+        return jax.vmap(path)(*given)
+    one = path(*jax.tree.map(lambda a: a[0], given))  # quicker to trace than vmap
+    return jax.tree.map(lambda a: jnp.asarray(a)[None], one)
 
 
 @functools.lru_cache(maxsize=64)
-def program(plan: Plan, mesh: Mesh) -> Callable[..., Any]:
-    """(shared, numbers, settings) ↦ `run_path` for each number, split evenly over the mesh."""
-
-    def tile(shared: Shared, numbers: jax.Array, settings: dict[str, Any]) -> Any:
-        if len(numbers) > 1:
-            return jax.vmap(functools.partial(run_path, plan, shared))(numbers, settings)
-        one = run_path(plan, shared, *jax.tree.map(lambda a: a[0], (numbers, settings)))  # quicker to trace than vmap
-        return jax.tree.map(lambda a: jnp.asarray(a)[None], one)
-
+def program(plan: Plan, mesh: Mesh) -> Any:
+    """(shared, numbers, settings, carried) ↦ (measures, last iterates), carried. The numbers split over the mesh."""
+    tile = functools.partial(_tile, plan)
     if mesh.size == 1:
         return devices.jit(tile, plan.brief)
-    split = PartitionSpec("paths")
-    specs: dict[str, Any] = {"in_specs": (PartitionSpec(), split, split), "out_specs": split}
-    return devices.jit(jax.shard_map(tile, mesh=mesh, check_vma=False, **specs), plan.brief)
+    whole, split = PartitionSpec(), PartitionSpec("paths")
+    specs: dict[str, Any] = {"in_specs": (whole, split, split, split), "out_specs": split}
+    to_all = {"out_shardings": NamedSharding(mesh, whole)} if mesh.is_multi_process else {}
+    return devices.jit(jax.shard_map(tile, mesh=mesh, check_vma=False, **specs), plan.brief, **to_all)

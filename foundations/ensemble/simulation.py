@@ -65,7 +65,7 @@ def simulate(
         checkpoints: the steps at which to measure, or how many to space logarithmically (32 by default).
         weights: a schedule of k that weights the average; by default it is uniform.
         sweep: lists of equal length by keyword. `optimizer` is then a function of those keywords.
-        progress: called with the fraction done.
+        progress: called with the fraction done. If it is a `Resumable`, a long run also keeps checkpoints there.
     """
     require_count("seeds", seeds)
     require_count("root_seed", root_seed, least=0)
@@ -185,6 +185,10 @@ def _run(
         rows = 1 if problem.data is None else trees.length(problem.data)
         batch = plan.sampler.batch_size if plan.sampler else 1
         numbers = sum(leaf.size for leaf in state) + (4 + batch) * problem.dimension + 4 * rows + len(places)
+        if all_alike:
+            tiling.require_room(
+                paths, 8 * (problem.dimension + len(places)) * max(map(len, settings.values()), default=1)
+            )
         if all_alike or shared.outcomes is not None:  # sampled paths always get the same code, whatever their number
             work = (1 if all_alike else paths) * steps * rows * problem.dimension
             plan = dataclasses.replace(plan, brief=work < BRIEF_WORK)

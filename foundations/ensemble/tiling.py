@@ -1,18 +1,40 @@
-"""Feeds paths to the compiled program a tile at a time, and collects the results on the host."""
+"""Feeds paths to the compiled program and collects the results: a wave of tiles at a time, and a long path in legs."""
 
 import collections
+import contextlib
+import dataclasses
+import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec
 
-from foundations import devices
+from foundations import devices, trees
 from foundations.ensemble import engine
 from foundations.errors import InputError
 from foundations.trees import Tree
+
+# Work is steps × terms × dimension. A CPU core does about 5e8 of it in a second.
+LEG_WORK, LONG_WORK = 10**9, 10**10  # of one call on one core; and of an ensemble that is worth checkpoints
+GPU_UNROLL = 8
+
+
+class State(NamedTuple):
+    step: int  # the calls whose results are in
+    results: Tree
+    carried: engine.Carried | None
+
+
+class Leg(NamedTuple):
+    """One call's stops. Those at `taken` are the checkpoints at `columns`."""
+
+    begun: Any
+    stops: np.ndarray
+    taken: np.ndarray
+    columns: np.ndarray
 
 
 def tile_width(dimension: int, bytes_per_path: int) -> int:
@@ -22,6 +44,27 @@ def tile_width(dimension: int, bytes_per_path: int) -> int:
     else:
         wanted, budget = 2**16, 2**31
     return 2 ** int(math.log2(max(1, min(wanted, budget // bytes_per_path))))
+
+
+def leg_length(work: int) -> int:
+    """The steps of a tile that take a second or two. However small a step is, it takes some time."""
+    cost = max(work, 50) if jax.default_backend() == "cpu" else max(work // 100, 5000)
+    return max(256, LEG_WORK // cost)
+
+
+def legs_of(checkpoints: np.ndarray, length: int) -> list[Leg]:
+    """None is longer than `length` steps. All have as many stops, so a short one repeats its last."""
+    if checkpoints[-1] <= 2 * length:
+        return [Leg(None, checkpoints, np.arange(len(checkpoints)), np.arange(len(checkpoints)))]
+    ends = np.arange(length, checkpoints[-1], length)
+    stops = np.union1d(checkpoints, ends)
+    size, legs = math.ceil(len(stops) / (len(ends) + 1)), []
+    for stretch in np.split(stops, np.searchsorted(stops, ends, "right")):
+        for own in np.split(stretch, range(size, len(stretch), size)):
+            columns = np.searchsorted(checkpoints, own)
+            taken = np.flatnonzero(checkpoints[columns] == own)
+            legs.append(Leg(None, np.pad(own, (0, size - len(own)), "edge"), taken, columns[taken]))
+    return [legs[0], *(leg._replace(begun=before.stops[-1]) for before, leg in itertools.pairwise(legs))]
 
 
 def run_tiles(
@@ -34,34 +77,76 @@ def run_tiles(
 ) -> Tree:
     """Runs paths 0 … paths − 1 under each setting. Leaves of the result have the shape [settings, paths, …]."""
     variants = max((len(values) for values in settings.values()), default=1)
-    total = variants * paths
+    total, checkpoints = variants * paths, shared.checkpoints
     mesh = devices.mesh(min(jax.device_count(), math.ceil(total / width)))
-    wave = mesh.size * min(width, math.ceil(total / mesh.size))
-    program = engine.program(plan, mesh)
-    shared = jax.device_put(shared, NamedSharding(mesh, PartitionSpec()))
-    results: Tree = None
-    running: collections.deque = collections.deque()
-    for first in range(0, total, wave):
+    wave = mesh.size * (width := min(width, math.ceil(total / mesh.size)))
+    work = _work_of_step(plan, shared)
+    legs = legs_of(checkpoints, leg_length(width * work))
+    unroll = GPU_UNROLL if jax.default_backend() == "gpu" and checkpoints[-1] >= 1000 else 1
+    program = engine.program(dataclasses.replace(plan, in_legs=len(legs) > 1, unroll=unroll), mesh)
+    placed = devices.everywhere(shared._replace(checkpoints=None), mesh)
+
+    def arguments(call: int, carried: engine.Carried | None) -> tuple:
+        first, leg = call // len(legs) * wave, legs[call % len(legs)]
         lanes = np.minimum(np.arange(first, first + wave), total - 1)  # the last wave is padded with repeats
         chosen = {name: values[lanes // paths] for name, values in settings.items()}
-        running.append((first, program(shared, (lanes % paths).astype(np.int32), chosen)))
-        if results is None:
-            results = _allocate(running[0][1], total)
-        while running and (len(running) > 4 or first + wave >= total):  # a short queue keeps the devices busy
-            place, output = running.popleft()
-            for whole, part in zip(jax.tree.leaves(results), jax.tree.leaves(output), strict=True):
-                whole[place : place + wave] = np.asarray(part)[: total - place]
-            if progress:
-                progress(min(1.0, (place + wave) / total))
-    return jax.tree.map(lambda a: a.reshape(variants, paths, *a.shape[1:]), results)
+        own = placed._replace(checkpoints=leg.stops, begun=leg.begun)
+        return own, (lanes % paths).astype(np.int32), chosen, carried if call % len(legs) else None
+
+    calls, state = (
+        math.ceil(total / wave) * len(legs),
+        _first_state(program, arguments(0, None), total, len(checkpoints)),
+    )
+    with contextlib.ExitStack() as stack:
+        keeper = None
+        if hasattr(progress, "checkpoints") and max(total * work, 50) * int(checkpoints[-1]) > LONG_WORK:
+            text = program.lower(*arguments(0, None)).as_text()
+            keeper = stack.enter_context(progress.checkpoints(text, (shared, settings, paths, len(legs))))  # type: ignore[union-attr]
+            state = keeper.restore(state)
+        running: collections.deque = collections.deque()
+        carried, queue = state.carried, 4 if len(legs) == 1 else 1  # a short queue keeps the devices busy
+        for call in range(state.step, calls):
+            output, carried = program(*arguments(call, carried))
+            running.append((output, carried))
+            while running and (len(running) > queue or call + 1 == calls):
+                output, then = running.popleft()
+                _store(state.results, output, state.step // len(legs) * wave, legs[state.step % len(legs)])
+                state = State(state.step + 1, state.results, then)
+                if keeper:
+                    keeper.offer(state)
+                if progress:
+                    progress(state.step / calls)
+    return jax.tree.map(lambda a: a.reshape(variants, paths, *a.shape[1:]), state.results)
 
 
-def _allocate(sample: Any, total: int) -> Tree:
-    per_path = sum(leaf.nbytes // len(leaf) for leaf in jax.tree.leaves(sample))
-    room = devices.host_memory() // 8
-    if per_path * total > room:
+def require_room(paths: int, bytes_per_path: int) -> None:
+    if bytes_per_path * paths > (room := devices.host_memory() // 8):
         raise InputError(
-            f"the results of {total:,} runs need {per_path * total / 1e9:,.1f} GB, over an eighth of the memory; "
-            f"{room // per_path:,} runs would fit"
+            f"the results of {paths:,} runs need {bytes_per_path * paths / 1e9:,.1f} GB, over an eighth of the memory; "
+            f"{room // bytes_per_path:,} runs would fit"
         )
-    return jax.tree.map(lambda leaf: np.empty((total, *leaf.shape[1:]), leaf.dtype), sample)
+
+
+def _work_of_step(plan: engine.Plan, shared: engine.Shared) -> int:
+    data = shared.problem.data
+    terms = plan.sampler.batch_size if plan.sampler else 1 if data is None else trees.length(data)
+    return terms * shared.problem.dimension
+
+
+def _first_state(program: Any, arguments: tuple, total: int, checkpoints: int) -> State:
+    """From shapes alone, so that a request that is too large is refused before anything compiles."""
+    (recorded, final), carried = program.eval_shape(*arguments)
+    shapes = (
+        jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((total, checkpoints, *leaf.shape[2:]), leaf.dtype), recorded),
+        jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((total, *leaf.shape[1:]), leaf.dtype), final),
+    )
+    require_room(total, sum(leaf.size // total * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes)))
+    results = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+    return State(0, results, jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), carried))
+
+
+def _store(results: Tree, output: Tree, first: int, leg: Leg) -> None:
+    for whole, part in zip(jax.tree.leaves(results[0]), jax.tree.leaves(output[0]), strict=True):
+        whole[first : first + len(part), leg.columns] = np.asarray(part)[: len(whole) - first, leg.taken]
+    for whole, part in zip(jax.tree.leaves(results[1]), jax.tree.leaves(output[1]), strict=True):
+        whole[first : first + len(part)] = np.asarray(part)[: len(whole) - first]

@@ -27,9 +27,10 @@ class Layout:
         return NamedSharding(self.mesh, PartitionSpec())
 
     def everywhere(self, values: Tree) -> Tree:
-        return jax.device_put(values, self.whole)
+        return devices.everywhere(values, self.mesh)
 
     def spread(self, rows: np.ndarray) -> jax.Array:
         """Splits the last axis. The compiler then splits the work, and adds up the gradients."""
         spec = PartitionSpec(*[None] * (rows.ndim - 1), *self.mesh.axis_names)
-        return jax.device_put(padded(rows, self.mesh.size), NamedSharding(self.mesh, spec))
+        rows = padded(rows, self.mesh.size)
+        return jax.make_array_from_callback(rows.shape, NamedSharding(self.mesh, spec), rows.__getitem__)

@@ -17,7 +17,7 @@ from foundations.devices import precision
 from foundations.ensemble.simulation import Progress
 from foundations.errors import InputError
 from foundations.problems import Problem
-from foundations.run import sources
+from foundations.run import processes, sources
 from foundations.theorems import Table
 from foundations.theorems.entry import Findings, corrected
 from foundations.worst_case import pictures
@@ -100,6 +100,8 @@ def users_code(path: Path) -> Iterator[None]:
         with precision():
             yield
     except (Exception, SystemExit) as error:
+        if processes.is_lost(error):
+            raise
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".splitlines()[0]
         raise InputError(sources.blame(error, path) or f"{path}: {cause}") from None
     finally:

@@ -13,6 +13,7 @@ from foundations.errors import InputError
 from foundations.report import sections, terminal
 from foundations.report.painter import Painter
 from foundations.report.sections import Section
+from foundations.run import processes
 from foundations.run.job import Job, environment
 from foundations.theorems import Entry, Lab
 
@@ -26,7 +27,7 @@ def run_entries(job: Job, entries: Sequence[Entry], lab: Lab) -> list[Section]:
             part = folder / "parts" / f"{entry.id}.json"
             section = _saved(part, stamp)
             if section is None:
-                section = _run(entry, dataclasses.replace(lab, progress=progress.within), job, painter)
+                section = _run(entry, dataclasses.replace(lab, progress=job.resumable(progress.within)), job, painter)
                 if not section.error:
                     write_json(part, {"fingerprint": stamp, "section": dataclasses.asdict(section)})
             done.append(section)
@@ -41,7 +42,9 @@ def _run(entry: Entry, lab: Lab, job: Job, painter: Painter) -> Section:
                 sections.add(section, finding, painter)
     except InputError:
         raise
-    except Exception:
+    except Exception as cause:
+        if processes.is_lost(cause):
+            raise
         error = traceback.format_exc()
     return dataclasses.replace(section, command=job.command(claims=entry.id), error=error)
 

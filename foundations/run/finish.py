@@ -1,12 +1,13 @@
 """The end of every run: results.json, report.html and a short table."""
 
+import shutil
 from collections.abc import Mapping
 from typing import Any
 
 from foundations.data.files import write_json, write_whole
 from foundations.report import page, terminal
 from foundations.report.sections import Report
-from foundations.run.job import Job, environment
+from foundations.run.job import ENSEMBLES, Job, environment
 
 FORMAT = 1
 
@@ -20,4 +21,6 @@ def finish(job: Job, report: Report, metrics: Mapping[str, float], **more: Any) 
         results["errors"] = errors
     write_json(folder / "results.json", results | {"notes": report.notes})
     write_whole(folder / "report.html", page.render(report, folder, job.command(), where))
+    if not errors:
+        shutil.rmtree(folder / ENSEMBLES, ignore_errors=True)
     terminal.summarise(report, folder)

@@ -5,12 +5,16 @@ import importlib.metadata
 import os
 import platform
 import shlex
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from foundations.run import sources, workdir
+from foundations.run import processes, sources, workdir
+
+ENSEMBLES = "ensembles"
 
 
 class Job(contextlib.ExitStack):
@@ -25,9 +29,20 @@ class Job(contextlib.ExitStack):
 
     def open(self) -> Path:
         if self.opened is None:
-            self.opened, lock = workdir.claim(self._requested, self.experiment, self.config.to_dict())
-            self.enter_context(lock)
+            if processes.is_first():
+                self.opened, lock = workdir.claim(self._requested, self.experiment, self.config.to_dict())
+                self.enter_context(lock)
+            else:
+                self.opened = Path(self.enter_context(tempfile.TemporaryDirectory()))
+            processes.copy_from_first(self.opened)
         return self.opened
+
+    def resumable(self, progress: Callable[[float], None]) -> Callable[[float], None]:
+        """A progress with which long ensembles keep checkpoints, until the run finishes."""
+        from foundations.data.checkpoints import Resumable
+        from foundations.report.terminal import say
+
+        return Resumable(self.open() / ENSEMBLES, progress, say=say)
 
     def command(self, *extra: str, **changes: Any) -> str:
         """The command that repeats this run, with some fields changed."""
@@ -54,5 +69,6 @@ def environment(precision: str = "") -> dict[str, Any]:
         "backend": jax.default_backend(),
         "device": jax.devices()[0].device_kind,
         "devices": jax.device_count(),
+        "processes": jax.process_count(),
         "precision": precision or np.dtype(devices.float_type()).name,
     }

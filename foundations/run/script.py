@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from foundations.errors import InputError
-from foundations.run import flags
+from foundations.run import flags, processes
 from foundations.run.job import Job, program
 
 BAD_INPUT = 2
+PROCESS_LOST = 3
 INTERRUPTED = 130
 
 
@@ -32,16 +33,26 @@ def execute(main: Callable[[Job], int], experiment: str, variant: str, arguments
     try:
         job = Job(experiment, *flags.parse(experiment, variant, arguments))
         _start_jax()
-        with job:
+        with processes.joined(f"{experiment} {job.config.to_dict()}"), job:
             return main(job)
     except InputError as error:
-        return refuse(error)
+        return processes.leave(refuse(error))
     except KeyboardInterrupt:
-        resume = f" To resume: {job.command(f'--workdir={job.opened}')}" if job and job.opened else ""
-        print(f"Interrupted.{resume}", file=sys.stderr)
-        return INTERRUPTED
+        print(f"Interrupted.{_resuming(job)}", file=sys.stderr)
+        return processes.leave(INTERRUPTED)
+    except Exception as error:
+        if not processes.is_lost(error):
+            raise
+        print(f"error: another process of this run has ended, or cannot be reached.{_resuming(job)}", file=sys.stderr)
+        return processes.leave(PROCESS_LOST)
     finally:
         signal.signal(signal.SIGTERM, terminate)
+
+
+def _resuming(job: Job | None) -> str:
+    return (
+        f" To resume: {job.command(f'--workdir={job.opened}')}" if job and job.opened and processes.is_first() else ""
+    )
 
 
 def refuse(error: InputError) -> int:
@@ -56,6 +67,8 @@ def _start_jax() -> None:
     from foundations import devices
     from foundations.data.files import cache_folder
 
+    if (chosen := os.environ.get("FOUNDATIONS_PRECISION") or "float64") not in ("float32", "float64"):
+        raise InputError(f"FOUNDATIONS_PRECISION must be float32 or float64, not {chosen!r}")
     gc.set_threshold(50_000)  # tracing makes many small objects, and collecting them often is slow
     devices.use_all_cores()
     jax.config.update("jax_traceback_in_locations_limit", 0)  # only profilers read them, and they slow each compile

@@ -19,25 +19,23 @@ from foundations.tasks.saved import save_model
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import MARKERS, START, Vocabulary
 
-LETTERS, CONTEXT, WIDTH, HEADS = string.ascii_lowercase, 32, 64, 8
-WORDS, SPAN = 3, (3, 7)
+LETTERS, CONTEXT, WIDTH, HEADS = string.ascii_letters + string.digits, 48, 64, 4
+PERIODS = 6, 28
 TRAIN, HELD_OUT, THRESHOLD = 50_000, 128, 0.3
 RECIPE = {"batch_size": 32, "optimizer": "adam", "learning_rate": 0.005, "decay": "linear", "clip": 1.0, "patience": 0}
 RECIPE |= {"warmup": 0.05, "weight_decay": 0.3}
 
 
 def repeated(count: int, seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of a few short words of distinct letters, which come again in a random order; and which targets can be copied.
+    """Rows in which a run of random letters repeats; and which targets can be copied.
 
-    No word comes back at a fixed distance, so a head cannot copy by position.
+    The run's length varies, so that a head cannot simply look a fixed distance back.
     """
-    random, rows, copies = np.random.default_rng(seed), [], []
-    for _ in range(count):
-        letters, ends = len(MARKERS) + random.permutation(len(LETTERS)), np.cumsum(random.integers(*SPAN, size=WORDS))
-        words = np.split(letters[: ends[-1]], ends[:-1])
-        rows.append(row := np.concatenate([[START], *(words[i] for i in random.integers(WORDS, size=CONTEXT // 2))])[: CONTEXT + 1])
-        copies.append([letter in row[:place] and letter not in letters[[0, *ends[:-1]]] for place, letter in enumerate(row[1:])])
-    return np.array(rows, np.int32), np.array(copies)
+    random = np.random.default_rng(seed)
+    letters = len(MARKERS) + random.integers(len(LETTERS), size=(count, PERIODS[1]))
+    periods, places = random.integers(*PERIODS, size=(count, 1)), np.arange(CONTEXT)[None]
+    rows = np.take_along_axis(letters, places % periods, axis=1)
+    return np.column_stack([np.full(count, START), rows]).astype(np.int32), places > periods
 
 
 def induction(config: ConfigDict, desk: Desk) -> Outcome:

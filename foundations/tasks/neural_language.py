@@ -26,6 +26,7 @@ USUAL: dict[str, dict[str, Any]] = {
     "transformer": {"width": 128, "layers": 4, "batch_size": 12, "learning_rate": 0.01, "optimizer": "muon"},
 }
 BUDGET = 1_536_000  # training tokens, at most, unless `steps` is given
+MAX_OVERLAP = 32_000_000  # tokens in the overlapping windows of a long run
 LEAST_STEPS, EVALUATIONS, MAX_CONTEXT = 100, 10, 4096
 
 
@@ -62,6 +63,9 @@ def trained(config: ConfigDict, corpus: Corpus, desk: Desk) -> tuple[LanguageMod
     examples, validation = rows[: len(rows) - held], rows[len(rows) - held :] if held else None
     each = min(config.batch_size, len(examples)) * config.context
     steps = config.steps or max(1, min(BUDGET // each, max(LEAST_STEPS, 2 * len(corpus.train) // each)))
+    if (passes := min(steps * each // examples.size, MAX_OVERLAP // examples.size)) > 2:  # or it learns them by heart
+        stream = corpus.train[: len(examples) * config.context + 1]
+        examples = windows(stream, config.context, -(-config.context // passes))
     state = training.fit(law.objective(), examples, validation, config, desk, steps, every=-(-steps // EVALUATIONS))
     law = dataclasses.replace(law, params=training.best_params(state, 0))
     metrics = {"train_tokens": corpora.targets(corpus.train), "tokens_seen": state.step * each, "steps": state.step}

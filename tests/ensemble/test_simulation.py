@@ -70,7 +70,7 @@ def test_memory_does_not_grow_with_the_steps(problem, x64):
 
     def lowered(steps):
         shared = engine.Shared(problem, np.array([steps]), np.uint32(0), None)
-        return engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}).as_text()
+        return engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}, None).as_text()
 
     assert lowered(10) == lowered(10**9)
 

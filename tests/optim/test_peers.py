@@ -83,7 +83,7 @@ def test_saga_updates_its_table_in_place(x64):
     problem = problems.least_squares(np.random.default_rng(0).normal(size=(2000, 20)), np.ones(2000))
     plan = engine.Plan(optim.saga(0.01, 2000), (), None, sampling.Sampler("replacement", 2000, 1))
     shared = engine.Shared(problem, np.array([10]), np.uint32(0), None)
-    compiled = engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}).compile()
+    compiled = engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}, None).compile()
     tables = 4 * 2000 * 20 * 8
     assert tables <= compiled.memory_analysis().temp_size_in_bytes < 2 * tables
 

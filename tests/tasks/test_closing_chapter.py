@@ -47,8 +47,8 @@ def test_a_pretrained_start_keeps_what_it_knew_and_scratch_does_not(command):
     still = "model=lm steps=1 seeds=1 sizes=5 learning_rate=1e-9"
     found = run(command, f"transfer:language_model data=t.txt {still}", "text")["metrics"]
     assert found["test_loss_pretrained_5"] == pytest.approx(loss, rel=1e-3) and found["test_loss_scratch_5"] > 1
-    Path("l.txt").write_text("yes a ño\nno b oba\n" * 20)
-    run(command, f"transfer data=l.txt {still}", "labels")
+    Path("l.txt").write_text("text,label\n" + "año,yes\noba,no\n" * 20)
+    run(command, f"transfer data=l.txt text=text {still}", "labels")
     assert_allclose(load_model("labels").params["embedding"], load_model("lm").law.params["embedding"], atol=1e-6)
     Path("greek.txt").write_text("αβγδ" * 200, encoding="utf-8")
     assert "lm does not fit greek.txt" in run(command, f"transfer:language_model data=greek.txt {still}", "greek")
