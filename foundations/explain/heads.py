@@ -30,7 +30,8 @@ def _inside(network: NextToken, params: Tree, tokens: jax.Array) -> tuple[jax.Ar
     x, body = jnp.stack(found["stream"])[:, -1], params["body"]
     if network.body.norm == "before":
         x = body["last_gain"][None] * standardised(x) + body["last_offset"][None]
-    return jnp.stack(found["attention"]), log_softmax(x @ params["embedding"].T)
+    logits = x @ params["embedding"].T if network.tied else x @ params["output_weights"].T + params["output_bias"][None]
+    return jnp.stack(found["attention"]), log_softmax(logits)
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -56,8 +56,9 @@ class NextToken(linen.Module):
     def __call__(self, tokens: Array, memory: Any = None, at: Any = None) -> tuple[Array, Any]:
         table = embedding(self, self.vocabulary, self.dimensions, 0.1)
         y, memory = self.body(table[jnp.maximum(tokens, 0)], tokens != PADDING, memory)
-        y = y if at is None else y[at]
-        return y @ table.T if self.tied else affine(self, "output", y, self.vocabulary), memory
+        y = y if at is None else y[at][None]
+        logits = y @ table.T if self.tied else affine(self, "output", y, self.vocabulary)
+        return logits if at is None else logits[0], memory
 
 
 class SequenceClassifier(linen.Module):

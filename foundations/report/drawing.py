@@ -126,11 +126,13 @@ def _label_powers(axis: Any) -> None:
     if high - low > 2.2:
         axis.set_major_locator(ticker.MaxNLocator(6, integer=True))
     else:
-        leading = (1, 2, 5) if high - low > 0.7 else np.arange(1, 10, 1 if high - low > 0.25 else 0.25)
+        leading = (1, 2, 5) if high - low > 0.7 else np.arange(1, 10, 1 if high - low > 0.45 else 0.25)
         powers = np.arange(np.floor(low), high)[:, None] + np.log10(leading)
         axis.set_major_locator(ticker.FixedLocator(powers[(powers >= low) & (powers <= high)], nbins=7))
 
     def label(power: float, position: int) -> str:
+        if 3 < power < 7 and high - low <= 2.2:
+            return f"{10**power:,.0f}"
         if -3 <= power <= 4 or power != round(power):
             return f"{10**power:.5g}"
         return "10" + str(round(power)).translate(SUPERSCRIPTS)

@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 
 from foundations.explain import heads
 from foundations.figures import Bars, Figure
+from foundations.learning import Objective
 from foundations.learning.reading import NeuralModel
 from foundations.nn.sequences import NextToken
 from foundations.nn.transformer import Transformer
@@ -19,33 +20,50 @@ from foundations.tasks.saved import save_model
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import MARKERS, START, Vocabulary
 
-LETTERS, CONTEXT, WIDTH, HEADS = string.ascii_letters + string.digits, 48, 64, 4
-PERIODS = 6, 28
-TRAIN, HELD_OUT, THRESHOLD = 50_000, 128, 0.3
+LETTERS, CONTEXT, WIDTH, HEADS = string.ascii_letters + string.digits, 24, 64, 8
+WORDS, LONGEST = 4, 4
+TRAIN, HELD_OUT, THRESHOLD = 64_000, 256, 0.3
 RECIPE = {"batch_size": 32, "optimizer": "adam", "learning_rate": 0.005, "decay": "linear", "clip": 1.0, "patience": 0}
-RECIPE |= {"warmup": 0.05, "weight_decay": 0.3}
+RECIPE |= {"warmup": 0.05, "weight_decay": 0.1}
 
 
 def repeated(count: int, seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Rows in which a run of random letters repeats; and which targets can be copied.
+    """Rows of a few random words, repeated in a random order; and which targets can be copied.
 
-    The run's length varies, so that a head cannot simply look a fixed distance back.
+    The words are short and come at no fixed distance. On one long run that repeats, a model copies by other means.
     """
     random = np.random.default_rng(seed)
-    letters = len(MARKERS) + random.integers(len(LETTERS), size=(count, PERIODS[1]))
-    periods, places = random.integers(*PERIODS, size=(count, 1)), np.arange(CONTEXT)[None]
-    rows = np.take_along_axis(letters, places % periods, axis=1)
-    return np.column_stack([np.full(count, START), rows]).astype(np.int32), places > periods
+    letters = len(MARKERS) + random.integers(len(LETTERS), size=(count, WORDS * LONGEST))
+    lengths, order = random.integers(2, LONGEST + 1, (count, WORDS)), random.integers(WORDS, size=(count, CONTEXT // 2))
+    places = (order[..., None] * LONGEST + np.arange(LONGEST)).reshape(count, -1)
+    unused = (np.arange(LONGEST) >= np.take_along_axis(lengths, order, axis=1)[..., None]).reshape(count, -1)
+    places = np.take_along_axis(places, np.argsort(unused, axis=1, kind="stable")[:, :CONTEXT], axis=1)
+    seen = np.tril(places[:, :, None] == places[:, None], -1).any(axis=2)
+    rows = np.column_stack([np.full(count, START), np.take_along_axis(letters, places, axis=1)])
+    return rows.astype(np.int32), seen & (places % LONGEST > 0)
+
+
+def _started(objective: Objective) -> Objective:
+    """With embeddings and positions five times their usual size, the heads form sooner."""
+
+    def init(key: jax.Array) -> dict:
+        params = objective.init(key)
+        body = params["body"] | {"positions": 5 * params["body"]["positions"]}
+        return params | {"embedding": 5 * params["embedding"], "body": body}
+
+    return dataclasses.replace(objective, init=init)
 
 
 def induction(config: ConfigDict, desk: Desk) -> Outcome:
     vocabulary = Vocabulary((*MARKERS, *LETTERS))
     body = Transformer(WIDTH, 2, HEADS, CONTEXT, causal=True)
-    law = NeuralModel(NextToken(len(vocabulary), WIDTH, body, tied=True), CONTEXT)
-    desk.note("No model was named, so a Transformer of two layers learns generated runs of letters that repeat.")
+    law = NeuralModel(NextToken(len(vocabulary), WIDTH, body), CONTEXT)
+    desk.note("No model was named, so a Transformer of two layers learns generated words that repeat.")
     train, validation, test = (repeated(n, [config.root_seed, i]) for i, n in enumerate((TRAIN, HELD_OUT, HELD_OUT)))
     recipe = training.settled(config, {}, **RECIPE)
-    state = training.fit(law.objective(), train[0], validation[0], recipe, desk, config.steps, -(-config.steps // 20))
+    state = training.fit(
+        _started(law.objective()), train[0], validation[0], recipe, desk, config.steps, -(-config.steps // 20)
+    )
     law = dataclasses.replace(law, params=training.best_params(state, 0))
     save_model(model := LanguageModel(Tokenizer("character"), vocabulary, law), desk.open())
 
@@ -68,7 +86,7 @@ def induction(config: ConfigDict, desk: Desk) -> Outcome:
     lead += f"previous-token heads, {accuracy['other']:.1%}. These findings carry no verdict."
     metrics = {f"copying_without_{name}": value for name, value in accuracy.items()}
     metrics |= {"induction_heads": int(found.sum()), "parameters": training.size(law.params)}
-    example = inspection.inspect(model, law, config.prompt or "foundatisfoundatisfou", desk)
+    example = inspection.inspect(model, law, config.prompt or "catDOG42catpigDOGpig42D", desk)
     parts = [Part("Finding the heads, and ablating them", text=text, figures=figures), *example.parts]
     return Outcome(
         "Induction heads", lead, parts, metrics, {"induction_scores": scores, "previous_token_scores": previous}

@@ -15,19 +15,19 @@ from foundations.nn.transformer import Transformer
 TOKENS = np.array([3, 4, 5, 3, 4], np.int32)
 
 
-def transformer(layers):
-    return NextToken(7, 4, Transformer(4, layers, 2, 64, causal=True), tied=True)
+def transformer(layers, tied):
+    return NextToken(7, 4, Transformer(4, layers, 2, 64, causal=True), tied)
 
 
-@pytest.fixture
-def model(x64):
-    model, random = NeuralModel(transformer(2), 64), np.random.default_rng(0)
+@pytest.fixture(params=[True, False], ids=["tied", "untied"])
+def model(x64, request):
+    model, random = NeuralModel(transformer(2, request.param), 64), np.random.default_rng(0)
     shapes = jax.eval_shape(model.objective().init, jax.random.key(0))
     return dataclasses.replace(model, params=jax.tree.map(lambda leaf: random.normal(size=leaf.shape), shapes))
 
 
 def test_a_layers_prediction_is_that_of_the_model_cut_after_it(model):
-    cut = dataclasses.replace(model, network=transformer(1))
+    cut = dataclasses.replace(model, network=transformer(1, model.network.tied))
     expected = [special.log_softmax(own.following(TOKENS)) for own in (cut, model)]
     assert_allclose(heads.inside(model, TOKENS).log_p, expected, atol=1e-10)
 
