@@ -41,7 +41,9 @@ def select(condition: Scalar, x: Tree, y: Tree) -> Tree:
 
 def take(rows: Tree, index: Scalar) -> Tree:
     """Row `index` of every leaf. The caller guarantees that it exists."""
-    return jax.tree.map(lambda a: jnp.asarray(a).at[index].get(mode="promise_in_bounds"), rows)
+    return jax.tree.map(
+        lambda a: jnp.asarray(a).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False), rows
+    )
 
 
 def length(rows: Tree) -> int:

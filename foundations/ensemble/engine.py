@@ -121,6 +121,7 @@ def run_path(
 def _loop(first: jax.Array, end: jax.Array, body: Callable[[jax.Array, _Run], _Run], run: _Run, unroll: int) -> _Run:
     """fori_loop, which cannot itself unroll a loop of unknown length."""
     if unroll > 1:
+        body = jax.jit(body)  # so that it is traced once
 
         def several(turn: jax.Array, run: _Run, first: jax.Array = first) -> _Run:
             return jax.lax.fori_loop(0, unroll, lambda i, run: body(first + turn * unroll + i, run), run, unroll=True)

@@ -180,18 +180,20 @@ def _run(
     shared = shared._replace(checkpoints=np.union1d(places, [steps]))  # the run goes on to `steps` in any case
     with precision():
         optimizer = _first_optimizer(plan.optimizer, settings)
-        state = jax.tree.leaves(stepping.state_shapes(optimizer, problem.start))
+        state = sum(leaf.size for leaf in jax.tree.leaves(stepping.state_shapes(optimizer, problem.start)))
         all_alike = plan.sampler is None and problem.starts is None and not stepping.is_random(optimizer, problem.start)
         rows = 1 if problem.data is None else trees.length(problem.data)
         batch = plan.sampler.batch_size if plan.sampler else 1
-        numbers = sum(leaf.size for leaf in state) + (4 + batch) * problem.dimension + 4 * rows + len(places)
+        numbers = state + (4 + batch) * problem.dimension + 4 * rows + len(places)
         if all_alike:
             tiling.require_room(
                 paths, 8 * (problem.dimension + len(places)) * max(map(len, settings.values()), default=1)
             )
-        if all_alike or shared.outcomes is not None:  # sampled paths always get the same code, whatever their number
+        if all_alike or shared.outcomes is not None:
             work = (1 if all_alike else paths) * steps * rows * problem.dimension
             plan = dataclasses.replace(plan, brief=work < BRIEF_WORK)
+        elif plan.sampler:
+            plan = dataclasses.replace(plan, unroll=tiling.unrolling(steps, paths, state, problem.dimension))
         width = tiling.tile_width(problem.dimension, 8 * numbers)
         values, final = tiling.run_tiles(plan, shared, 1 if all_alike else paths, settings, width, progress)
 

@@ -19,7 +19,7 @@ from foundations.trees import Tree
 
 # Work is steps × terms × dimension. A CPU core does about 5e8 of it in a second.
 LEG_WORK, LONG_WORK = 10**9, 10**10  # of one call on one core; and of an ensemble that is worth checkpoints
-GPU_UNROLL = 8
+UNROLL = 2
 
 
 class State(NamedTuple):
@@ -40,10 +40,15 @@ class Leg(NamedTuple):
 def tile_width(dimension: int, bytes_per_path: int) -> int:
     """The paths that one device runs at once: on a CPU, few enough to stay in cache; elsewhere, as many as fit."""
     if jax.default_backend() == "cpu":
-        wanted, budget = min(max(1024 // dimension, 16), 256), 2**27
+        wanted, budget = min(max(2048 // dimension, 16), 256), 2**27
     else:
         wanted, budget = 2**16, 2**31
     return 2 ** int(math.log2(max(1, min(wanted, budget // bytes_per_path))))
+
+
+def unrolling(steps: int, paths: int, state: int, dimension: int) -> int:
+    """Steps that compile together save trips to memory. But it takes longer, and a large state would be copied."""
+    return UNROLL if steps >= 1000 and paths >= 256 and state <= 4 * dimension else 1
 
 
 def leg_length(work: int) -> int:
@@ -82,8 +87,7 @@ def run_tiles(
     wave = mesh.size * (width := min(width, math.ceil(total / mesh.size)))
     work = _work_of_step(plan, shared)
     legs = legs_of(checkpoints, leg_length(width * work))
-    unroll = GPU_UNROLL if jax.default_backend() == "gpu" and checkpoints[-1] >= 1000 else 1
-    program = engine.program(dataclasses.replace(plan, in_legs=len(legs) > 1, unroll=unroll), mesh)
+    program = engine.program(dataclasses.replace(plan, in_legs=len(legs) > 1), mesh)
     placed = devices.everywhere(shared._replace(checkpoints=None), mesh)
 
     def arguments(call: int, carried: engine.Carried | None) -> tuple:
