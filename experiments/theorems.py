@@ -36,9 +36,9 @@ def main(job: run.Job) -> int:
 
 
 def more_help() -> str:
-    from foundations import theorems
+    from foundations.run.sources import claims
 
-    return "Claims:\n" + "\n".join(f"  {entry.id:<31} {entry.source}" for entry in theorems.CATALOGUE.values())
+    return "Claims:\n" + "\n".join(f"  {name:<31} {source}" for name, source in claims())
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from foundations.tasks.predictor import Predictor
 from foundations.tasks.tagger import Tagger
 from foundations.text import word2vec
 from foundations.text.vocabulary import Vocabulary
+from foundations.theorems import CATALOGUE, Check, Lab
 
 IDS, LABELS = np.full((8, 5), 3, np.int32), np.arange(8) % 2
 LSTM, DECODER = Recurrent("lstm", 2, bidirectional=True), Transformer(4, 1, 2, 8, causal=True, dropout=0.1)
@@ -98,3 +99,10 @@ def test_in_float32_an_exactly_tight_rate_holds_and_a_faster_one_is_refuted(floa
 
     claim = Claim("rate", lambda c, steps: optax.sgd(0.1), measures.squared_distance, bound, batch_size=None)
     assert check(claim, problem, steps=2000).verdict == verdict
+
+
+@pytest.mark.parametrize("name", ["armijo-stationarity", "line-search-stationarity", "gd-tight-convex"])
+def test_entries_that_run_close_to_rounding_keep_their_verdicts_in_float32(float32, name):
+    with devices.precision():
+        checks = [found for found in CATALOGUE[name].checks(Lab()) if isinstance(found, Check)]
+    assert checks and all(found.result.verdict == found.expected for found in checks)

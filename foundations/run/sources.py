@@ -1,6 +1,7 @@
 """Finds and loads experiment scripts and their configs, in a checkout or in an installed wheel."""
 
 import ast
+import re
 import sys
 import traceback
 import types
@@ -39,3 +40,20 @@ def blame(error: BaseException, path: Path) -> str | None:
         return f"{path}, line {error.lineno}: `{(error.text or '').strip()}`: SyntaxError: {error.msg}"
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     return f"{path}, line {frames[-1].lineno}: `{frames[-1].line}`: {message}" if frames else None
+
+
+def claims() -> list[tuple[str, str]]:
+    """Each entry's id and source, read from the code: importing the catalogue would make --help wait for JAX."""
+    found = []
+    for path in Path(__file__).parents[1].glob("theorems/**/*.py"):
+        for node in ast.parse(path.read_bytes()).body:
+            match node:
+                case ast.Assign(value=ast.Call(func=ast.Name(id="Entry" | "beyond" as kind), args=arguments)):
+                    name, *texts = map(ast.literal_eval, arguments[:3])
+                    found.append((name, texts[0] if kind == "Entry" else f"{texts[1]}, beyond the book: {texts[0]}"))
+
+    def place(claim: tuple[str, str]) -> tuple:
+        number = re.search(r"[A\d](\.\d+)+|B\d+|$", claim[1])
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(2), number[0] if number else ""), claim
+
+    return sorted(found, key=place)

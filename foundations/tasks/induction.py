@@ -81,9 +81,10 @@ def induction(config: ConfigDict, desk: Desk) -> Outcome:
         Bars("Copying, with each kind of head ablated", "share of repeated letters predicted", shown),
         *training.learning_curves(state),
     ]
-    lead = f"The model copies {accuracy['none']:.1%} of repeated letters. Without its {found.sum()} induction heads it "
-    lead += f"copies {accuracy['induction']:.1%}; without the {groups['other'].sum()} heads that are neither those nor "
-    lead += f"previous-token heads, {accuracy['other']:.1%}. These findings carry no verdict."
+    lead = f"The model copies {accuracy['none']:.1%} of repeated letters. It copies {accuracy['induction']:.1%} "
+    lead += f"without its {found.sum()} induction heads, {accuracy['previous_token']:.1%} without the {feeding.sum()} "
+    lead += f"that feed them, and {accuracy['other']:.1%} without the other {groups['other'].sum()}. "
+    lead += "These findings carry no verdict."
     metrics = {f"copying_without_{name}": value for name, value in accuracy.items()}
     metrics |= {"induction_heads": int(found.sum()), "parameters": training.size(law.params)}
     example = inspection.inspect(model, law, config.prompt or "catDOG42catpigDOGpig42D", desk)

@@ -7,6 +7,7 @@ import optax
 from foundations import optim, problems
 from foundations.claims import Result, all_of, at_most, equal, not_applicable, provided
 from foundations.claims.result import Condition
+from foundations.devices import epsilon
 from foundations.problems import Problem
 from foundations.theorems import instances
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
@@ -118,7 +119,8 @@ def armijo_checks(lab: Lab) -> Findings:
     yield as_printed("θ = 0 and s = 2 on x²/2", provided(cycles, critical(parabola, 1.0)), draw=True)
     rippled = instances.on_line("ripples", _rippled, 1.0)
     leftward = optax.stateless(lambda g, params: jnp.ones_like(g))
-    run = walk(rippled, optax.chain(leftward, optim.armijo(1.0, 0.5, 0.5)), 40)
+    halvings = int(-0.77 * np.log2(epsilon()))  # 40 in float64; rounding soon hides the ripples after that
+    run = walk(rippled, optax.chain(leftward, optim.armijo(1.0, 0.5, 0.5)), halvings)
     halves = equal(run.x[1:, 0], 0.5**run.steps, ("xₖ", "2⁻ᵏ"), steps=run.steps)
     yield as_printed("a gradient that is not continuous", provided(halves, critical(rippled, 0.0)))
 

@@ -68,7 +68,7 @@ def descend(problem: Problem, sizes: np.ndarray) -> Walk:
 def while_visible(run: Walk, problem: Problem) -> Walk:
     """The first steps, up to where the decrease that a gradient step promises would drown in the rounding of f."""
     promised = run.g2 / max(problem.constants.smoothness or 1.0, 1.0)
-    visible = np.append(promised > 1e6 * epsilon() * run.size, False)
+    visible = np.append(promised > min(1e6 * epsilon(), 1e-4) * run.size, False)
     return jax.tree.map(lambda values: values[: np.argmin(visible) + 1], run)
 
 

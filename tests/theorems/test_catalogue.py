@@ -9,6 +9,7 @@ from foundations import InputError, check, precision, problems
 from foundations.data.shipped import shipped_tables
 from foundations.problems.spot_check import spot_check
 from foundations.report.page import typeset
+from foundations.run import sources
 from foundations.theorems import CATALOGUE, Check, Lab, instances, select, sgd_convex, sgd_strongly_convex
 
 LAB = Lab(shipped_tables(), steps=100)
@@ -159,3 +160,7 @@ def test_claims_are_chosen_by_id_number_or_section(names, ids):
 def test_chapter_three_includes_its_appendix():
     assert len(select("3")) == 19
     assert len(select("B")) == 17
+
+
+def test_help_lists_the_catalogue():
+    assert dict(sources.claims()) == {entry.id: entry.source for entry in CATALOGUE.values()}

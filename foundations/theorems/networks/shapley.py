@@ -10,7 +10,6 @@ from foundations.theorems.entry import Entry, Findings, control, corrected
 from foundations.theorems.lab import Lab
 
 PLAYERS = 6
-SOURCE = "Shapley (1953), named in section 6.1.3"
 BITS = 2 ** np.arange(PLAYERS)
 
 
@@ -36,7 +35,7 @@ def efficiency_checks(lab: Lab) -> Findings:
 
 EFFICIENCY = Entry(
     "shapley-efficiency",
-    SOURCE,
+    "Shapley (1953), named in section 6.1.3",
     "Shapley values add up to the whole",
     chapter="6",
     statement=r"With $v(S)$ the worth of a set $S$ of the $n$ features,"
@@ -59,7 +58,7 @@ def symmetry_checks(lab: Lab) -> Findings:
 
 SYMMETRY = Entry(
     "shapley-symmetry",
-    SOURCE,
+    "Shapley (1953), named in section 6.1.3",
     "Features that do the same get the same value",
     chapter="6",
     statement=r"If $v(S \cup \{i\}) = v(S \cup \{j\})$ for every $S$ with neither, then $\phi_i = \phi_j$.",
@@ -77,7 +76,7 @@ def null_checks(lab: Lab) -> Findings:
 
 NULL_PLAYER = Entry(
     "shapley-null-player",
-    SOURCE,
+    "Shapley (1953), named in section 6.1.3",
     "A feature that changes nothing gets nothing",
     chapter="6",
     statement=r"If $v(S \cup \{i\}) = v(S)$ for every $S$, then $\phi_i = 0$.",
