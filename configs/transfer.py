@@ -4,7 +4,13 @@ from ml_collections import ConfigDict
 
 VARIANTS = {
     "classify": {"task": "classify"},
-    "language_model": {"task": "language_model", "data": "python", "steps": 100, "batch_size": 8},
+    "language_model": {
+        "task": "language_model",
+        "data": "python",
+        "steps": 100,
+        "batch_size": 8,
+        "learning_rate": 0.003,
+    },
     "prompt": {"task": "prompt", "model": "distilbert/distilgpt2"},
 }
 
@@ -19,11 +25,11 @@ def get_config() -> ConfigDict:
     config.text = ""  # the column of texts; empty means any that is found
     config.sizes = ""  # how many examples to train on, separated by commas; empty means 20, 100, 500 and all
     config.seeds = 3  # draws of the examples, for each size
-    config.steps = 200  # of each run
+    config.steps = 400  # of each run
     config.batch_size = 32  # examples at each step
     config.dropout = 0.1  # of a classifier's embeddings
     config.optimizer = "adam"  # one of ours or optax's
-    config.learning_rate = 0.003  # at its peak, for both starts
+    config.learning_rate = 0.01  # at its peak, for both starts
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none
     config.weight_decay = 0.0  # as in AdamW

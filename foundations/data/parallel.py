@@ -13,9 +13,10 @@ from foundations.errors import InputError
 Pair: TypeAlias = tuple[str, str]
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_TARGET = "target|tgt|trg|output|translation"
 _HEADING = re.compile(
-    r"source|target|src|tgt|trg|input|output|text|translation|original|english|spanish|german|french|portuguese"
-    r"|italian|inglés|español|deutsch|en|es|de|fr|pt|eng|spa|deu|fra",
+    rf"({_TARGET}|source|src|input|text|original|english|spanish|german|french|portuguese|italian|dutch|russian|chinese"
+    r"|japanese|korean|arabic|hindi|inglés|español|deutsch|en|es|de|fr|pt|eng|spa|deu|fra)([_ ](text|sentence)s?)?",
     re.IGNORECASE,
 )
 
@@ -84,10 +85,19 @@ def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
     if _has_quoting(list(itertools.chain(*rows.values()))):
         rows = {n: [cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in row] for n, row in rows.items()}
         notes.append("The quotation marks round cells are a spreadsheet's, and were removed.")
-    if sum(bool(_HEADING.fullmatch(cell.strip())) for cell in rows[first]) >= 2:
+    names = [match[1].lower() for cell in rows[first] if (match := _HEADING.fullmatch(cell.strip()))]
+    if len(names) >= 2:
         notes.append(f"Line {first} names the columns: {', '.join(rows.pop(first))}.")
     columns = [0, 1] if len(heading) == 2 or not rows else _two_columns(list(zip(*rows.values(), strict=True)), path)
-    notes += [f"The sentences are in columns {columns[0] + 1} and {columns[1] + 1}."] * (len(heading) > 2)
+    if len(names) >= 2 and names[0] in _TARGET.split("|"):
+        columns.reverse()
+    notes += [f"The source is in column {columns[0] + 1}, and its translation in {columns[1] + 1}."] * (
+        columns != [0, 1]
+    )
+    if len(rows) > 2 and [row[columns[0]].strip() for row in rows.values()] in (
+        [str(i + k) for i in range(len(rows))] for k in (0, 1)
+    ):
+        raise InputError(f"{path}: column {columns[0] + 1} only numbers the lines; remove it, or add the translations")
     for number, row in rows.items():
         for side, column in zip(("source", "translation"), columns, strict=True):
             if not row[column].strip():
@@ -96,9 +106,10 @@ def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
 
 
 def _has_quoting(cells: list[str]) -> bool:
-    """A spreadsheet quotes every cell, or only those with a comma or a quotation mark, which it doubles."""
+    """A spreadsheet quotes all text, or only those with a comma or a quotation mark, which it doubles."""
     marked = [_QUOTED.fullmatch(cell) for cell in cells if '"' in cell]
-    needed = all(match and (len(marked) == len(cells) or set(match[1]) & set('",;')) for match in marked)
+    words = [cell for cell in cells if not re.fullmatch(r"[\d.]*", cell)]
+    needed = all(match and (len(marked) == len(words) or set(match[1]) & set('",;')) for match in marked)
     return bool(marked) and needed
 
 

@@ -74,9 +74,8 @@ def read_treebank(source: str | Path, role: str = "train") -> Treebank:
 
 
 def is_conllu(text: str) -> bool:
-    """Whether it is meant to be: its first line that is no comment starts with an id, and has more columns."""
-    first = next((line for line in text.split("\n") if line.strip() and not line.startswith("#")), "")
-    return bool(re.match(r"1(-\d+)?(\t[^\t]*\t|( +\S+){1,8} +_( |$))|0\.1\t", first))
+    """Whether it is meant to be: an early line starts with an id, and has many columns."""
+    return bool(re.search(r"^ *\d+([-.]\d+)?((\t[^\t\n]*){3}|( +\S+){1,8} +_( |$))", text[:10_000], re.MULTILINE))
 
 
 def parse(text: str, path: Path) -> list[Sentence]:

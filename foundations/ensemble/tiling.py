@@ -105,8 +105,9 @@ def run_tiles(
         keeper = None
         if hasattr(progress, "checkpoints") and max(total * work, 50) * int(checkpoints[-1]) > LONG_WORK:
             text = program.lower(*arguments(0, None)).as_text()
-            keeper = stack.enter_context(progress.checkpoints(text, (shared, settings, paths, len(legs))))  # type: ignore[union-attr]
-            state = keeper.restore(state)
+            if "callback" not in text:  # a function that runs on the host could change, and the text would not
+                keeper = stack.enter_context(progress.checkpoints(text, (shared, settings, paths, len(legs))))  # type: ignore[union-attr]
+                state = keeper.restore(state)
         running: collections.deque = collections.deque()
         carried, queue = state.carried, 4 if len(legs) == 1 else 1  # a short queue keeps the devices busy
         for call in range(state.step, calls):

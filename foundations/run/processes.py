@@ -39,8 +39,8 @@ def joined(request: str) -> Iterator[None]:
             f"set {SETTINGS[0]} to HOST:PORT, {SETTINGS[1]} to a count, and {SETTINGS[2]} to a number from 0"
         )
     print(f"Process {number} of {count} is waiting for the others at {address}.", file=sys.stderr, flush=True)
-    if int(number):
-        _await_first(address)
+    host, _, port = address.rpartition(":")
+    (_await_first if int(number) else _require_free)(host.strip("[]"), int(port))
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     waits = {"initialization_timeout": JOIN_SECONDS, "heartbeat_timeout_seconds": SILENT_SECONDS}
     where = {"coordinator_bind_address": address, "cluster_detection_method": "deactivate"}
@@ -96,11 +96,18 @@ def _several() -> bool:
     return "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized()
 
 
-def _await_first(address: str) -> None:
-    """JAX would abort with a stack trace."""
-    (host, _, port), end = address.rpartition(":"), time.monotonic() + JOIN_SECONDS
+def _require_free(host: str, port: int) -> None:
+    """Here and below, JAX would crash."""
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"process 0 cannot listen at {host}:{port} ({error}); mend {SETTINGS[0]}") from None
+
+
+def _await_first(host: str, port: int) -> None:
+    end = time.monotonic() + JOIN_SECONDS
     while time.monotonic() < end:
-        with contextlib.suppress(OSError), socket.create_connection((host.strip("[]"), int(port)), timeout=5):
+        with contextlib.suppress(OSError), socket.create_connection((host, port), timeout=5):
             return
         time.sleep(0.2)
-    raise InputError(f"process 0 did not answer at {address} in {JOIN_SECONDS} s; start it, or mend {SETTINGS[0]}")
+    raise InputError(f"process 0 did not answer at {host}:{port} in {JOIN_SECONDS} s; start it, or mend {SETTINGS[0]}")

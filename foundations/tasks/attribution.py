@@ -16,7 +16,7 @@ from foundations.errors import InputError
 from foundations.explain.shapley import Shapley, of_game, shapley_values
 from foundations.figures import Bars
 from foundations.tasks import networks
-from foundations.tasks.documents import Documents
+from foundations.tasks.documents import Documents, Tokens
 from foundations.tasks.goals import Quantity
 from foundations.tasks.inputs import Columns
 from foundations.tasks.outcome import Desk, Outcome, Part
@@ -69,7 +69,21 @@ def _cases(model: Predictor, config: ConfigDict, desk: Desk) -> dict[str, Any]:
     for place, case in cases.items():
         if texts and not 0 < (words := len(case.split())) <= MAX_WORDS:
             raise InputError(f"{place} has {words:,} words, and a text to explain needs from 1 to {MAX_WORDS}")
+        if isinstance(tokens := getattr(model.inputs, "vectors", None), Tokens):
+            cases[place] = _as_read(tokens, case, place, desk)
     return cases
+
+
+def _as_read(tokens: Tokens, text: str, place: str, desk: Desk) -> str:
+    """Words past the model's length had no say, but would slide into view as others are deleted."""
+    words = text.split()
+    ends = range(1, len(words) + 1)
+    read = next((n for n in ends if len(tokens.tokenizer.split(" ".join(words[:n]))) >= tokens.length), len(words))
+    if read < len(words):
+        desk.note(
+            f"The model reads {tokens.length:,} tokens, so only the first {read:,} words of {place} are explained."
+        )
+    return " ".join(words[:read])
 
 
 def _explained(model: Predictor, example: Any) -> tuple[str, Callable]:

@@ -68,7 +68,7 @@ def fit(
     may_stop = bool(config.tolerance or (config.patience and validation is not None))
     with precision(config.precision):
         require_room(objective, optimizer, config.seeds, hessian=config.optimizer == "newton")
-        _require_room_for_batch(objective, batches, config.seeds)
+        require_room_for_batch(objective, batches, config.seeds)
         checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
 
         def observe(state: State) -> None:
@@ -100,7 +100,7 @@ def require_room(
         raise InputError(f"{held}, and the limit is {MAX_NUMBERS:,}; choose fewer seeds or a smaller model")
 
 
-def _require_room_for_batch(objective: Objective, batches: Epochs, seeds: int) -> None:
+def require_room_for_batch(objective: Objective, batches: Epochs, seeds: int) -> None:
     """Adds up what backpropagation keeps of one batch, from shapes alone."""
 
     def kept(key: jax.Array, examples: Tree) -> Tree:

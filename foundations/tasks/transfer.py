@@ -57,6 +57,8 @@ def transfer(config: ConfigDict, desk: Desk) -> Outcome:
     desk.note(f"The model in {config.model} does not know {unknown:.1%} of the training tokens.")
     schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
     optimizer = learning.recipe(config.optimizer, config.learning_rate, steps=config.steps, **schedule)
+    config = training.settled(config, {}, batch_size=min(config.batch_size, sizes[-1]))
+    training.require_room_for_batch(job.objective, learning.Epochs(job.train, config.batch_size), 1)
     ledger = Ledger(desk.open(), (job.train, job.test, law.params), desk.say)
     scores = np.zeros((len(STARTS), config.seeds, len(sizes)))
 
@@ -149,7 +151,7 @@ def _trained(
     that all sizes share one compiled program."""
     chosen = np.random.default_rng(seed).permutation(learning.batches.count(job.train))[:size]
     held = min(size // 5, VALIDATION)
-    parts = np.resize(chosen[held:], max(most, config.batch_size)), np.resize(chosen[:held], VALIDATION)
+    parts = np.resize(chosen[held:], most), np.resize(chosen[:held], VALIDATION)
     train, validation = (jax.tree.map(lambda leaf, rows=rows: leaf[rows], job.train) for rows in parts)
 
     def started(state: State) -> State:

@@ -5,6 +5,7 @@ import functools
 from typing import Any
 
 import numpy as np
+import regex
 from ml_collections import ConfigDict
 
 from foundations.data import named
@@ -45,7 +46,8 @@ def translate(config: ConfigDict, desk: Desk) -> Outcome:
             f"a language has {tokens:,} tokens, and the limit is {MAX_TOKENS:,}; use bpe, with fewer merges"
         )
     configs = [_settled(config, name, bitext) for name in MODELS if config.model in (name, "compare")]
-    models = [Translator(sides[0], sides[1], config.length, _network(own, *sides)) for own in configs]
+    reverse = config.direction == "reverse"
+    models = [Translator(sides[0], sides[1], config.length, _network(own, *sides), reverse=reverse) for own in configs]
     validation = [(source, references[0]) for source, references in bitext.validation]
     examples = (
         _examples(models[0], bitext.train, "training", desk),
@@ -62,10 +64,13 @@ def translate_file(model: Translator, source: str, beams: int, desk: Desk) -> Ou
     """Line by line. Pairs, or two parallel files, are scored too."""
     whole = named.named_set(source) or ("," in source and not named.is_path(source))
     lines, trials = [] if whole else read_lines(named.locate(source)[0]), []
-    if whole or (lines and all("\t" in line.strip() for line in lines if line.strip())):
+    if whole or 2 * sum("\t" in line.lstrip() for line in lines) > sum(bool(line.strip()) for line in lines):
         _, pairs, notes = read_pairs(source, "test" if named.has(source, "test") else "train")
-        lines, trials = [a for a, _ in pairs], [Trial(a, [b]) for a, b in pairs]
-        desk.note("These are pairs: the first of each is translated, and the second is its reference.", *notes)
+        trials = [Trial(b, [a]) if model.reverse else Trial(a, [b]) for a, b in pairs]
+        lines, side = [trial.source for trial in trials], "second" if model.reverse else "first"
+        desk.note(f"These are pairs: the {side} of each is translated, and the other is its reference.", *notes)
+    if several := sum(bool(regex.search(r"\p{Ll}{2}[.!?] +[¿¡]?\p{Lu}", line)) for line in lines):
+        desk.note(f"Lines that seem to hold several sentences: {several:,}. Put one on each line, or some may be lost.")
     if not lines:
         raise InputError(f"{source} is empty; give it a sentence on each line")
     _note_limits(model, lines, desk)

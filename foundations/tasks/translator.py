@@ -51,6 +51,7 @@ class Translator:
     length: int
     network: EncoderDecoder
     params: Tree = None
+    reverse: bool = False  # whether it goes from the second side of a pair to the first
 
     def example(self, source: str, target: str) -> tuple[np.ndarray, np.ndarray]:
         """Each side with its END."""

@@ -47,7 +47,11 @@ class Segmenter:
     def of(cls, words: Iterable[str], contractions: Iterable[tuple[str, Sequence[str]]]) -> Self:
         whole = collections.Counter(map(_plain, words))
         split = collections.Counter((_plain(token), tuple(map(_plain, parts))) for token, parts in contractions)
-        usual = {token: parts for (token, parts), count in reversed(split.most_common()) if count >= whole[token]}
+        usual = {
+            token: parts
+            for (token, parts), count in reversed(split.most_common())
+            if count >= (whole[token] if "'" in token else max(3, 5 * whole[token]))  # "ill" is not always "I'll"
+        }
         dotted = [word for word in whole if regex.fullmatch(r"(\p{L}+\.)+", word) and whole[word] >= whole[word[:-1]]]
         return cls(usual, tuple(sorted(dotted, key=lambda word: (-len(word), word))))
 

@@ -41,8 +41,14 @@ def test_a_malformed_line_is_named(text, message):
         treebanks.parse(text, Path("t"))
 
 
+def test_a_treebank_with_a_bad_first_line_is_not_taken_for_prose():
+    assert treebanks.is_conllu("ID\tFORM\n" + VOY) and not treebanks.is_conllu("1 day\nlater\ton")
+
+
 def test_plain_text_is_cut_as_the_treebank_was():
-    segmenter = Segmenter.of(["Mr.", "no", "no", "no."], [("del", ["de", "el"]), ("don't", ["do", "n't"])])
+    segmenter = Segmenter.of(
+        ["Mr.", "no", "no", "no."], [("del", ["de", "el"])] * 3 + [("don't", ["do", "n't"]), ("ya", "ya")]
+    )
     found = segmenter.sentences('Mr. Pi said "no." Del río, 3.5 isn’t a@b.org! ¿Ya?')
     written = conllu.parse(treebanks.written(map(treebanks.sentence_of, found)))
     assert [[word["form"] for word in own if isinstance(word["id"], int)] for own in written] == [
@@ -63,6 +69,8 @@ def test_the_baseline_takes_each_words_commonest_tag_and_else_the_commonest_of_a
         'Say "no", Ana.\tDi "no".\n\nGo.\t Ve. \n\n',
         'english\tspanish\r\n"Say ""no"", Ana."\t"Di ""no""."\r\nGo.\tVe.',
         'Say "no", Ana.\tDi "no".\tCC-BY 2.0 (France) #1\nGo.\tVe.\tCC-BY 2.0 (France) #2\n',
+        'target_text\tsource_text\nDi "no".\tSay "no", Ana.\nVe.\tGo.',
+        '"id"\t"en"\t"es"\n1\t"Say ""no"", Ana."\t"Di ""no""."\n2\t"Go."\t"Ve."',
         '1\tSay "no", Ana.\t7\tDi "no".\n2\tGo.\t9\tVe.\n',
     ],
 )
@@ -82,6 +90,7 @@ def test_pairs_are_read_as_people_save_them(tmp_path, text):
         (["a\tx\nb\ty\tz\n"], "line 2 has 3 columns"),
         (["a\tx\tm\n"], "3 columns of text"),
         (["\n"], "no pair"),
+        (["1\ta\n2\tb\n3\tc\n"], "only numbers the lines"),
     ],
 )
 def test_bad_pairs_are_refused_with_their_line(tmp_path, monkeypatch, files, message):

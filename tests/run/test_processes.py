@@ -74,6 +74,15 @@ def test_processes_with_different_commands_are_refused(tmp_path, monkeypatch):
         assert all(status == 2 and "has another command" in said for status, said in ended(processes))
 
 
+def test_a_port_that_is_taken_is_named(command, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setenv("FOUNDATIONS_COORDINATOR", f"127.0.0.1:{taken.getsockname()[1]}")
+        monkeypatch.setenv("FOUNDATIONS_PROCESSES", "2")
+        monkeypatch.setenv("FOUNDATIONS_PROCESS_ID", "0")
+        status, output, _ = command("optimizers")
+    assert status == 2 and "cannot listen" in output.err
+
+
 @pytest.mark.parametrize("name", ["FOUNDATIONS_PROCESSES", "FOUNDATIONS_PRECISION"])
 def test_a_bad_setting_is_named(command, monkeypatch, name):
     monkeypatch.setenv(name, "2")

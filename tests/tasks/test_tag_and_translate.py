@@ -37,8 +37,10 @@ def test_a_translator_learns_to_reverse_resumes_and_keeps_long_sentences_in_the_
     words = list(itertools.product("abcd", repeat=4))
     Path("from").write_text("".join(" ".join(own) + "\n" for own in words) + "a " * 7)
     Path("to").write_text("".join(" ".join(own[::-1]).upper() + "\n" for own in words) + "A " * 7)
-    Path("test").write_text("a b c d\tD C B A\nb b c a d d a c\tA C B B C A D D\n")
-    run = options("data=from,to test_data=test width=32 dimensions=8 steps=150 length=4 optimizer=adam")
+    Path("test").write_text("D C B A\ta b c d\nA C B B C A D D\tb b c a d d a c\n")
+    run = options(
+        "data=to,from direction=reverse test_data=test width=32 dimensions=8 steps=150 length=4 optimizer=adam"
+    )
     run = "translate:dot", *run, *options("learning_rate=0.03 checkpoint_seconds=0.3"), WORK
     status, output, first = command(*run)
     assert status == 0 and Path("work/translations.txt").read_text() == "D C B A\nA C B B C A D D\n"
@@ -50,6 +52,7 @@ def test_a_translator_learns_to_reverse_resumes_and_keeps_long_sentences_in_the_
     shutil.rmtree("work/checkpoints/150")
     assert command(*run)[2]["metrics"] == first["metrics"] and Path("work/model/model.json").read_text() == model
 
+    assert "BLEU 100.00" in command("predict", *options("model=work data=test"), "--workdir=pairs")[1].out
     Path("new").write_text("d a b b\n\nc c a d\n")
     command("predict", *options("model=work data=new beams=1"), "--workdir=new-work")
     assert json.loads(Path("new-work/results.json").read_text())["predictions"] == ["B B A D", "", "D A C C"]
