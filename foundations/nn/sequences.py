@@ -4,7 +4,7 @@ A body is `Window`, `Recurrent` or `Transformer`. Each maps (vectors, which are 
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as linen
 import jax.numpy as jnp
@@ -41,6 +41,20 @@ def embedding(module: linen.Module, vocabulary: int, width: int, spread: float, 
     return jnp.asarray(module.param(name, linen.initializers.normal(spread, float), (vocabulary, width)))
 
 
+class _Rows(NamedTuple):
+    """table[ids], for a layer that only multiplies it. With few kinds of token, multiplying the table is less work."""
+
+    table: Array
+    ids: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ids), self.table.shape[1]
+
+    def __matmul__(self, matrix: Array) -> Array:
+        return (self.table @ matrix)[self.ids]
+
+
 class NextToken(linen.Module):
     """The logits of the next token at each place, or `at` one. If `tied`, the output weights are the embeddings."""
 
@@ -55,7 +69,9 @@ class NextToken(linen.Module):
     @linen.compact
     def __call__(self, tokens: Array, memory: Any = None, at: Any = None) -> tuple[Array, Any]:
         table = embedding(self, self.vocabulary, self.dimensions, 0.1)
-        y, memory = self.body(table[jnp.maximum(tokens, 0)], tokens != PADDING, memory)
+        ids = jnp.maximum(tokens, 0)
+        few = isinstance(self.body, Recurrent) and self.vocabulary <= min(4 * len(ids), 256)
+        y, memory = self.body(_Rows(table, ids) if few else table[ids], tokens != PADDING, memory)
         y = y if at is None else y[at][None]
         logits = y @ table.T if self.tied else affine(self, "output", y, self.vocabulary)
         return logits if at is None else logits[0], memory

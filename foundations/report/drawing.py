@@ -131,7 +131,7 @@ def _label_powers(axis: Any) -> None:
         axis.set_major_locator(ticker.FixedLocator(powers[(powers >= low) & (powers <= high)], nbins=7))
 
     def label(power: float, position: int) -> str:
-        if 3 < power < 7 and high - low <= 2.2:
+        if 2.999 < power < (7 if high - low <= 2.2 else 4.001):
             return f"{10**power:,.0f}"
         if -3 <= power <= 4 or power != round(power):
             return f"{10**power:.5g}"
@@ -170,7 +170,7 @@ def _bars(axes: Any, figure: Bars) -> None:
     bars = axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
     axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
     axes.invert_yaxis()
-    axes.margins(x=0.3)
+    axes.margins(x=0.6 if values.min(initial=0) < 0 else 0.3)
     axes.set_xlabel(figure.axis_label)
 
 

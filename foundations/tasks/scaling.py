@@ -74,7 +74,13 @@ def _fitted(title: str, sizes: np.ndarray, tokens: np.ndarray, losses: np.ndarra
     for name, symbol, value in zip(NAMES, "EAαBβ", fit.constants, strict=True):
         least, most = fit.interval(name)
         metrics |= {name: value, f"{name}_low": least, f"{name}_high": most}
-        table.append([f"{symbol}, the {name.replace('_', ' ')}", f"{value:.3g}", f"{least:.3g} to {most:.3g}"])
+        table.append(
+            [
+                f"{symbol}, the {name.replace('_', ' ')}",
+                f"{round(value, 4):.3g}",
+                f"{round(least, 4):.3g} to {most:.3g}",
+            ]
+        )
         if ("exponent" in name and not 1e-3 < least <= most < MAX_EXPONENT - 1e-3) or (
             name == "floor" and least < 1e-3
         ):

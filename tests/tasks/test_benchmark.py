@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from foundations.benchmarks import ensembles
+from foundations.tasks import benchmarking
+
+
+@pytest.mark.parametrize("method", ensembles.RATES)
+def test_the_engine_and_its_peers_do_the_same_work(method):
+    """With one signed row there is no chance, so all must reach the same loss."""
+    work = ensembles.Work(np.array([[1.0, 2], [-1, -2]]), np.array([1.0, -1]), method, seeds=2, steps=30)
+    losses = [prepare(work)(0) for prepare in (ensembles.by_us, ensembles.by_plain_jax, ensembles.by_numpy)]
+    assert losses == pytest.approx([losses[0]] * 3, rel=1e-10) and losses[0] < np.log(2) - 0.01
+
+
+def test_a_race_gives_a_ratio_and_a_missing_peer_is_skipped_by_name(command, monkeypatch):
+    pytest.importorskip("nltk")
+    monkeypatch.setitem(benchmarking.RACES, "torch", ("no_such_peer", None))
+    status, output, results = command("benchmark", "--config.peers=torch,nltk", "--config.rounds=1", "--workdir=work")
+    assert status == 0 and list(results["metrics"]) == ["nltk_parses"]
+    assert results["notes"] == ["no_such_peer is not installed, so it was skipped."]
+    assert output.out.count("6,918 trees") == 2  # the first ten Catalan numbers, added up
