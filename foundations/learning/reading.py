@@ -19,13 +19,10 @@ from foundations.trees import Tree
 LOGITS = 8_000_000  # in memory at once, when scoring
 
 
-def windows(stream: np.ndarray, context: int, stride: int = 0) -> np.ndarray:
-    """Rows of context + 1 tokens, each beginning where the one before ends, so that every token is a target once.
-
-    With a `stride`, they begin that far apart.
-    """
+def windows(stream: np.ndarray, context: int) -> np.ndarray:
+    """Rows of context + 1 tokens, each beginning where the one before ends, so that every token is a target once."""
     padded = np.pad(stream, (0, -(len(stream) - 1) % context), constant_values=PADDING)
-    return np.lib.stride_tricks.sliding_window_view(padded, context + 1)[:: stride or context].copy()
+    return np.lib.stride_tricks.sliding_window_view(padded, context + 1)[::context].copy()
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,10 @@ def trained(config: ConfigDict, corpus: Corpus, desk: Desk) -> tuple[LanguageMod
     each = min(config.batch_size, len(examples)) * config.context
     steps = config.steps or max(1, min(BUDGET // each, max(LEAST_STEPS, 2 * len(corpus.train) // each)))
     if (passes := min(steps * each // examples.size, MAX_OVERLAP // examples.size)) > 2:  # or it learns them by heart
-        stream = corpus.train[: len(examples) * config.context + 1]
-        examples = windows(stream, config.context, -(-config.context // passes))
+        starts = np.random.default_rng(config.root_seed).permutation((len(examples) - 1) * config.context + 1)
+        examples = np.append(examples[:, :-1], examples[-1, -1])[
+            starts[: passes * len(examples), None] + np.arange(config.context + 1)
+        ]
     state = training.fit(law.objective(), examples, validation, config, desk, steps, every=-(-steps // EVALUATIONS))
     law = dataclasses.replace(law, params=training.best_params(state, 0))
     metrics = {"train_tokens": corpora.targets(corpus.train), "tokens_seen": state.step * each, "steps": state.step}

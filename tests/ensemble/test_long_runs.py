@@ -67,7 +67,8 @@ def test_an_interrupted_ensemble_resumes_with_the_same_bits_and_another_one_does
 
 def test_a_program_that_calls_python_keeps_no_checkpoint(problem, monkeypatch, tmp_path):
     def measure(problem, s):
-        return jax.pure_callback(np.copy, s.params, s.params, vmap_method="expand_dims")
+        x = s.params.astype(np.float32)
+        return jax.pure_callback(np.copy, x, x, vmap_method="expand_dims")
 
     monkeypatch.setattr(tiling, "LONG_WORK", 0)
     simulate(problem, optax.sgd(0.1), steps=3, measure=measure, progress=Resumable(tmp_path))
