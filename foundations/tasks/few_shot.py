@@ -53,7 +53,7 @@ def few_shot(config: ConfigDict, desk: Desk) -> Outcome:
     if "{text}" not in config.template:
         raise InputError("the template needs {text}, where each text goes; the label follows its end")
     test = test.rows(np.random.default_rng(config.root_seed).permutation(len(test))[: config.test_rows])
-    desk.note(", ".join(f"The class {a!r} is written {b!r}" for a, b in zip(goal.names, labels, strict=True)) + ".")
+    desk.note(" ".join(f"The class {a!r} is written {b!r}." for a, b in zip(goal.names, labels, strict=True)))
     if cut := sum(len(text.split()) > MAX_WORDS for text in test.features[0].values):
         desk.note(f"Test texts that are cut after {MAX_WORDS} words: {cut:,}.")
     law, tokenizer = read_gpt2(config.model)

@@ -60,15 +60,11 @@ def fit(
     steps = steps or (config.epochs or max(4, -(-400 // batches.steps))) * batches.steps
     if lengths is not None and steps * batches.size * int(lengths.max()) > SHORT_RUN:
         batches = Epochs(examples, batches.size, lengths)
-    sizes: dict[str, Any] = {"steps": steps, "rows": learning.batches.count(examples), "batch_size": batches.size}
-    schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
-    optimizer = learning.recipe(config.optimizer, config.learning_rate, **schedule, **sizes)
     options = {name: config[name] for name in ("seeds", "root_seed", "patience", "tolerance")}
     fingerprint = checksum(flatten((examples, validation)))
     may_stop = bool(config.tolerance or (config.patience and validation is not None))
     with precision(config.precision):
-        require_room(objective, optimizer, config.seeds, hessian=config.optimizer == "newton")
-        require_room_for_batch(objective, batches, config.seeds)
+        optimizer = optimizer_for(objective, batches, steps, config.seeds, config)
         checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
 
         def observe(state: State) -> None:
@@ -89,6 +85,18 @@ def fit(
     return state
 
 
+def optimizer_for(
+    objective: Objective, batches: Epochs, steps: int, seeds: int, config: ConfigDict
+) -> optax.GradientTransformation:
+    """The config's optimizer, once the run is known to fit in memory."""
+    sizes: dict[str, Any] = {"rows": learning.batches.count(batches.examples), "batch_size": batches.size}
+    schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
+    optimizer = learning.recipe(config.optimizer, config.learning_rate, steps=steps, **schedule, **sizes)
+    require_room(objective, optimizer, seeds, hessian=config.optimizer == "newton")
+    _require_room_for_batch(objective, batches, seeds)
+    return optimizer
+
+
 def require_room(
     objective: Objective, optimizer: optax.GradientTransformation, seeds: int, hessian: bool = False
 ) -> None:
@@ -100,7 +108,7 @@ def require_room(
         raise InputError(f"{held}, and the limit is {MAX_NUMBERS:,}; choose fewer seeds or a smaller model")
 
 
-def require_room_for_batch(objective: Objective, batches: Epochs, seeds: int) -> None:
+def _require_room_for_batch(objective: Objective, batches: Epochs, seeds: int) -> None:
     """Adds up what backpropagation keeps of one batch, from shapes alone."""
 
     def kept(key: jax.Array, examples: Tree) -> Tree:

@@ -54,11 +54,9 @@ def transfer(config: ConfigDict, desk: Desk) -> Outcome:
         raise InputError(
             f"the model in {config.model} does not fit {job.name}: it knows {1 - unknown:.0%} of the tokens"
         )
-    desk.note(f"The model in {config.model} does not know {unknown:.1%} of the training tokens.")
-    schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
-    optimizer = learning.recipe(config.optimizer, config.learning_rate, steps=config.steps, **schedule)
-    config = training.settled(config, {}, batch_size=min(config.batch_size, sizes[-1]))
-    training.require_room_for_batch(job.objective, learning.Epochs(job.train, config.batch_size), 1)
+    desk.note(f"The model in {config.model} knows {1 - unknown:.1%} of the training tokens.")
+    largest = learning.Epochs(jax.tree.map(lambda leaf: leaf[: sizes[-1]], job.train), config.batch_size)
+    optimizer = training.optimizer_for(job.objective, largest, config.steps, 1, config)
     ledger = Ledger(desk.open(), (job.train, job.test, law.params), desk.say)
     scores = np.zeros((len(STARTS), config.seeds, len(sizes)))
 
@@ -180,8 +178,7 @@ def _compared(job: Job, sizes: list[int], scores: np.ndarray) -> Outcome:
     )
     metrics = {f"test_{job.score}_{STARTS[i]}_{sizes[j]}": value for (i, j), value in np.ndenumerate(medians)}
     metrics["parameters"] = training.size(jax.eval_shape(job.objective.init, jax.random.key(0)))
-    lead = f"Pretraining did better on every seed at {np.sum(wins == seeds)} of {len(sizes)} sizes, and on no seed at "
-    lead += f"{np.sum(wins == 0)}. These findings carry no verdict."
+    lead = f"Pretraining did better in {wins.sum()} of {scores[0].size} pairs of runs. This carries no verdict."
     text = "Both starts have the same network, tokens, steps and learning rate. Some of the examples choose the step."
     parts = [Part(f"The test {job.score}", text=text, table=table, figures=[figure])]
     return Outcome(

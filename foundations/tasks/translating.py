@@ -76,7 +76,7 @@ def translate_file(model: Translator, source: str, beams: int, desk: Desk) -> Ou
     _note_limits(model, lines, desk)
     translations = _translated(model, lines, beams, desk)
     metrics: dict[str, float] = {"sentences": len(lines)}
-    lead = f"{len(lines):,} lines are translated in {desk.open() / 'translations.txt'}."
+    lead = f"The translations are in {desk.open() / 'translations.txt'}, a line for each."
     if trials:
         metrics |= scores(translations, trials)[0]
         lead += f" BLEU {metrics['bleu']:.2f}, chrF {metrics['chrf']:.2f}."
