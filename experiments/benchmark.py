@@ -1,4 +1,4 @@
-"""Times worst cases, parsing and word2vec against their peers. Run it on an otherwise idle machine."""
+"""Times the engine, training, worst cases, parsing and word2vec against peers. Run it on an otherwise idle machine."""
 
 from foundations import run
 

@@ -1,27 +1,36 @@
-"""Theorems about learning algorithms, as experiments that can fail."""
+"""Theorems about learning algorithms, as experiments that can fail.
+
+The public names are those in `__all__`, here and in each module that it lists. All else may change between releases.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foundations import explain, learning, measures, nn, optim, problems, testing, worst_case
-    from foundations.claims import Claim, StepClaim, Verdict, check, check_class, hypotheses
-    from foundations.data.checkpoints import Resumable
+    from foundations.claims import Claim, Result, StepClaim, Verdict, check, check_class, hypotheses
+    from foundations.data.checkpoints import Checkpoints, Resumable
     from foundations.data.counterexamples import load_counterexample, save_counterexample
     from foundations.data.tables import read_table
     from foundations.devices import precision, use_all_cores
-    from foundations.ensemble import simulate
+    from foundations.ensemble import Trace, enumerate_paths, exact_means, simulate
     from foundations.errors import InputError
     from foundations.tasks.saved import load_model
 
+__version__ = "0.1.0"
 __all__ = [
+    "Checkpoints",
     "Claim",
     "InputError",
+    "Result",
     "Resumable",
     "StepClaim",
+    "Trace",
     "Verdict",
     "check",
     "check_class",
+    "enumerate_paths",
+    "exact_means",
     "explain",
     "hypotheses",
     "learning",
@@ -39,15 +48,14 @@ __all__ = [
     "use_all_cores",
     "worst_case",
 ]
-
 # Names load on first use, so that a mistyped flag is refused before JAX starts.
 _HOMES = {
-    "claims": ("Claim", "StepClaim", "Verdict", "check", "check_class", "hypotheses"),
-    "data.checkpoints": ("Resumable",),
+    "claims": ("Claim", "Result", "StepClaim", "Verdict", "check", "check_class", "hypotheses"),
+    "data.checkpoints": ("Checkpoints", "Resumable"),
     "data.counterexamples": ("load_counterexample", "save_counterexample"),
     "data.tables": ("read_table",),
     "devices": ("precision", "use_all_cores"),
-    "ensemble": ("simulate",),
+    "ensemble": ("Trace", "enumerate_paths", "exact_means", "simulate"),
     "errors": ("InputError",),
     "tasks.saved": ("load_model",),
 }

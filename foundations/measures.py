@@ -13,6 +13,17 @@ from foundations.errors import InputError
 from foundations.problems import Problem
 from foundations.trees import Scalar, Tree
 
+__all__ = [
+    "Measure",
+    "Snapshot",
+    "at_iterate",
+    "average_gap",
+    "gap",
+    "objective",
+    "squared_distance",
+    "squared_gradient",
+]
+
 
 class Snapshot(NamedTuple):
     """A run after `step` updates."""

@@ -5,6 +5,8 @@ from typing import Any
 from foundations.claims import Claim, Result, StepClaim, Verdict, check
 from foundations.problems import Problem
 
+__all__ = ["assert_holds", "assert_refuted"]
+
 
 def assert_holds(claim: Claim | StepClaim, problem: Problem, *, steps: int, **options: Any) -> Result:
     """Fails unless the verdict is `holds`; `inconclusive` and `not-applicable` fail too. Options go to `check`."""

@@ -5,9 +5,14 @@ from typing import Any, TypeAlias
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
+
+from foundations.errors import InputError
 
 Tree: TypeAlias = Any
 Scalar: TypeAlias = Any  # a Python number, or an array of shape () that may be traced
+
+subtract, zeros_like, select = optax.tree.sub, optax.tree.zeros_like, optax.tree.where
 
 
 def scale(factor: Scalar, x: Tree) -> Tree:
@@ -19,24 +24,12 @@ def add(x: Tree, y: Tree, factor: Scalar = 1) -> Tree:
     return jax.tree.map(jnp.add, x, scale(factor, y))
 
 
-def subtract(x: Tree, y: Tree) -> Tree:
-    return jax.tree.map(jnp.subtract, x, y)
-
-
 def dot(x: Tree, y: Tree) -> Scalar:
     return sum(jax.tree.leaves(jax.tree.map(lambda a, b: jnp.sum(a * b), x, y)))
 
 
 def squared_norm(x: Tree) -> Scalar:
     return dot(x, x)
-
-
-def zeros_like(x: Tree) -> Tree:
-    return jax.tree.map(jnp.zeros_like, x)
-
-
-def select(condition: Scalar, x: Tree, y: Tree) -> Tree:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), x, y)
 
 
 def take(rows: Tree, index: Scalar) -> Tree:
@@ -48,7 +41,10 @@ def take(rows: Tree, index: Scalar) -> Tree:
 
 def length(rows: Tree) -> int:
     """The size of the leaves' shared first axis."""
-    return len(jax.tree.leaves(rows)[0])
+    lengths = {(np.shape(leaf) or (0,))[0] for leaf in jax.tree.leaves(rows)}
+    if len(lengths) != 1 or 0 in lengths:
+        raise InputError(f"every array of examples needs the same number of rows, at least 1; found {sorted(lengths)}")
+    return lengths.pop()
 
 
 def flatten(x: Tree) -> np.ndarray:

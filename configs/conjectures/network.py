@@ -5,7 +5,7 @@ import jax
 import numpy as np
 import optax
 
-from foundations import Claim, optim, problems, trees
+from foundations import Claim, optim, problems
 
 model = nn.Sequential([nn.Dense(8), nn.tanh, nn.Dense(1)])
 
@@ -21,7 +21,7 @@ def problem(features: np.ndarray, target: np.ndarray) -> problems.Problem:
 claim = Claim(
     name="clipping-limits-travel",
     method=lambda c, steps: optax.chain(optim.clip(1.0), optax.sgd(0.05)),
-    quantity=lambda problem, s: trees.squared_norm(trees.subtract(s.params, problem.start)),
+    quantity=lambda problem, s: optax.tree.norm(optax.tree.sub(s.params, problem.start), squared=True),
     bound=lambda c, t: (0.05 * t) ** 2,
     over="path",
 )

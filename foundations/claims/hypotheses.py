@@ -7,6 +7,9 @@ from foundations.claims.result import Condition
 from foundations.errors import unknown
 from foundations.problems import Constants
 
+__all__ = ["below", "bounded_gradients", "convex", "convex_terms", "smooth", "strongly_convex", "unbiased"]
+
+
 Hypothesis: TypeAlias = Callable[[Constants], Condition | bool] | str
 
 

@@ -74,8 +74,8 @@ def check_class(
 
 
 def class_name(result: Result) -> str:
-    stated = [condition.text for condition in result.conditions if condition.text.startswith("L = ")]
-    return "every smooth convex function" + "".join(f" with {text}" for text in stated)
+    sizes = f" with {result.conditions[0].text}" if result.evidence is Evidence.WORST_CASE else ""
+    return f"every smooth convex function{sizes}"
 
 
 def _solve(claim: Claim, constants: Any, question: Question, coefficients: Coefficients, progress: Progress) -> Result:

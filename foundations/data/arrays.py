@@ -13,7 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from foundations.data.files import write_json
+from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
 
 FORMAT = 1
@@ -42,16 +42,16 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
 def require_whole(folder: Path) -> None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        newer = manifest["format"] > FORMAT
-        altered = [] if newer else [name for name, sum_ in manifest["sha256"].items() if _sha256(folder / name) != sum_]
+        require_format(folder, manifest["format"], FORMAT)
+        altered = [name for name, sum_ in manifest["sha256"].items() if _sha256(folder / name) != sum_]
+    except InputError:
+        raise
     except (FileNotFoundError, NotADirectoryError):
         raise Damaged(f"{folder} lacks some of its files") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise Damaged(f"{folder / MANIFEST} is garbled") from None
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}") from None
-    if newer:
-        raise InputError(f"{folder} was saved by a newer version of Foundations; upgrade to read it")
     if altered:
         raise Damaged(f"{folder / altered[0]} does not match its checksum")
 

@@ -109,6 +109,12 @@ class Resumable:
         self.say("Resumed an ensemble from its checkpoint." if message.startswith("Resumed") else message)
 
 
+def fingerprint_of(data: Tree) -> bytes:
+    """Floats count as float32, since another CPU or NumPy may compute a feature's last bit differently."""
+    with np.errstate(over="ignore"):
+        return checksum({name: a.astype("f4") if a.dtype.kind == "f" else a for name, a in flatten(data).items()})
+
+
 def flatten(tree: Tree) -> dict[str, np.ndarray]:
     """Each leaf under its path, such as "params:params:bias_0"."""
     return {

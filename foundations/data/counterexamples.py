@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data.files import write_whole
+from foundations.data.files import require_format, write_whole
 from foundations.errors import InputError
 from foundations.problems import Problem
 from foundations.problems.interpolation import Pieces, from_pieces
@@ -32,8 +32,7 @@ def load_counterexample(path: str | Path) -> Problem:
                 pieces, start = Pieces(*(saved[name].astype(float) for name in Pieces._fields)), saved["start"]
     except (OSError, EOFError, KeyError, TypeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a saved counterexample: {error}") from None
-    if version > FORMAT:
-        raise InputError(f"{path} has format {version}, and this release reads up to {FORMAT}; upgrade it")
+    require_format(path, version, FORMAT)
     shapes = [np.shape(part) for part in pieces]
     fits = start.ndim == 1 and shapes == [(pieces.offsets.size, start.size), (pieces.offsets.size,), (), ()]
     if not (fits and all(np.isfinite(part).all() for part in (start, *pieces)) and 0 <= pieces[3] <= pieces[2]):

@@ -1,4 +1,4 @@
-"""Writing files so that they appear whole or not at all."""
+"""Our own files: they appear whole or not at all, and carry the number of their format."""
 
 import csv
 import io
@@ -33,6 +33,11 @@ def write_whole(path: Path, content: str | bytes) -> None:
 def write_json(path: Path, value: Any) -> None:
     """Strict JSON: a number that is not finite becomes null."""
     write_whole(path, json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def require_format(path: Path | str, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(f"{path} has format {found}, from a newer version of Foundations; upgrade to read it")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:

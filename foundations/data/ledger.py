@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from foundations.data.arrays import checksum
-from foundations.data.checkpoints import flatten
-from foundations.data.files import write_json
+from foundations.data.checkpoints import fingerprint_of
+from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
 from foundations.trees import Tree
 
@@ -17,13 +16,16 @@ class Ledger:
     """`inputs` are the arrays that the runs depend on. A ledger made from others is refused."""
 
     def __init__(self, folder: Path, inputs: Tree, say: Callable[[str], None]) -> None:
-        self._path, self._fingerprint = folder / "runs.json", checksum(flatten(inputs)).hex()
+        self._path, self._fingerprint = folder / "runs.json", fingerprint_of(inputs).hex()
         self._runs: dict[str, float] = {}
         if not self._path.is_file():
             return
         try:
             saved = json.loads(self._path.read_bytes())
+            require_format(self._path, saved["format"], FORMAT)
             fingerprint, self._runs = saved["fingerprint"], {name: float(x) for name, x in saved["runs"].items()}
+        except InputError:
+            raise
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{self._path} is damaged; delete it, and its runs will be repeated") from None
         if fingerprint != self._fingerprint:

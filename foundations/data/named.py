@@ -66,6 +66,16 @@ def has(source: str | Path, role: str) -> bool:
     return any(file.role == role for file in data.files) if (data := named_set(source)) else False
 
 
+def role_in(source: str | Path, role: str) -> str:
+    """The role, if the data set has files for it. Any other source is read whole."""
+    return role if has(source, role) else "train"
+
+
+def file_for(source: str, role: str) -> str | Path:
+    """The data set's one file for that role, or else the source itself."""
+    return (locate_one(source, role=role) if has(source, role) else None) or source
+
+
 def at_hand(data: DataSet) -> bool:
     """Whether it needs no download."""
     folders = cache_folder() / "data", Path(os.environ.get("FOUNDATIONS_DATA") or os.devnull)

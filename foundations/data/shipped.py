@@ -3,7 +3,7 @@
 import numpy as np
 
 from foundations.data.columns import Column
-from foundations.theorems import Table
+from foundations.problems import Table
 
 NAMES = ("iris", "breast-cancer", "diabetes")
 CREDITS = {

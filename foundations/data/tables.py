@@ -8,7 +8,7 @@ import numpy as np
 
 from foundations.data import cleaning, columns, encoding, frames, shipped
 from foundations.errors import InputError
-from foundations.theorems import Table
+from foundations.problems import Table
 
 
 def read_table(source: str | Path, target: str = "", decimal: str = "") -> Table:

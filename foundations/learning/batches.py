@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import jax
 import numpy as np
 
-from foundations.errors import InputError, require_count
+from foundations import trees
+from foundations.errors import require_count
+from foundations.nn.sequences import PADDING
 from foundations.trees import Tree
 
-PADDING = -1  # a place in a batch that holds no example, or in a sequence that holds no token
 SHAPES = 4  # of batches of sequences, at most; each is compiled once
 
 
@@ -29,16 +30,16 @@ class Epochs:
     def __post_init__(self) -> None:
         if self.batch_size is not None:
             require_count("batch_size", self.batch_size)
-        count(self.examples)
+        trees.length(self.examples)
 
     @functools.cached_property
     def size(self) -> int:
-        return min(self.batch_size or count(self.examples), count(self.examples))
+        return min(self.batch_size or trees.length(self.examples), trees.length(self.examples))
 
     @functools.cached_property
     def steps(self) -> int:
         """⌈N/b⌉ for one epoch."""
-        return -(-count(self.examples) // self.size)
+        return -(-trees.length(self.examples) // self.size)
 
     def rows(self, step: int, seeds: int = 1, root_seed: int = 0) -> np.ndarray:
         """The rows of a step counted from 0, as [seeds, size]; or as [size] if the batch is the whole set."""
@@ -62,7 +63,7 @@ class Epochs:
 @functools.lru_cache(maxsize=1)
 def _epoch(batches: Epochs, epoch: int, seeds: int, root_seed: int) -> np.ndarray:
     """Rows, as [seeds, steps, size]. All seeds take the widths in the same order."""
-    rows = count(batches.examples)
+    rows = trees.length(batches.examples)
     orders = np.array([np.random.default_rng([root_seed, s, epoch]).permutation(rows) for s in range(seeds)], np.int32)
     places = np.arange(batches.steps)
     if batches.widths is not None:
@@ -92,13 +93,6 @@ def stacked(sequences: Sequence[np.ndarray], width: int = 0) -> np.ndarray:
 def padded(rows: np.ndarray, multiple: int) -> np.ndarray:
     lack = -rows.shape[-1] % multiple
     return np.concatenate([rows, np.full((*rows.shape[:-1], lack), PADDING, rows.dtype)], axis=-1) if lack else rows
-
-
-def count(examples: Tree) -> int:
-    lengths = {(np.shape(leaf) or (0,))[0] for leaf in jax.tree.leaves(examples)}
-    if len(lengths) != 1 or 0 in lengths:
-        raise InputError(f"every array of examples needs the same number of rows, at least 1; found {sorted(lengths)}")
-    return lengths.pop()
 
 
 def split(groups: np.ndarray, share: float, seed: int | list[int] = 0) -> tuple[np.ndarray, np.ndarray]:

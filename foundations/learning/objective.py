@@ -90,7 +90,7 @@ class BatchRisk:
 
 def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int | None = None) -> Scores:
     """The mean of each score over all examples, for each seed: `params` has a first axis of seeds."""
-    count = batches.count(examples)
+    count = trees.length(examples)
     layout = Layout.for_batch(size := min(batch_size or objective.evaluation_batch, count))
     params, examples = layout.everywhere((params, examples))
     parts = [
@@ -109,7 +109,7 @@ def apply(
     function: Callable[[Tree, Tree], Tree], params: Tree, examples: Tree, batch_size: int = EVALUATION_BATCH
 ) -> Tree:
     """function(params, example) for every example, a batch at a time, as NumPy."""
-    count = batches.count(examples)
+    count = trees.length(examples)
     size = min(batch_size, count)
     rows = np.minimum(np.arange(count + -count % size), count - 1).reshape(-1, size)
     parts = [_mapped(function, params, jax.tree.map(lambda leaf, some=some: leaf[some], examples)) for some in rows]

@@ -12,6 +12,7 @@ import numpy as np
 from foundations import nn
 from foundations.errors import InputError
 from foundations.learning.objective import Objective, apply, padded_width, token_scores
+from foundations.nn.feedforward import dropout_keys
 from foundations.nn.sequences import PADDING, NextToken
 from foundations.text.vocabulary import START
 from foundations.trees import Tree
@@ -32,10 +33,9 @@ class _Losses:
     network: NextToken
 
     def __call__(self, params: Tree, window: jax.Array, key: jax.Array | None = None) -> tuple[jax.Array, jax.Array]:
-        logits, _ = self.network.apply({"params": params}, window[:-1], rngs=None if key is None else {"dropout": key})
-        return nn.softmax_cross_entropy(logits, jnp.maximum(window[1:], 0)), (window[1:] != PADDING) & (
-            window[1:] != START
-        )
+        logits, _ = self.network.apply({"params": params}, window[:-1], rngs=dropout_keys(key))
+        targets = window[1:]
+        return nn.softmax_cross_entropy(logits, jnp.maximum(targets, 0)), (targets != PADDING) & (targets != START)
 
 
 @dataclass(frozen=True, eq=False)

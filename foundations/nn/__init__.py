@@ -1,5 +1,6 @@
 """Losses, layers and models. Each is a pure function of one example, under a thin flax module where it has weights."""
 
+from foundations.nn import graph
 from foundations.nn.activations import leaky_relu, log_softmax, relu, sigmoid, softmax, tanh
 from foundations.nn.feedforward import FeedForward
 from foundations.nn.information import cross_entropy, entropy, information, kl_divergence
@@ -13,6 +14,7 @@ __all__ = [
     "cross_entropy",
     "decide",
     "entropy",
+    "graph",
     "information",
     "kl_divergence",
     "leaky_relu",

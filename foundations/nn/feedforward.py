@@ -28,6 +28,11 @@ def dropout(x: Array, rate: float, key: Array) -> Array:
     return jnp.where(jax.random.bernoulli(key, rate, x.shape), 0, x / (1 - rate))
 
 
+def dropout_keys(key: Array | None) -> dict[str, Array] | None:
+    """The `rngs` of `apply`. With no key there is no dropout."""
+    return None if key is None else {"dropout": key}
+
+
 def dropped(module: Any, x: Array) -> Array:
     """Dropout at the module's rate, if `apply` was given a "dropout" key."""
     return dropout(x, module.dropout, module.make_rng("dropout")) if module.dropout and module.has_rng("dropout") else x

@@ -12,6 +12,24 @@ from foundations.errors import InputError
 from foundations.nn import activations
 from foundations.trees import Scalar
 
+__all__ = [
+    "ADD",
+    "MULTIPLY",
+    "RELU",
+    "SIGMOID",
+    "SIN",
+    "SQUARE",
+    "SUBTRACT",
+    "TANH",
+    "Graph",
+    "Node",
+    "Operation",
+    "as_function",
+    "backward",
+    "forward",
+    "times",
+]
+
 
 class Operation(NamedTuple):
     """A function of some numbers, and its derivative with respect to each."""

@@ -27,9 +27,7 @@ def finite_sum(loss: Callable[[Tree, Tree], Scalar], data: Tree, start: Tree, **
     if isinstance(data, list) and all(np.isscalar(entry) for entry in data):
         data = np.asarray(data)
     rows = jax.tree.map(lambda a: np.array(a, np.float64 if np.asarray(a).dtype.kind == "f" else None), data)
-    lengths = {len(leaf) if leaf.ndim else 0 for leaf in jax.tree.leaves(rows)}
-    if len(lengths) != 1 or 0 in lengths:
-        raise InputError(f"every array in data needs the same number of rows, at least 1; found {sorted(lengths)}")
+    trees.length(rows)
     return _declared(lambda _, x, example: loss(x, example), rows, start, known)
 
 

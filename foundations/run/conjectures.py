@@ -1,4 +1,4 @@
-"""Loads a user's conjecture file and sets up its checks. An error in the file is reported at their own line."""
+"""The conjecture experiment. An error in the user's file is reported at their own line."""
 
 import contextlib
 import dataclasses
@@ -9,20 +9,45 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from foundations import worst_case
-from foundations.claims import Claim, StepClaim, check_class, over_class
+from foundations.claims import Claim, StepClaim, check, check_class, over_class
 from foundations.data import counterexamples
 from foundations.data.tables import read_table
 from foundations.devices import precision
 from foundations.ensemble.simulation import Progress
 from foundations.errors import InputError
-from foundations.problems import Problem
+from foundations.problems import Problem, Table
+from foundations.report import sections, terminal
 from foundations.run import processes, sources
-from foundations.theorems import Table
+from foundations.run.finish import finish
+from foundations.run.job import Job
 from foundations.theorems.entry import Findings, corrected
 from foundations.worst_case import pictures
+from foundations.worst_case.question import MAX_STEPS
 
 EXAMPLES = sources.HOME / "configs" / "conjectures"
+
+
+def run_conjecture(job: Job) -> int:
+    config = job.config
+    path = locate(config.file)
+    claim, own = load(path)
+    problem, table = problem_for(path, own, config)
+    whole_class = has_class(claim, config.horizon)
+    folder, notes = job.open(), table.notes if table else ()
+    terminal.say(*notes)
+
+    with terminal.Progress(1 + whole_class) as progress, users_code(path):
+        progress.begin(problem.name)
+        sizes = {name: config[name] for name in ("steps", "seeds", "root_seed")}
+        result = check(claim, problem, progress=job.resumable(progress.within), **sizes)
+        findings: list = [corrected(problem.name, result, draw=True)]
+        if whole_class:
+            progress.begin("the whole class")
+            findings += class_findings(claim, problem, config, folder, progress.within)
+    section = sections.of_conjecture(claim, path.read_text(errors="replace"), findings, folder)
+    report = sections.Report("A conjecture, put to the test", [section], notes=notes, own_data=True)
+    finish(job, report, report.counts() | (table.size if table else {}))
+    return int(report.failed)
 
 
 def locate(name: str) -> Path:
@@ -72,8 +97,8 @@ def problem_for(path: Path, own: Any, config: ConfigDict) -> tuple[Problem, Tabl
 
 def has_class(claim: Claim | StepClaim, horizon: int) -> bool:
     """Whether the claim is also checked over a class of functions."""
-    if horizon > worst_case.MAX_STEPS:
-        raise InputError(f"horizon is limited to {worst_case.MAX_STEPS} steps, and {horizon:,} were asked for")
+    if horizon > MAX_STEPS:
+        raise InputError(f"horizon is limited to {MAX_STEPS} steps, and {horizon:,} were asked for")
     return isinstance(claim, Claim) and claim.batch_size is None
 
 

@@ -90,21 +90,6 @@ def _checked(name: str, value: Any, default: Any, zero_allowed: bool = False) ->
     return number
 
 
-def items(name: str, text: str) -> list[str]:
-    """The distinct entries of a list field. Brackets and quotes around them do no harm."""
-    found = list(dict.fromkeys(re.findall(r"[^\s,;()\[\]'\"]+", text)))
-    if not found:
-        raise InputError(f"{name} must list at least one entry")
-    return found
-
-
-def positive_numbers(name: str, text: str) -> list[float]:
-    numbers = sorted({_checked(name, entry, 0.1) for entry in items(name, text)})
-    if numbers[0] == 0:
-        raise InputError(f"{name} must be positive, with a decimal point and not a comma; got {text!r}")
-    return numbers
-
-
 def describe(experiment: str) -> str:
     """The variants, and the fields with their defaults. A field's help is the comment beside it in the config."""
     path = sources.default_config(experiment)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from foundations import __version__
 from foundations.run import processes, sources, workdir
 
 ENSEMBLES = "ensembles"
@@ -64,6 +65,7 @@ def environment(precision: str = "") -> dict[str, Any]:
     from foundations import devices
 
     return {
+        "foundations": __version__,
         "python": platform.python_version(),
         **{name: importlib.metadata.version(name) for name in ("jax", "optax", "numpy")},
         "backend": jax.default_backend(),

@@ -20,14 +20,12 @@ def run_task(job: Job, task: Callable[[ConfigDict, Desk], Outcome]) -> int:
         terminal.say(*lines)
 
     with terminal.Countdown() as countdown:
-        outcome = task(job.config, Desk(job.open, note, terminal.say, countdown.update))
+        outcome = task(job.config, Desk(job.open, note, terminal.say, countdown.update, job.resumable))
     job.precision, sections = outcome.precision, []
     for number, part in enumerate(outcome.parts, 1):
         figures = paint_all(part.figures, job.open(), f"{job.experiment}-{number}")
-        table = [list(row) for row in part.table]
-        sections.append(
-            Section(f"part-{number}", part.title, text=part.text, output=part.output, table=table, figures=figures)
-        )
+        shown: dict = vars(part) | {"figures": figures, "table": [list(row) for row in part.table]}
+        sections.append(Section(f"part-{number}", **shown))
     report = Report(outcome.title, sections, lead=outcome.lead, notes=notes)
     finish(job, report, outcome.metrics, **outcome.more)
     return 0

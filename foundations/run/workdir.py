@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from foundations.data.files import write_json
+from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
 
 FORMAT = 1
@@ -62,6 +62,7 @@ def _require_same(folder: Path, experiment: str, config: dict[str, Any]) -> None
         saved = {}
     if saved.get("experiment") != experiment:
         raise InputError(f"{folder} holds a config.json that is not from the {experiment} experiment; {advice}")
+    require_format(folder / "config.json", saved.get("format", FORMAT), FORMAT)
     for name, value in config.items():
         if saved.get(name, value) != value:  # a field added since that run is no conflict
             raise InputError(f"{folder} holds a run with {name}={saved[name]!r}, not {value!r}; {advice}")

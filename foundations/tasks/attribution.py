@@ -15,7 +15,7 @@ from foundations.data.frames import Frame
 from foundations.errors import InputError
 from foundations.explain.shapley import Shapley, of_game, shapley_values
 from foundations.figures import Bars
-from foundations.tasks import networks
+from foundations.tasks import fields
 from foundations.tasks.documents import Documents, Tokens
 from foundations.tasks.goals import Quantity
 from foundations.tasks.inputs import Columns
@@ -60,7 +60,7 @@ def _cases(model: Predictor, config: ConfigDict, desk: Desk) -> dict[str, Any]:
     cases = {"the prompt": config.prompt}
     if config.data:
         frame = model.read(config.data, config.decimal, every_row=True)
-        chosen = networks.counts(config, "rows") if config.rows else [1, 2, 3][: len(frame)]
+        chosen = fields.counts(config, "rows") if config.rows else [1, 2, 3][: len(frame)]
         if len(chosen) > MAX_ROWS or chosen[-1] > len(frame):
             raise InputError(f"rows may name at most {MAX_ROWS} of the rows of {frame.name}, from 1 to {len(frame):,}")
         note_gaps(model, frame := frame.rows(np.array(chosen) - 1), desk)

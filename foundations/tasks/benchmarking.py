@@ -16,6 +16,7 @@ from foundations.data import named, word_files
 from foundations.data.tables import read_table
 from foundations.data.texts import read_text
 from foundations.errors import InputError, unknown
+from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.parsing import grammar_text, read_sentences
 from foundations.text.grammar import read_grammar
@@ -26,7 +27,7 @@ Races: TypeAlias = Iterator[tuple[Part, dict[str, float]]]
 
 
 def benchmark(config: ConfigDict, desk: Desk) -> Outcome:
-    asked = [name.strip().lower() for name in config.peers.split(",")]
+    asked = [name.lower() for name in fields.names(config, "peers")]
     if wrong := [name for name in asked if name not in RACES]:
         raise unknown("peer", wrong[0], RACES)
     if jax.process_count() > 1:

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from foundations.data import named
 from foundations.data.parallel import Pair, read_pairs
 from foundations.errors import InputError
-from foundations.tasks.networks import choice
+from foundations.tasks import fields
 from foundations.tasks.outcome import Desk
 
 HELD_OUT = 1000  # source sentences at most, for each of validation and test
@@ -37,10 +37,10 @@ class Bitext(NamedTuple):
 
 
 def read_bitext(config: ConfigDict, desk: Desk) -> Bitext:
-    order = 1 if choice(config, "direction", "forward", "reverse") == "forward" else -1
+    order = 1 if fields.choice(config, "direction", "forward", "reverse") == "forward" else -1
 
     def read(source: str, role: str) -> list[Trial]:
-        pairs = read_pairs(source, role if named.has(source, role) else "train").pairs
+        pairs = read_pairs(source, named.role_in(source, role)).pairs
         return [Trial(a, [b]) for a, b in (pair[::order] for pair in pairs)]
 
     name, pairs, notes = read_pairs(config.data)

@@ -1,6 +1,5 @@
 """From running text to streams of token ids. The tokenizer and the vocabulary never see the test text."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from ml_collections import ConfigDict
 from foundations.data import named
 from foundations.data.texts import Text, read_text
 from foundations.errors import InputError
+from foundations.tasks import fields
 from foundations.tasks.outcome import Desk
 from foundations.text.stop_words import guess_language
 from foundations.text.tokenizers import Tokenizer
@@ -25,7 +25,7 @@ class Corpus(NamedTuple):
 
 def tokenizer_of(config: ConfigDict, sample: str = "") -> Tokenizer:
     """The sample tells the language, if the config does not."""
-    steps = tuple(step for step in re.findall(r"[^\s,;()\[\]'\"]+", config.normalize) if step != "none")
+    steps = tuple(step for step in fields.entries(config, "normalize") if step != "none")
     return Tokenizer(config.tokenizer, steps, config.language or guess_language(sample) or "english")
 
 
@@ -37,7 +37,7 @@ def stream(tokenizer: Tokenizer, text: str) -> list[str]:
 def read_texts(config: ConfigDict, by_words: bool) -> tuple[str, str, str, tuple[str, ...]]:
     """A name, the training text, the test text, and notes."""
     name, text, notes = read_text(config.data)
-    if config.test_data or named.has(config.data, "test"):
+    if fields.test_data(config):
         return name, text, read_test(config).text, notes
     cut = _last_tenth(text, by_words)
     return name, text[:cut], text[cut:], (*notes, "The last tenth is the test text.")
@@ -61,7 +61,7 @@ def read_corpus(config: ConfigDict, desk: Desk) -> Corpus:
 
 def read_test(config: ConfigDict) -> Text:
     source = config.test_data or config.data
-    return read_text(source, "test" if named.has(source, "test") else "train")
+    return read_text(source, named.role_in(source, "test"))
 
 
 def _last_tenth(text: str, by_words: bool) -> int:

@@ -20,6 +20,7 @@ from foundations.data.word_files import read_lexicon
 from foundations.errors import InputError, unknown
 from foundations.learning.batches import stacked
 from foundations.nn.sparse import Sparse
+from foundations.tasks import fields
 from foundations.tasks.corpora import tokenizer_of
 from foundations.text import counting
 from foundations.text.embeddings import Embeddings
@@ -40,6 +41,11 @@ def kind_of_vectors(config: ConfigDict) -> str:
     ):
         raise InputError(f"the {config.model} model cannot take vectors={config.vectors}; leave that out")
     return config.vectors or usual
+
+
+def text_field(frame: Frame) -> Field:
+    (column,) = frame.features
+    return Field(column.name, column.position, is_text=True)
 
 
 def _tokenizer(texts: np.ndarray, config: ConfigDict) -> Tokenizer:
@@ -63,8 +69,7 @@ class Terms:
 
     @classmethod
     def fit(cls, texts: np.ndarray, config: ConfigDict) -> Self:
-        if config.order > MAX_RUN:
-            raise InputError(f"order is {config.order:,}, and the limit for a term is {MAX_RUN} tokens")
+        fields.limited(config, "order", MAX_RUN)
         tokenizer = _tokenizer(texts, config)
         documents = [counting.terms(tokenizer.split(text), config.order) for text in texts]
         vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count)
@@ -180,7 +185,6 @@ class Documents:
 
     @classmethod
     def fit(cls, frame: Frame, config: ConfigDict, given: WordVectors | None) -> tuple[Self, list[str]]:
-        (column,) = frame.features
         kinds: dict[str, Any] = dict.fromkeys(counting.WEIGHTINGS, Terms.fit)
         kinds |= {
             "lexicon": Polarity.fit,
@@ -189,8 +193,8 @@ class Documents:
         }
         if (kind := kind_of_vectors(config)) not in kinds:
             raise unknown("kind of vectors", kind, kinds)
-        vectors = kinds[kind](column.values, config)
-        return cls(frame.layout, Field(column.name, column.position, is_text=True), vectors), [vectors.describe()]
+        vectors = kinds[kind](frame.features[0].values, config)
+        return cls(frame.layout, text_field(frame), vectors), [vectors.describe()]
 
     @property
     def names(self) -> list[str]:

@@ -17,7 +17,7 @@ from foundations.figures import Curves, Series
 from foundations.tasks.corpora import tokenizer_of
 from foundations.tasks.documents import WordVectors
 from foundations.tasks.outcome import Desk, Outcome, Part
-from foundations.tasks.saved import load_model, save_model
+from foundations.tasks.saved import load_as, save_model
 from foundations.tasks.training import MAX_NUMBERS
 from foundations.text import word2vec
 from foundations.text.embeddings import Embeddings
@@ -74,7 +74,7 @@ def _shown(score: float) -> str:
 def load_vectors(source: str, config: ConfigDict) -> WordVectors:
     """From the work directory of `embed`, with its own tokenizer, or from a file, with the config's."""
     if (path := Path(source).expanduser()).is_dir():
-        return load_model(path, WordVectors)
+        return load_as(path, WordVectors)
     return WordVectors(tokenizer_of(config), word_files.read_vectors(path))
 
 

@@ -12,7 +12,7 @@ from foundations.tasks.inspection import inspect
 from foundations.tasks.language_models import Gpt2, LanguageModel
 from foundations.tasks.outcome import Desk, Outcome
 from foundations.tasks.predictor import Predictor
-from foundations.tasks.saved import load_model
+from foundations.tasks.saved import load_as
 
 
 def explain(config: ConfigDict, desk: Desk) -> Outcome:
@@ -20,9 +20,7 @@ def explain(config: ConfigDict, desk: Desk) -> Outcome:
         if config.data:
             raise InputError("explaining a file needs --config.model, the work directory of a classifier or regressor")
         return induction(config, desk)
-    model = (
-        Gpt2(*read_gpt2(config.model)) if is_gpt2(config.model) else load_model(config.model, Predictor, LanguageModel)
-    )
+    model = Gpt2(*read_gpt2(config.model)) if is_gpt2(config.model) else load_as(config.model, Predictor, LanguageModel)
     if isinstance(model, Predictor):
         return attribute(model, config, desk)
     if not (isinstance(model.law, NeuralModel) and isinstance(model.law.network.body, Transformer)):

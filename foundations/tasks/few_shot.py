@@ -6,7 +6,6 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations.data import cleaning, named
-from foundations.data.encoding import Field
 from foundations.data.frames import Frame
 from foundations.data.gpt2 import is_gpt2, read_gpt2
 from foundations.data.labelled import read_examples
@@ -15,7 +14,8 @@ from foundations.data.matching_texts import read_texts_like
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning.prompting import label_log_probabilities
-from foundations.tasks import networks, training
+from foundations.tasks import fields, training
+from foundations.tasks.documents import text_field
 from foundations.tasks.goals import Classes
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.splits import FIT, TEST, split_frame
@@ -28,14 +28,13 @@ def read_labelled(config: ConfigDict, desk: Desk) -> tuple[Frame, Frame, Classes
     frame = read_examples(config.data, config.target, "", config.text)
     if frame.layout.format != "text":
         raise InputError(f"{frame.name} was read as a table, and this needs texts; name a column with --config.text")
-    own_test = config.test_data or (config.data if named.has(config.data, "test") else "")
+    own_test = fields.test_data(config)
     splits = split_frame(frame, Classes, 0.0 if own_test else 0.2, 0.0, config.root_seed)
     train, test = splits.of(FIT), splits.of(TEST)
-    goal, column = Classes.fit(train.target), train.features[0]
+    goal = Classes.fit(train.target)
     if own_test:
-        source = named.locate_one(own_test, role="test") if named.has(own_test, "test") else None
-        field = Field(column.name, column.position, is_text=True)
-        test = cleaning.complete_rows(read_texts_like(source or own_test, train.layout, field, goal.field))
+        source = named.file_for(own_test, "test")
+        test = cleaning.complete_rows(read_texts_like(source, train.layout, text_field(train), goal.field))
     if not len(test):
         raise InputError(f"{test.path} leaves no labelled text to test on")
     desk.note(f"Read {train.name}: {len(train):,} texts to learn from and {len(test):,} to test.", *train.notes)
@@ -47,7 +46,7 @@ def few_shot(config: ConfigDict, desk: Desk) -> Outcome:
     if not is_gpt2(config.model):
         raise InputError(f"{config.model!r} is no GPT-2; name one, such as --config.model=distilbert/distilgpt2")
     train, test, goal = read_labelled(config, desk)
-    shots, labels = networks.counts(config, "shots", least=0), _labels(config, goal)
+    shots, labels = fields.counts(config, "shots", least=0), _labels(config, goal)
     if shots[-1] > min(MAX_SHOTS, len(train)):
         raise InputError(f"shots may be at most {min(MAX_SHOTS, len(train))}, not {shots[-1]:,}")
     if "{text}" not in config.template:

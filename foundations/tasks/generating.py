@@ -11,11 +11,11 @@ from foundations.data.gpt2 import is_gpt2, read_gpt2
 from foundations.data.texts import read_text
 from foundations.errors import InputError
 from foundations.learning.reading import NeuralModel
+from foundations.tasks import fields
 from foundations.tasks.corpora import stream
 from foundations.tasks.language_models import Gpt2, LanguageModel
-from foundations.tasks.networks import choice
 from foundations.tasks.outcome import Desk, Outcome, Part
-from foundations.tasks.saved import load_model
+from foundations.tasks.saved import load_as
 from foundations.text import ngrams, smoothing
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import Vocabulary
@@ -24,19 +24,17 @@ MAX_LENGTH = 20_000
 
 
 def generate(config: ConfigDict, desk: Desk) -> Outcome:
-    if config.length > MAX_LENGTH:
-        raise InputError(f"length is {config.length:,}, and the limit is {MAX_LENGTH:,} tokens")
-    cache = choice(config, "cache", "on", "off") == "on"
-    model, prompt = _model(config.model, desk), unicodedata.normalize("NFC", config.prompt)
-    if unknown := model.unknown(prompt):
-        desk.note(f"The model does not know {', '.join(map(repr, unknown[:10]))}, and reads that as <unk>.")
+    fields.limited(config, "length", MAX_LENGTH)
+    cache = fields.choice(config, "cache", "on", "off") == "on"
+    model = _model(config.model, desk)
+    prompt = read_prompt(model, config.prompt, desk)
     if isinstance(model.law, NeuralModel) and (length := len(model.encode(prompt))) > model.law.context:
         desk.note(
             f"The prompt has {length:,} tokens and the context holds {model.law.context:,}, so only its end is read."
         )
-    options = {name: config[name] for name in ("length", "temperature", "top_k")}
+    options = {name: config[name] for name in ("length", "temperature", "top_k", "root_seed")}
     progress = functools.partial(desk.progress, "generating")
-    following = model.generate(prompt, seed=config.root_seed, cache=cache, progress=progress, **options)
+    following = model.generate(prompt, cache=cache, progress=progress, **options)
     lead = f"{config.length:,} tokens at temperature {config.temperature:g}."
     more = {"text": prompt + following, "continuation": following}
     return Outcome(
@@ -47,6 +45,13 @@ def generate(config: ConfigDict, desk: Desk) -> Outcome:
         more,
         "float32" if isinstance(model.law, NeuralModel) else "",
     )
+
+
+def read_prompt(model: LanguageModel | Gpt2, prompt: str, desk: Desk) -> str:
+    prompt = unicodedata.normalize("NFC", prompt)
+    if unknown := model.unknown(prompt):
+        desk.note(f"The model does not know {', '.join(map(repr, unknown[:10]))}, and reads that as <unk>.")
+    return prompt
 
 
 def _model(source: str, desk: Desk) -> LanguageModel | Gpt2:
@@ -64,4 +69,4 @@ def _model(source: str, desk: Desk) -> LanguageModel | Gpt2:
         if any(token.isspace() for token in vocabulary.tokens):
             raise InputError(f"the tokens of {path} are not words; name the work directory, which holds its tokenizer")
         return LanguageModel(Tokenizer("whitespace"), vocabulary, law)
-    return load_model(source, LanguageModel)
+    return load_as(source, LanguageModel)

@@ -1,13 +1,13 @@
 """explain, on a Transformer that predicts the next token."""
 
 import functools
-import unicodedata
 
 import numpy as np
 
 from foundations.explain import heads
 from foundations.figures import HeatMap, HeatMaps
 from foundations.learning.reading import NeuralModel
+from foundations.tasks.generating import read_prompt
 from foundations.tasks.language_models import Gpt2, LanguageModel
 from foundations.tasks.outcome import Desk, Outcome, Part
 
@@ -15,9 +15,7 @@ MAX_TOKENS = 64
 
 
 def inspect(model: LanguageModel | Gpt2, law: NeuralModel, prompt: str, desk: Desk) -> Outcome:
-    prompt = unicodedata.normalize("NFC", prompt)
-    if unknown := model.unknown(prompt):
-        desk.note(f"The model does not know {', '.join(map(repr, unknown[:10]))}, and reads that as <unk>.")
+    prompt = read_prompt(model, prompt, desk)
     tokens = model.opening(prompt)
     if len(tokens) > (most := min(MAX_TOKENS, law.context)):
         desk.note(f"The prompt has {len(tokens):,} tokens, and only the last {most} are read.")
@@ -27,7 +25,7 @@ def inspect(model: LanguageModel | Gpt2, law: NeuralModel, prompt: str, desk: De
     effects = heads.ablation_effects(law, tokens, answer, functools.partial(desk.progress, "ablating"))
 
     def name(token: int) -> str:
-        return model.token(token).replace(" ", "␣").replace("\n", "↵")
+        return visible(model.token(token))
 
     table = [["after layer", "likeliest tokens", f"P({name(answer)})"]]
     for layer, p in enumerate(np.exp(found.log_p), 1):
@@ -52,6 +50,10 @@ def inspect(model: LanguageModel | Gpt2, law: NeuralModel, prompt: str, desk: De
     lead += f"{layer + 1}, which helps it most, that becomes {chance * np.exp(effects.min()):.3f}."
     more = {"next_token": model.token(answer), "ablation": effects, "layer_log_probabilities": found.log_p[:, answer]}
     return Outcome("Inside a Transformer", lead, parts, {"tokens": len(tokens), "probability": chance}, more)
+
+
+def visible(token: str) -> str:
+    return token.replace(" ", "␣").replace("\n", "↵")
 
 
 def by_head(title: str, values: np.ndarray, caption: str) -> HeatMap:

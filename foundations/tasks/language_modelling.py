@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import time
 from pathlib import Path
 
@@ -10,14 +9,13 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations.data.arpa import read_arpa
-from foundations.data.files import write_json
+from foundations.data.ledger import Ledger
 from foundations.errors import InputError
 from foundations.figures import Bars
 from foundations.learning.reading import NeuralModel
-from foundations.tasks import corpora, neural_language, ngram_language, training
+from foundations.tasks import corpora, fields, neural_language, ngram_language, training
 from foundations.tasks.corpora import Corpus
 from foundations.tasks.language_models import LanguageModel
-from foundations.tasks.networks import choice
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import save_model
 from foundations.text.vocabulary import UNKNOWN
@@ -26,7 +24,7 @@ RUNGS = ("ngram", *neural_language.USUAL)
 
 
 def language_model(config: ConfigDict, desk: Desk) -> Outcome:
-    if choice(config, "model", *RUNGS, "ladder") != "ngram" and config.arpa:
+    if fields.choice(config, "model", *RUNGS, "ladder") != "ngram" and config.arpa:
         raise InputError("an ARPA file holds n-grams; leave out --config.arpa, or use language_model:ngram")
     if config.arpa:
         return _from_arpa(config, desk)
@@ -49,14 +47,12 @@ def _ladder(config: ConfigDict, corpus: Corpus, desk: Desk) -> Outcome:
         neural_language.untrained(neural_language.settled(config, name), corpus)  # refuses before anything is trained
     table, samples = [["model", "test loss", "perplexity", "parameters", "seconds"]], []
     metrics: dict[str, float] = {}
+    seconds = Ledger(desk.open(), corpus.train, desk.say)  # a rerun only reloads, and keeps the first time
     for name in RUNGS:
         desk.say(f"Rung {RUNGS.index(name) + 1} of {len(RUNGS)}: {name}")
-        own = desk.within(name)
         start = time.perf_counter()
-        outcome = _rung(name, config, corpus, own)
-        if not (record := own.open() / "seconds.json").is_file():  # a rerun only reloads, and keeps the first time
-            write_json(record, time.perf_counter() - start)
-        found = {**outcome.metrics, "seconds": json.loads(record.read_bytes())}
+        outcome = _rung(name, config, corpus, desk.within(name))
+        found = {**outcome.metrics, "seconds": seconds.result(name, float, time.perf_counter() - start)}
         metrics |= {f"{key}_{name}": found[key] for key in ("test_loss", "parameters", "seconds")}
         table.append(
             [

@@ -23,7 +23,7 @@ class Sampling:
     length: int = 50
     temperature: float = 1.0
     top_k: int = 0
-    seed: int = 0
+    root_seed: int = 0
     cache: bool = True
     progress: Callable[[float], None] | None = None
 
@@ -32,7 +32,7 @@ class Sampling:
     ) -> list[int]:
         """Those that follow the context. After an `end`, a new sentence starts."""
         following = (Cached(law) if self.cache and isinstance(law, NeuralModel) else law).following
-        random, context = np.random.default_rng(self.seed), list(context)
+        random, context = np.random.default_rng(self.root_seed), list(context)
         drawn: list[int] = []
         while len(drawn) < self.length:
             logits = following(context)

@@ -13,8 +13,9 @@ from foundations.learning.reading import NeuralModel, windows
 from foundations.nn.attention import positional_encoding
 from foundations.nn.sequences import PADDING, NextToken, Window
 from foundations.nn.transformer import Transformer
-from foundations.tasks import corpora, networks, training
+from foundations.tasks import corpora, fields, networks, training
 from foundations.tasks.corpora import Corpus
+from foundations.tasks.inspection import visible
 from foundations.tasks.language_models import LanguageModel
 from foundations.tasks.outcome import Desk, Part
 
@@ -36,8 +37,7 @@ def settled(config: ConfigDict, name: str) -> ConfigDict:
 
 
 def untrained(config: ConfigDict, corpus: Corpus) -> NeuralModel:
-    if config.context > MAX_CONTEXT:
-        raise InputError(f"context is {config.context:,}, and the limit is {MAX_CONTEXT:,}")
+    fields.limited(config, "context", MAX_CONTEXT)
     if len(corpus.train) <= 2 * config.context:
         found = f"{corpus.name} has {len(corpus.train):,} training tokens, too few for a context of {config.context:,}"
         raise InputError(f"{found}; give a text of over twice that, or lower context")
@@ -45,7 +45,7 @@ def untrained(config: ConfigDict, corpus: Corpus) -> NeuralModel:
     if config.model == "feedforward":
         if config.window > config.context:
             raise InputError(f"window is {config.window:,}, which is more than the context of {config.context:,}")
-        body = Window(config.window, config.width, networks.layers(config), networks.dropout(config))
+        body = Window(config.window, config.width, networks.layers(config), fields.dropout(config))
     else:
         body = networks.body(config, config.context, causal=True)
     tied = isinstance(body, Transformer)
@@ -58,7 +58,7 @@ def trained(config: ConfigDict, corpus: Corpus, desk: Desk) -> tuple[LanguageMod
     """The end of the training text validates."""
     law = untrained(config, corpus)
     rows = windows(corpus.train, config.context)
-    held = int(np.ceil(training.share(config, "validation_share") * len(rows)))
+    held = int(np.ceil(fields.share(config, "validation_share") * len(rows)))
     held += held == 1 and rows[-1, -1] == PADDING  # the last window may have a single target
     examples, validation = rows[: len(rows) - held], rows[len(rows) - held :] if held else None
     each = min(config.batch_size, len(examples)) * config.context
@@ -80,10 +80,7 @@ def _inside(law: NeuralModel, corpus: Corpus) -> list[Part]:
     if not isinstance(body := law.network.body, Transformer):
         return []
     ids = corpus.test[1:][: min(24, law.context)].tolist()
-    names, maps = (
-        [token.replace(" ", "␣").replace("\n", "↵") for token in corpus.vocabulary.decode(ids)],
-        heads.inside(law, np.array(ids)).attention,
-    )
+    names, maps = [*map(visible, corpus.vocabulary.decode(ids))], heads.inside(law, np.array(ids)).attention
     shown = dict.fromkeys((layer, head) for layer in (0, body.layers - 1) for head in (0, body.heads - 1))
     figures = [
         HeatMap(f"Attention in layer {i + 1}, head {j + 1}", "key", "query", maps[i, j], columns=names, rows=names)

@@ -8,10 +8,9 @@ from ml_collections import ConfigDict
 from foundations.data.arpa import write_arpa
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
-from foundations.tasks import corpora
+from foundations.tasks import corpora, fields
 from foundations.tasks.corpora import Corpus
 from foundations.tasks.language_models import LanguageModel
-from foundations.tasks.networks import choice
 from foundations.tasks.outcome import Desk, Part
 from foundations.text import ngrams, smoothing
 from foundations.text.ngrams import Counts, NgramModel
@@ -21,9 +20,8 @@ MAX_NGRAMS = 60_000_000  # tokens × order
 
 
 def estimated(config: ConfigDict, corpus: Corpus, desk: Desk) -> tuple[LanguageModel, list[Part], dict[str, float]]:
-    choice(config, "smoothing", "kneser_ney", "add_k", "none")
-    if config.order > MAX_ORDER:
-        raise InputError(f"order is {config.order:,}, and the limit is {MAX_ORDER}")
+    fields.choice(config, "smoothing", "kneser_ney", "add_k", "none")
+    fields.limited(config, "order", MAX_ORDER)
     if len(corpus.train) * config.order > MAX_NGRAMS:
         size = f"{len(corpus.train):,} tokens at order {config.order} are over the limit of {MAX_NGRAMS:,} n-grams"
         raise InputError(f"{size}; lower the order, or keep a part of the text")

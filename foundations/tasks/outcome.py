@@ -1,7 +1,7 @@
 """What a task is lent, and what it hands back. It knows nothing of the terminal or the page."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,19 @@ class Desk:
     note: tells the user, and the report repeats it.
     say: tells the user only.
     progress: takes the name of the work, the share that is done, and perhaps a detail.
+    resumable: makes a `progress` with which long ensembles keep checkpoints.
     """
 
     open: Callable[[], Path]
     note: Callable[..., None]
     say: Callable[..., None]
     progress: Callable[..., None]
+    resumable: Callable[[Callable[[float], None]], Callable[[float], None]]
 
     def within(self, name: str) -> "Desk":
         """For one of several runs, each with a folder of its own."""
-        return Desk(
-            lambda: self.open() / name, self.note, self.say, lambda work, *how: self.progress(f"{work} {name}", *how)
+        return replace(
+            self, open=lambda: self.open() / name, progress=lambda work, *how: self.progress(f"{work} {name}", *how)
         )
 
 
@@ -35,6 +37,7 @@ class Part:
 
     title: str
     _: KW_ONLY
+    statement: str = ""  # may hold TeX
     text: str = ""
     output: str = ""  # shown as it is, on the terminal too
     table: Sequence[Sequence[str]] = ()

@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 
 from foundations.data.texts import numbered_lines, read_text
 from foundations.errors import InputError, unknown
+from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.text import derivations
 from foundations.text.chart import Parser
@@ -21,8 +22,8 @@ _COUNTED = re.compile(r"(\d{1,4000}) : (.*)")
 
 
 def parse(config: ConfigDict, desk: Desk) -> Outcome:
-    if max(config.trees, config.generate) > MAX_ASKED:
-        raise InputError(f"trees and generate may each be at most {MAX_ASKED:,}")
+    for field in ("trees", "generate"):
+        fields.limited(config, field, MAX_ASKED)
     grammar = read_grammar(grammar_text(config.grammar), config.grammar)
     desk.note(
         f"The grammar has {len(grammar.rules):,} rules and {len(grammar.words):,} words, and starts at {grammar.start}."

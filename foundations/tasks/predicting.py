@@ -12,7 +12,7 @@ from foundations.errors import InputError
 from foundations.tasks.goals import Classes, written
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.predictor import Predictor
-from foundations.tasks.saved import load_model
+from foundations.tasks.saved import load_as
 from foundations.tasks.tagger import Tagger
 from foundations.tasks.tagging import tag_file
 from foundations.tasks.translating import translate_file
@@ -26,7 +26,7 @@ def predict(config: ConfigDict, desk: Desk) -> Outcome:
         raise InputError(
             "predict needs --config.model, the work directory of a finished run, and --config.data, a file"
         )
-    model = load_model(config.model, Predictor, Tagger, Translator)
+    model = load_as(config.model, Predictor, Tagger, Translator)
     if isinstance(model, Predictor):
         return _predict_rows(_with_threshold(model, config.threshold), config, desk)
     if config.threshold:

@@ -11,6 +11,7 @@ import numpy as np
 from foundations import devices, learning
 from foundations.data.frames import Frame
 from foundations.errors import InputError
+from foundations.nn.feedforward import dropout_keys
 from foundations.tasks.documents import Documents
 from foundations.tasks.goals import Goal
 from foundations.tasks.inputs import Columns
@@ -28,8 +29,7 @@ class Predictor:
         """For training on pairs of an input, shaped like `example`, and a target."""
 
         def loss(params: Tree, pair: tuple, key: jax.Array | None) -> dict[str, jax.Array]:
-            keys = None if key is None else {"dropout": key}
-            outputs: Any = self.network.apply({"params": params}, pair[0], rngs=keys)
+            outputs: Any = self.network.apply({"params": params}, pair[0], rngs=dropout_keys(key))
             return self.goal.loss(outputs, pair[1])
 
         return learning.Objective(lambda key: self.network.init(key, example)["params"], loss, l2)

@@ -13,8 +13,7 @@ from foundations.figures import Curves, Series
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import SequenceClassifier
 from foundations.nn.transformer import Transformer
-from foundations.tasks import training
-from foundations.tasks.networks import counts
+from foundations.tasks import fields, training
 from foundations.tasks.outcome import Desk, Outcome, Part
 
 CLASSES, NOISE, EXAMPLES, HELD_OUT, BATCH = 4, 8, 4096, 512, 32
@@ -69,7 +68,7 @@ def accuracies(body: Any, distance: int, config: ConfigDict, observe: Any) -> np
 
 
 def recall(config: ConfigDict, desk: Desk) -> Outcome:
-    if (distances := counts(config, "distances"))[-1] > MAX_DISTANCE:
+    if (distances := fields.counts(config, "distances"))[-1] > MAX_DISTANCE:
         raise InputError(f"the longest distance is {distances[-1]:,}, and the limit is {MAX_DISTANCE:,}")
     networks, scores, slopes = bodies(config.width, distances[-1] + 1), {}, []
     for done, (name, body) in enumerate(networks.items()):

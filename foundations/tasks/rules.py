@@ -8,7 +8,8 @@ from ml_collections import ConfigDict
 
 from foundations.data.files import write_csv
 from foundations.data.texts import SAMPLES, numbered_lines, read_text
-from foundations.errors import InputError, unknown
+from foundations.errors import InputError
+from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.text import conversation, patterns
 
@@ -17,9 +18,7 @@ SHOWN = 50
 
 
 def rules(config: ConfigDict, desk: Desk) -> Outcome:
-    if config.mode not in MODES:
-        raise unknown("mode", config.mode, MODES)
-    return MODES[config.mode](config, desk)
+    return MODES[fields.choice(config, "mode", *MODES)](config, desk)
 
 
 def _extract(config: ConfigDict, desk: Desk) -> Outcome:

@@ -11,7 +11,7 @@ import numpy as np
 from foundations import nn
 from foundations.data.arrays import Damaged, checksum, load_arrays, require_whole, save_arrays
 from foundations.data.encoding import Field
-from foundations.data.files import write_json
+from foundations.data.files import require_format, write_json
 from foundations.data.frames import Layout
 from foundations.errors import InputError
 from foundations.learning.reading import NeuralModel
@@ -90,8 +90,13 @@ def save_model(model: Any, workdir: Path) -> None:
         shutil.rmtree(stale, ignore_errors=True)
 
 
-def load_model(workdir: str | Path, *kinds: type) -> Any:
-    """The model that a finished run left in its work directory. One that is of none of the given `kinds` is refused."""
+def load_model(workdir: str | Path) -> Any:
+    """The model that a finished run left in its work directory."""
+    return load_as(workdir, Predictor, LanguageModel, WordVectors, Tagger, Translator)
+
+
+def load_as(workdir: str | Path, *kinds: type) -> Any:
+    """The same, refusing a model that is of none of the `kinds`."""
     root = Path(workdir).expanduser()
     file = next((path for path in (root / "model" / "model.json", root / "model.json") if path.is_file()), None)
     if file is None and (root / "checkpoints").is_dir():
@@ -100,9 +105,8 @@ def load_model(workdir: str | Path, *kinds: type) -> Any:
         raise InputError(f"{root} holds no saved model; name the work directory of a run that trained one")
     try:
         saved = json.loads(file.read_bytes())
-        if saved["format"] > FORMAT:
-            raise InputError(f"{file} was saved by a newer version of Foundations; upgrade to read it")
-        if kinds and KINDS.get(saved["model"]["type"]) not in kinds:
+        require_format(file, saved["format"], FORMAT)
+        if KINDS.get(saved["model"]["type"]) not in kinds:
             wanted = " or ".join(repr(_NAMES[kind]) for kind in kinds)
             raise InputError(f"the model in {root} is of the type {saved['model']['type']!r}, and not {wanted}")
         return _rebuilt(saved["model"], load_arrays(file.parent / Path(saved["arrays"]).name))

@@ -12,15 +12,15 @@ from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning.power_laws import MAX_EXPONENT, NAMES, PowerLaw, fit_power_law, law
 from foundations.learning.reading import NeuralModel, windows
-from foundations.tasks import corpora, networks, neural_language, training
+from foundations.tasks import corpora, fields, neural_language, training
 from foundations.tasks.outcome import Desk, Outcome, Part
 
 MAX_RUNS, LEAST_STEPS, TEST_TOKENS, USUAL_TOKENS = 100, 10, 32_768, 400_000
 
 
 def scaling(config: ConfigDict, desk: Desk) -> Outcome:
-    networks.choice(config, "model", "transformer", "lstm", "rnn")
-    widths, corpus = networks.counts(config, "widths"), corpora.read_corpus(config, desk)
+    fields.choice(config, "model", "transformer", "lstm", "rnn")
+    widths, corpus = fields.counts(config, "widths"), corpora.read_corpus(config, desk)
     rows = np.random.default_rng(config.root_seed).permutation(windows(corpus.train, config.context))
     test = np.random.default_rng(config.root_seed).permutation(windows(corpus.test, config.context))
     test, each = test[: -(-TEST_TOKENS // config.context)], config.batch_size * config.context
@@ -51,7 +51,7 @@ def scaling(config: ConfigDict, desk: Desk) -> Outcome:
 def _steps(config: ConfigDict, most: int, each: int) -> list[int]:
     """No token is seen twice, so the data set the steps."""
     usual = [min(most, USUAL_TOKENS // each) // 2**k for k in (3, 2, 1, 0)]
-    steps = sorted({tokens // each for tokens in networks.counts(config, "tokens")}) if config.tokens else usual
+    steps = sorted({tokens // each for tokens in fields.counts(config, "tokens")}) if config.tokens else usual
     if steps[-1] > most:
         raise InputError(f"the text has {most * each:,} tokens to train on, and none is used twice; lower tokens")
     if steps[0] < LEAST_STEPS:

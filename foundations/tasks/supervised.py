@@ -14,7 +14,7 @@ from foundations.data.labelled import read_examples
 from foundations.errors import InputError
 from foundations.learning import Objective
 from foundations.nn.logistic import Majority
-from foundations.tasks import networks, scoring, training
+from foundations.tasks import fields, networks, scoring, training
 from foundations.tasks.documents import Documents, Tokens, WordVectors, kind_of_vectors
 from foundations.tasks.embedding import load_vectors
 from foundations.tasks.goals import Classes, Goal, Quantity
@@ -27,7 +27,7 @@ from foundations.tasks.splits import FIT, TEST, VALIDATION, Splits, split_frame
 
 
 def classify(config: ConfigDict, desk: Desk) -> Outcome:
-    networks.choice(config, "model", "logistic", "feedforward", "lexicon", "rnn", "lstm", "transformer")
+    fields.choice(config, "model", "logistic", "feedforward", "lexicon", "rnn", "lstm", "transformer")
     splits = _split(read_examples(config.data, config.target, config.decimal, config.text), Classes, config)
     goal = dataclasses.replace(Classes.fit(splits.of(FIT, VALIDATION).target), threshold=config.threshold)
     return _learn(goal, networks.classifier, splits, config, desk)
@@ -40,7 +40,7 @@ def regress(config: ConfigDict, desk: Desk) -> Outcome:
 
 def _split(frame: Frame, goal: type[Goal], config: ConfigDict) -> Splits:
     """A named data set may bring its own test and validation files."""
-    test_share = 0.0 if config.test_data or named.has(config.data, "test") else config.test_share
+    test_share = 0.0 if fields.test_data(config) else config.test_share
     validation_share = 0.0 if named.has(config.data, "validation") else config.validation_share
     return split_frame(frame, goal, test_share, validation_share, config.root_seed)
 
@@ -54,7 +54,7 @@ def _learn(goal: Goal, build: Callable, splits: Splits, config: ConfigDict, desk
     model = Predictor(inputs, network, goal)
     if config.validation_share and named.has(config.data, "validation"):
         validation = _labelled(model, config.data, "validation", config)
-    own_test = config.test_data or (config.data if named.has(config.data, "test") else "")
+    own_test = fields.test_data(config)
     if not len(test := _labelled(model, own_test, "test", config) if own_test else splits.of(TEST)):
         raise InputError(f"{test.path}: no row is left to test on; raise test_share, or give test_data")
     rows |= {"validation_rows": len(validation), "test_rows": len(test), "features": len(inputs.names)}
@@ -112,9 +112,7 @@ def _inputs(train: Frame, config: ConfigDict, given: WordVectors | None) -> tupl
 
 
 def _labelled(model: Predictor, source: str, role: str, config: ConfigDict) -> Frame:
-    frame = model.read(
-        named.locate_one(source, role=role) or source if named.has(source, role) else source, config.decimal
-    )
+    frame = model.read(named.file_for(source, role), config.decimal)
     if frame.target.missing.all():
         raise InputError(f"{frame.path} has no values of {model.goal.field.name!r}; for rows without them, use predict")
     return cleaning.complete_rows(frame)

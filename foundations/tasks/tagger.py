@@ -12,6 +12,7 @@ import numpy as np
 from foundations import nn
 from foundations.data.treebanks import Sentence, sentence_of
 from foundations.learning.objective import Objective, apply_by_length, token_scores
+from foundations.nn.feedforward import dropout_keys
 from foundations.nn.sequences import PADDING, TokenClassifier
 from foundations.text.tagging import Segmenter, clues
 from foundations.text.vocabulary import Vocabulary
@@ -42,9 +43,7 @@ class Tagger:
         """For training on pairs of words and tags. A word whose tag is PADDING does not count."""
 
         def loss(params: Tree, pair: tuple, key: jax.Array | None) -> dict[str, jax.Array]:
-            logits: Any = self.network.apply(
-                {"params": params}, pair[0], rngs=None if key is None else {"dropout": key}
-            )
+            logits: Any = self.network.apply({"params": params}, pair[0], rngs=dropout_keys(key))
             losses = nn.softmax_cross_entropy(logits, jnp.maximum(pair[1], 0))
             return token_scores(pair[1] != PADDING, loss=losses, accuracy=logits.argmax(axis=1) == pair[1])
 

@@ -15,9 +15,9 @@ from foundations.data.texts import read_files
 from foundations.data.treebanks import NO_TAG, Sentence, read_treebank
 from foundations.errors import InputError
 from foundations.figures import Bars, HeatMap
-from foundations.learning.batches import PADDING, stacked
-from foundations.nn.sequences import TokenClassifier
-from foundations.tasks import networks, training
+from foundations.learning.batches import stacked
+from foundations.nn.sequences import PADDING, TokenClassifier
+from foundations.tasks import fields, networks, training
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import save_model
 from foundations.tasks.tagger import Tagger
@@ -28,9 +28,9 @@ MAX_TAGS, MAX_LENGTH, SHOWN = 2000, 1024, 20
 
 
 def tag(config: ConfigDict, desk: Desk) -> Outcome:
-    column = networks.choice(config, "column", *treebanks.COLUMNS)
+    column = fields.choice(config, "column", *treebanks.COLUMNS)
     name, known, test = _read(config, desk)
-    kept, held = _split(known, training.share(config, "validation_share"), [config.root_seed, 1])
+    kept, held = _split(known, fields.share(config, "validation_share"), [config.root_seed, 1])
     model = _untrained(config, kept)
     _note_long(model, [*known, *test], desk)
     examples, validation = _examples(model, kept), _examples(model, held) if held else None
@@ -73,9 +73,7 @@ def tag_file(model: Tagger, source: str, desk: Desk) -> Outcome:
     """CoNLL-U keeps its words and its other columns. Any other text is cut into sentences and words first."""
     sentences = [
         sentence
-        for path, text in read_files(
-            named.locate(source, role="test" if named.has(source, "test") else "train")
-        ).items()
+        for path, text in read_files(named.locate(source, role=named.role_in(source, "test"))).items()
         for sentence in (treebanks.parse(text, path) if treebanks.is_conllu(text) else model.segment(text))
     ]
     if not sentences:
@@ -94,10 +92,10 @@ def tag_file(model: Tagger, source: str, desk: Desk) -> Outcome:
 
 def _read(config: ConfigDict, desk: Desk) -> tuple[str, list[Sentence], list[Sentence]]:
     name, known, notes = read_treebank(config.data)
-    if source := config.test_data or (config.data if named.has(config.data, "test") else ""):
-        test = read_treebank(source, "test" if named.has(source, "test") else "train").sentences
+    if source := fields.test_data(config):
+        test = read_treebank(source, named.role_in(source, "test")).sentences
     else:
-        known, test = _split(known, training.share(config, "test_share"), [config.root_seed, 2])
+        known, test = _split(known, fields.share(config, "test_share"), [config.root_seed, 2])
     for side, sentences in (("training", known), ("test", test)):
         if not (words := _labelled(sentences, config.column)[0]):
             advice = "give more sentences, or set --config.column to upos or xpos"
@@ -126,16 +124,15 @@ def _labelled(sentences: list[Sentence], column: str, guessed: Sequence[Sentence
 
 
 def _untrained(config: ConfigDict, sentences: list[Sentence]) -> Tagger:
-    networks.choice(config, "model", "lstm", "rnn")
-    if config.length > MAX_LENGTH:
-        raise InputError(f"length is {config.length:,}, and the limit is {MAX_LENGTH:,}")
+    fields.choice(config, "model", "lstm", "rnn")
+    fields.limited(config, "length", MAX_LENGTH)
     tags = tuple(sorted(set(_labelled(sentences, config.column)[1])))
     if not 2 <= len(tags) <= MAX_TAGS:
         raise InputError(f"the training words have {len(tags):,} kinds of tag, and need from 2 to {MAX_TAGS:,}")
     words = [word for sentence in sentences for word in sentence.words]
     vocabulary = Vocabulary.of(clue for word in words for clue in clues(word))
     body = networks.body(config, config.length, causal=False)
-    network = TokenClassifier(len(vocabulary), config.dimensions, body, len(tags), networks.dropout(config))
+    network = TokenClassifier(len(vocabulary), config.dimensions, body, len(tags), fields.dropout(config))
     segmenter = Segmenter.of(words, (found for sentence in sentences for found in sentence.contractions()))
     return Tagger(segmenter, vocabulary, tags, config.column, config.length, network)
 

@@ -1,7 +1,6 @@
 """The training loop under a config, with checkpoints, progress and learning curves."""
 
 import contextlib
-import math
 from typing import Any
 
 import jax
@@ -9,13 +8,13 @@ import numpy as np
 import optax
 from ml_collections import ConfigDict
 
-from foundations import devices, learning
-from foundations.data.arrays import checksum
-from foundations.data.checkpoints import Checkpoints, flatten
-from foundations.errors import InputError, unknown
+from foundations import devices, learning, trees
+from foundations.data.checkpoints import Checkpoints, fingerprint_of
+from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning import Epochs, Objective, State
 from foundations.problems.regression import MAX_FEATURES
+from foundations.tasks import fields
 from foundations.tasks.outcome import Desk
 from foundations.trees import Tree
 
@@ -25,22 +24,15 @@ SHORT_RUN = 1_000_000  # padded tokens; with fewer, compiling more shapes costs 
 BAND = "Lines are medians over the seeds, and bands hold them all."
 
 
-def precision(name: str) -> contextlib.AbstractContextManager:
-    if name not in ("float32", "float64"):
-        raise unknown("precision", name, ("float32", "float64"))
-    return devices.precision() if name == "float64" else jax.enable_x64(False)
+def precision(config: ConfigDict) -> contextlib.AbstractContextManager:
+    wide = fields.choice(config, "precision", "float32", "float64") == "float64"
+    return devices.precision() if wide else jax.enable_x64(False)
 
 
 def settled(config: ConfigDict, usual: dict[str, Any], **changes: Any) -> ConfigDict:
     """For `fit`: empty fields take their usual values, and a config that says nothing of seeds has one."""
     filled = {field: value for field, value in usual.items() if not config[field]}
     return ConfigDict({"seeds": 1, "tolerance": 0.0, "precision": "float32"} | config.to_dict() | filled | changes)
-
-
-def share(config: ConfigDict, field: str) -> float:
-    if config[field] > 0.5:
-        raise InputError(f"{field} must be at most 0.5, not {config[field]:g}")
-    return config[field]
 
 
 def fit(
@@ -54,16 +46,14 @@ def fit(
     lengths: np.ndarray | None = None,
 ) -> State:
     """Trains for the config's epochs or for `steps`, or goes on from the work directory's last checkpoint."""
-    if not steps and config.epochs > MAX_EPOCHS:
-        raise InputError(f"epochs is {config.epochs:,}, and the limit is {MAX_EPOCHS:,}")
     batches = Epochs(examples, config.batch_size or None)
-    steps = steps or (config.epochs or max(4, -(-400 // batches.steps))) * batches.steps
+    steps = steps or (fields.limited(config, "epochs", MAX_EPOCHS) or max(4, -(-400 // batches.steps))) * batches.steps
     if lengths is not None and steps * batches.size * int(lengths.max()) > SHORT_RUN:
         batches = Epochs(examples, batches.size, lengths)
     options = {name: config[name] for name in ("seeds", "root_seed", "patience", "tolerance")}
-    fingerprint = checksum(flatten((examples, validation)))
+    fingerprint = fingerprint_of((examples, validation))
     may_stop = bool(config.tolerance or (config.patience and validation is not None))
-    with precision(config.precision):
+    with precision(config):
         optimizer = optimizer_for(objective, batches, steps, config.seeds, config)
         checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
 
@@ -89,7 +79,7 @@ def optimizer_for(
     objective: Objective, batches: Epochs, steps: int, seeds: int, config: ConfigDict
 ) -> optax.GradientTransformation:
     """The config's optimizer, once the run is known to fit in memory."""
-    sizes: dict[str, Any] = {"rows": learning.batches.count(batches.examples), "batch_size": batches.size}
+    sizes: dict[str, Any] = {"rows": trees.length(batches.examples), "batch_size": batches.size}
     schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay")}
     optimizer = learning.recipe(config.optimizer, config.learning_rate, steps=steps, **schedule, **sizes)
     require_room(objective, optimizer, seeds, hessian=config.optimizer == "newton")
@@ -126,7 +116,7 @@ def _require_room_for_batch(objective: Objective, batches: Epochs, seeds: int) -
 
 
 def size(params: Tree) -> int:
-    return sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(params))
+    return sum(leaf.size for leaf in jax.tree.leaves(params))
 
 
 def _status(state: State, steps: int, may_stop: bool) -> str:

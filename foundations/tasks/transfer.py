@@ -8,8 +8,7 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations import learning, nn
-from foundations.data.encoding import Field
+from foundations import learning, nn, trees
 from foundations.data.gpt2 import is_gpt2
 from foundations.data.ledger import Ledger
 from foundations.errors import InputError
@@ -17,13 +16,13 @@ from foundations.figures import Curves
 from foundations.learning import Objective, State
 from foundations.learning.reading import NeuralModel, windows
 from foundations.nn.sequences import PADDING, SequenceClassifier
-from foundations.tasks import corpora, networks, training
-from foundations.tasks.documents import Documents, Tokens
+from foundations.tasks import corpora, fields, training
+from foundations.tasks.documents import Documents, Tokens, text_field
 from foundations.tasks.few_shot import few_shot, read_labelled
 from foundations.tasks.language_models import LanguageModel
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.predictor import Predictor
-from foundations.tasks.saved import load_model, save_model
+from foundations.tasks.saved import load_as, save_model
 from foundations.text.vocabulary import UNKNOWN
 from foundations.trees import Tree
 
@@ -31,8 +30,8 @@ STARTS = ("pretrained", "scratch")
 LEAST, VALIDATION, MAX_RUNS = 5, 256, 200
 
 
-class Job(NamedTuple):
-    """`finished` makes a model to save from trained parameters."""
+class Downstream(NamedTuple):
+    """The task to transfer to. `finished` makes a model to save from trained parameters."""
 
     name: str
     unit: str
@@ -44,35 +43,37 @@ class Job(NamedTuple):
 
 
 def transfer(config: ConfigDict, desk: Desk) -> Outcome:
-    if networks.choice(config, "task", "classify", "language_model", "prompt") == "prompt":
+    if fields.choice(config, "task", "classify", "language_model", "prompt") == "prompt":
         return few_shot(config, desk)
     model, law = _pretrained(config.model)
-    job = (_classifying if config.task == "classify" else _modelling)(model, law, config, desk)
-    sizes = _sizes(config, job)
-    tokens = jax.tree.leaves(job.train)[0]
+    task = (_classifying if config.task == "classify" else _modelling)(model, law, config, desk)
+    sizes = _sizes(config, task)
+    tokens = jax.tree.leaves(task.train)[0]
     if (unknown := np.mean(tokens[tokens != PADDING] == UNKNOWN)) > 0.5:
         raise InputError(
-            f"the model in {config.model} does not fit {job.name}: it knows {1 - unknown:.0%} of the tokens"
+            f"the model in {config.model} does not fit {task.name}: it knows {1 - unknown:.0%} of the tokens"
         )
     desk.note(f"The model in {config.model} knows {1 - unknown:.1%} of the training tokens.")
-    largest = learning.Epochs(jax.tree.map(lambda leaf: leaf[: sizes[-1]], job.train), config.batch_size)
-    optimizer = training.optimizer_for(job.objective, largest, config.steps, 1, config)
-    ledger = Ledger(desk.open(), (job.train, job.test, law.params), desk.say)
+    largest = learning.Epochs(jax.tree.map(lambda leaf: leaf[: sizes[-1]], task.train), config.batch_size)
+    optimizer = training.optimizer_for(task.objective, largest, config.steps, 1, config)
+    ledger = Ledger(desk.open(), (task.train, task.test, law.params), desk.say)
     scores = np.zeros((len(STARTS), config.seeds, len(sizes)))
 
     def run(start: str, seed: int, size: int, done: int) -> float:
         def observe(state: State) -> None:
-            desk.progress("training", (done + state.step / config.steps) / scores.size, f"{size:,} {job.unit}, {start}")
+            desk.progress(
+                "training", (done + state.step / config.steps) / scores.size, f"{size:,} {task.unit}, {start}"
+            )
 
         given = law.params if start == "pretrained" else {}
-        state = _trained(job, given, size, sizes[-1], config.root_seed + seed, optimizer, config, observe)
+        state = _trained(task, given, size, sizes[-1], config.root_seed + seed, optimizer, config, observe)
         if (start, seed, size) == ("pretrained", 0, sizes[-1]):
-            save_model(job.finished(training.best_params(state, 0)), desk.open())
-        return learning.evaluate(job.objective, state.best, job.test)[job.score][0]
+            save_model(task.finished(training.best_params(state, 0)), desk.open())
+        return learning.evaluate(task.objective, state.best, task.test)[task.score][0]
 
     for done, (i, seed, j) in enumerate(np.ndindex(*scores.shape)):
         scores[i, seed, j] = ledger.result(f"{STARTS[i]}-{sizes[j]}-seed-{seed}", run, STARTS[i], seed, sizes[j], done)
-    return _compared(job, sizes, scores)
+    return _compared(task, sizes, scores)
 
 
 def _pretrained(source: str) -> tuple[LanguageModel, NeuralModel]:
@@ -82,28 +83,24 @@ def _pretrained(source: str) -> tuple[LanguageModel, NeuralModel]:
         raise InputError(
             f"{source} is no work directory of ours; GPT-2 is not trained further, but see transfer:prompt"
         )
-    model = load_model(source, LanguageModel)
+    model = load_as(source, LanguageModel)
     if not isinstance(model.law, NeuralModel):
         raise InputError(f"the model in {source} counts n-grams, so it has no weights to start from")
     return model, model.law
 
 
-def _classifying(model: LanguageModel, law: NeuralModel, config: ConfigDict, desk: Desk) -> Job:
+def _classifying(model: LanguageModel, law: NeuralModel, config: ConfigDict, desk: Desk) -> Downstream:
     train, test, goal = read_labelled(config, desk)
-    column, old = train.features[0], law.network
-    inputs = Documents(
-        train.layout,
-        Field(column.name, column.position, is_text=True),
-        Tokens(model.tokenizer, model.vocabulary, law.context),
-    )
+    old = law.network
+    inputs = Documents(train.layout, text_field(train), Tokens(model.tokenizer, model.vocabulary, law.context))
     head = nn.FeedForward((), goal.outputs)
-    network = SequenceClassifier(old.vocabulary, old.dimensions, old.body, head, dropout=networks.dropout(config))
+    network = SequenceClassifier(old.vocabulary, old.dimensions, old.body, head, dropout=fields.dropout(config))
     new = Predictor(inputs, network, goal)
     for frame in (train, test):
         desk.note(*(f"{frame.name}: in {rows.sum():,} rows, {what}." for what, rows in inputs.gaps(frame).items()))
     examples = new.examples(train)
     objective = new.objective(examples[0][0], 0.0)
-    return Job(
+    return Downstream(
         train.name,
         "labelled examples",
         "accuracy",
@@ -114,7 +111,7 @@ def _classifying(model: LanguageModel, law: NeuralModel, config: ConfigDict, des
     )
 
 
-def _modelling(model: LanguageModel, law: NeuralModel, config: ConfigDict, desk: Desk) -> Job:
+def _modelling(model: LanguageModel, law: NeuralModel, config: ConfigDict, desk: Desk) -> Downstream:
     name, *texts, notes = corpora.read_texts(config, model.tokenizer.by_words)
     train, test = (model.encode(text) for text in texts)
     if min(map(corpora.targets, (train, test))) < 1:
@@ -127,30 +124,39 @@ def _modelling(model: LanguageModel, law: NeuralModel, config: ConfigDict, desk:
         return dataclasses.replace(model, law=dataclasses.replace(law, params=params))
 
     unit = f"windows of {law.context} tokens"
-    return Job(name, unit, "loss", law.objective(), windows(train, law.context), windows(test, law.context), finished)
-
-
-def _sizes(config: ConfigDict, job: Job) -> list[int]:
-    count = learning.batches.count(job.train)
-    sizes = (
-        networks.counts(config, "sizes") if config.sizes else [*(n for n in (20, 100, 500) if 2 * n <= count), count]
+    return Downstream(
+        name, unit, "loss", law.objective(), windows(train, law.context), windows(test, law.context), finished
     )
+
+
+def _sizes(config: ConfigDict, task: Downstream) -> list[int]:
+    count = trees.length(task.train)
+    sizes = fields.counts(config, "sizes") if config.sizes else [*(n for n in (20, 100, 500) if 2 * n <= count), count]
     if not LEAST <= sizes[0] <= sizes[-1] <= count:
-        raise InputError(f"{job.name} has {count:,} {job.unit} to train on, and each size must be from {LEAST} to that")
+        raise InputError(
+            f"{task.name} has {count:,} {task.unit} to train on, and each size must be from {LEAST} to that"
+        )
     if (runs := len(STARTS) * len(sizes) * config.seeds) > MAX_RUNS:
         raise InputError(f"those sizes and seeds make {runs:,} runs, and the limit is {MAX_RUNS}")
     return sizes
 
 
 def _trained(
-    job: Job, given: Tree, size: int, most: int, seed: int, optimizer: Any, config: ConfigDict, observe: Callable
+    task: Downstream,
+    given: Tree,
+    size: int,
+    most: int,
+    seed: int,
+    optimizer: Any,
+    config: ConfigDict,
+    observe: Callable,
 ) -> State:
     """A fifth of the `size` examples, up to VALIDATION, choose the step. Both parts repeat up to a fixed count, so
     that all sizes share one compiled program."""
-    chosen = np.random.default_rng(seed).permutation(learning.batches.count(job.train))[:size]
+    chosen = np.random.default_rng(seed).permutation(trees.length(task.train))[:size]
     held = min(size // 5, VALIDATION)
     parts = np.resize(chosen[held:], most), np.resize(chosen[:held], VALIDATION)
-    train, validation = (jax.tree.map(lambda leaf, rows=rows: leaf[rows], job.train) for rows in parts)
+    train, validation = (jax.tree.map(lambda leaf, rows=rows: leaf[rows], task.train) for rows in parts)
 
     def started(state: State) -> State:
         taken = {name: part for name, part in given.items() if name in state.params}
@@ -158,31 +164,31 @@ def _trained(
 
     options = {"steps": config.steps, "every": -(-config.steps // 10), "root_seed": seed, "validation": validation}
     batches = learning.Epochs(train, config.batch_size)
-    return learning.train(job.objective, batches, optimizer, resume=started, observe=observe, **options)
+    return learning.train(task.objective, batches, optimizer, resume=started, observe=observe, **options)
 
 
-def _compared(job: Job, sizes: list[int], scores: np.ndarray) -> Outcome:
+def _compared(task: Downstream, sizes: list[int], scores: np.ndarray) -> Outcome:
     """From scores[start, seed, size]. The two starts of a seed have the same examples."""
     medians, wins = (
         np.median(scores, axis=1),
-        np.sum((scores[0] - scores[1]) * (-1) ** (job.score == "loss") > 0, axis=0),
+        np.sum((scores[0] - scores[1]) * (-1) ** (task.score == "loss") > 0, axis=0),
     )
     seeds = scores.shape[1]
-    table = [[job.unit, *STARTS, "seeds where pretraining did better"]]
+    table = [[task.unit, *STARTS, "seeds where pretraining did better"]]
     table += [[f"{n:,}", *(f"{m:.4f}" for m in medians[:, j]), f"{wins[j]} of {seeds}"] for j, n in enumerate(sizes)]
     series = [
         training.over_seeds(start, np.array(sizes), own, "marked") for start, own in zip(STARTS, scores, strict=True)
     ]
     figure = Curves(
-        "With and without pretraining", job.unit, f"test {job.score}", series, log_x=True, caption=training.BAND
+        "With and without pretraining", task.unit, f"test {task.score}", series, log_x=True, caption=training.BAND
     )
-    metrics = {f"test_{job.score}_{STARTS[i]}_{sizes[j]}": value for (i, j), value in np.ndenumerate(medians)}
-    metrics["parameters"] = training.size(jax.eval_shape(job.objective.init, jax.random.key(0)))
+    metrics = {f"test_{task.score}_{STARTS[i]}_{sizes[j]}": value for (i, j), value in np.ndenumerate(medians)}
+    metrics["parameters"] = training.size(jax.eval_shape(task.objective.init, jax.random.key(0)))
     lead = f"Pretraining did better in {wins.sum()} of {scores[0].size} pairs of runs. This carries no verdict."
     text = "Both starts have the same network, tokens, steps and learning rate. Some of the examples choose the step."
-    parts = [Part(f"The test {job.score}", text=text, table=table, figures=[figure])]
+    parts = [Part(f"The test {task.score}", text=text, table=table, figures=[figure])]
     return Outcome(
-        f"Transfer to {job.name}",
+        f"Transfer to {task.name}",
         lead,
         parts,
         metrics,

@@ -13,10 +13,11 @@ from foundations.data.files import write_whole
 from foundations.data.parallel import Pair, read_lines, read_pairs
 from foundations.errors import InputError
 from foundations.figures import HeatMap
-from foundations.learning.batches import PADDING, stacked
+from foundations.learning.batches import stacked
 from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.recurrent import Recurrent
-from foundations.tasks import networks, training
+from foundations.nn.sequences import PADDING
+from foundations.tasks import fields, networks, training
 from foundations.tasks.bitexts import Bitext, Trial, read_bitext
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import save_model
@@ -35,10 +36,9 @@ MAX_LENGTH, MAX_TOKENS, EVALUATIONS = 512, 50_000, 10
 
 
 def translate(config: ConfigDict, desk: Desk) -> Outcome:
-    networks.choice(config, "model", *MODELS, "compare")
+    fields.choice(config, "model", *MODELS, "compare")
     require_beams(config.beams)
-    if config.length > MAX_LENGTH:
-        raise InputError(f"length is {config.length:,}, and the limit is {MAX_LENGTH:,}")
+    fields.limited(config, "length", MAX_LENGTH)
     bitext = read_bitext(config, desk)
     sides = [Side.of(sentences, config.tokenizer, config.merges) for sentences in zip(*bitext.train, strict=True)]
     if (tokens := max(len(side.vocabulary) for side in sides)) > MAX_TOKENS:
@@ -65,7 +65,7 @@ def translate_file(model: Translator, source: str, beams: int, desk: Desk) -> Ou
     whole = named.named_set(source) or ("," in source and not named.is_path(source))
     lines, trials = [] if whole else read_lines(named.locate(source)[0]), []
     if whole or 2 * sum("\t" in line.lstrip() for line in lines) > sum(bool(line.strip()) for line in lines):
-        _, pairs, notes = read_pairs(source, "test" if named.has(source, "test") else "train")
+        _, pairs, notes = read_pairs(source, named.role_in(source, "test"))
         trials = [Trial(b, [a]) if model.reverse else Trial(a, [b]) for a, b in pairs]
         lines, side = [trial.source for trial in trials], "second" if model.reverse else "first"
         desk.note(f"These are pairs: the {side} of each is translated, and the other is its reference.", *notes)
@@ -90,12 +90,12 @@ def _settled(config: ConfigDict, name: str, bitext: Bitext) -> ConfigDict:
 
 
 def _network(config: ConfigDict, source: Side, target: Side) -> EncoderDecoder:
-    sizes, dropout = (len(source.vocabulary), len(target.vocabulary)), networks.dropout(config)
+    sizes, dropout = (len(source.vocabulary), len(target.vocabulary)), fields.dropout(config)
     if config.model == "transformer":
         encoder, decoder = (networks.body(config, config.length + 1, causal) for causal in (False, True))
         return EncoderDecoder(*sizes, config.width, encoder, decoder, dropout)
-    cell = networks.choice(config, "cell", "lstm", "rnn")
-    both = networks.choice(config, "directions", "both", "forward") == "both"
+    cell = fields.choice(config, "cell", "lstm", "rnn")
+    both = fields.choice(config, "directions", "both", "forward") == "both"
     if both and config.width % 2:
         raise InputError(f"the encoder's two directions share the width, so it must be even, not {config.width}")
     reader = Recurrent(cell, config.width // (1 + both), networks.layers(config), both, dropout)

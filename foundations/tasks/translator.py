@@ -14,6 +14,7 @@ from foundations.errors import InputError
 from foundations.learning.decoding import beam_search
 from foundations.learning.objective import Objective, apply_by_length, token_scores
 from foundations.nn.encoder_decoder import EncoderDecoder
+from foundations.nn.feedforward import dropout_keys
 from foundations.nn.sequences import PADDING
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import END, START, Vocabulary
@@ -62,8 +63,7 @@ class Translator:
 
         def loss(params: Tree, pair: tuple, key: jax.Array | None) -> dict[str, jax.Array]:
             source, target = pair
-            keys = None if key is None else {"dropout": key}
-            logits: Any = self.network.apply({"params": params}, source, _shifted(target), rngs=keys)
+            logits: Any = self.network.apply({"params": params}, source, _shifted(target), rngs=dropout_keys(key))
             return token_scores(target != PADDING, loss=nn.softmax_cross_entropy(logits, jnp.maximum(target, 0)))
 
         one = np.zeros(1, np.int32)

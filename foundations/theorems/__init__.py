@@ -2,6 +2,6 @@
 
 from foundations.theorems.catalogue import CATALOGUE, NOTATION, select
 from foundations.theorems.entry import Check, Entry, Form
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 
-__all__ = ["CATALOGUE", "NOTATION", "Check", "Entry", "Form", "Lab", "Table", "select"]
+__all__ = ["CATALOGUE", "NOTATION", "Check", "Entry", "Form", "Lab", "select"]

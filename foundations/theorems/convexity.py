@@ -4,10 +4,10 @@ import numpy as np
 
 from foundations import problems
 from foundations.claims import Result, all_of, at_most
-from foundations.problems import Problem
+from foundations.problems import Problem, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Entry, Findings, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.theorems.walks import smoothness_of
 
 

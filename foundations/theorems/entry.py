@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 from foundations.claims import Result, Verdict
 from foundations.figures import Figure
-from foundations.theorems.lab import Lab, Table
+from foundations.problems import Table
+from foundations.theorems.lab import Lab
 
 
 class Form(enum.StrEnum):

@@ -1,37 +1,14 @@
 """What an entry is run with: tables of data, and the size of the ensembles."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from foundations import claims, problems
+from foundations import claims
 from foundations.claims import Claim, Result
-from foundations.problems import Problem
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Examples for logistic regression if `binary`, and for least squares otherwise."""
-
-    name: str
-    features: np.ndarray
-    target: np.ndarray
-    binary: bool
-    notes: tuple[str, ...] = ()  # what was read, dropped, encoded and scaled
-    _solved: dict[float, Problem] = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def size(self) -> dict[str, float]:
-        return {"rows": self.features.shape[0], "features": self.features.shape[1]}
-
-    def problem(self, l2: float = 0.0) -> Problem:
-        if l2 not in self._solved:
-            made = (problems.logistic if self.binary else problems.least_squares)(self.features, self.target, l2=l2)
-            name = f"{self.name}, {made.name}" + (f", l2 = {l2:g}" if l2 else "")
-            self._solved[l2] = made.replace(name=name)
-        return self._solved[l2]
+from foundations.problems import Problem, Table
 
 
 @dataclass(frozen=True)

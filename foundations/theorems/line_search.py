@@ -8,10 +8,10 @@ from foundations import optim, problems
 from foundations.claims import Result, all_of, at_most, equal, not_applicable, provided
 from foundations.claims.result import Condition
 from foundations.devices import epsilon
-from foundations.problems import Problem
+from foundations.problems import Problem, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.theorems.walks import MAX_STEPS, Walk, descend, smoothness_of, walk, while_visible
 from foundations.trees import Scalar
 

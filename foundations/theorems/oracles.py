@@ -10,10 +10,10 @@ from foundations.claims import Result, all_of, at_most, equal, not_applicable
 from foundations.claims.result import Condition
 from foundations.ensemble import enumerate_paths
 from foundations.measures import Measure
-from foundations.problems import Problem
+from foundations.problems import Problem, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 
 alignment = Measure(
     lambda problem, s: trees.dot(problem.gradient(s.params), trees.subtract(s.params, problem.minimizer)),

@@ -10,10 +10,10 @@ from foundations.claims import Claim, Result, at_most, equal, hypotheses, not_ap
 from foundations.claims.claim import Curve, Steps
 from foundations.ensemble.simulation import checkpoint_steps
 from foundations.figures import Curves, Series
-from foundations.problems import Constants, Problem
+from foundations.problems import Constants, Problem, Table
 from foundations.theorems import instances, proof_slack
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.trees import Scalar
 
 THETAS = (0.1, 0.3, 1.0, 2.0, 4.0, 10.0)

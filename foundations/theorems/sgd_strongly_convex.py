@@ -11,10 +11,10 @@ from foundations.claims import Claim, Result, at_most, hypotheses
 from foundations.claims.claim import Curve, Steps
 from foundations.figures import Curves, Series
 from foundations.measures import Measure
-from foundations.problems import Constants, Problem
+from foundations.problems import Constants, Problem, Table
 from foundations.theorems import instances, proof_slack
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.trees import Scalar
 
 FRACTIONS = (1.0, 1 / 4, 1 / 16)

@@ -5,10 +5,10 @@ import numpy as np
 from foundations import optim
 from foundations.claims import Result, all_of, at_most, equal, not_applicable, provided
 from foundations.claims.hypotheses import below
-from foundations.problems import Problem
+from foundations.problems import Problem, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Entry, Findings, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.theorems.walks import MAX_STEPS, Walk, descend, smoothness_of
 from foundations.trees import Scalar
 

@@ -1,7 +1,6 @@
 """The worst case of an optax optimizer over all smooth convex functions. It returns evidence, not verdicts."""
 
 from foundations.worst_case.certificate import Certificate
-from foundations.worst_case.question import MAX_STEPS
 from foundations.worst_case.solving import WorstCase, solve
 
-__all__ = ["MAX_STEPS", "Certificate", "WorstCase", "solve"]
+__all__ = ["Certificate", "WorstCase", "solve"]

@@ -9,11 +9,11 @@ from foundations import measures, optim
 from foundations.claims import Claim, Result, equal, hypotheses
 from foundations.claims.claim import Curve, Steps
 from foundations.figures import Curves, Series
-from foundations.problems import Constants
+from foundations.problems import Constants, Table
 from foundations.theorems import instances
 from foundations.theorems.beyond.descent_rates import worst_huber
 from foundations.theorems.entry import Findings, beyond, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.theorems.walks import MAX_STEPS, Walk, descend, walk
 from foundations.trees import Scalar
 

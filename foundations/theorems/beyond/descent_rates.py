@@ -4,10 +4,10 @@ import numpy as np
 
 from foundations import measures, optim, problems
 from foundations.claims import Claim, all_of, at_most, hypotheses
-from foundations.problems import Constants, Problem
+from foundations.problems import Constants, Problem, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Findings, beyond, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.theorems.walks import MAX_STEPS
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from foundations import measures, optim
 from foundations.claims import Claim, hypotheses
 from foundations.claims.claim import Curve, Steps
-from foundations.problems import Constants
+from foundations.problems import Constants, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Findings, beyond, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.trees import Scalar
 
 

@@ -12,10 +12,10 @@ from foundations.claims.claim import Curve, Steps
 from foundations.ensemble import enumerate_paths, exact_means
 from foundations.figures import Curves, Series
 from foundations.measures import Measure
-from foundations.problems import Constants, Problem
+from foundations.problems import Constants, Problem, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Findings, beyond, control, corrected
-from foundations.theorems.lab import Lab, Table
+from foundations.theorems.lab import Lab
 from foundations.theorems.networks import small
 from foundations.theorems.tallies import tally, total
 

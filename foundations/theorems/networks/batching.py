@@ -9,7 +9,8 @@ import numpy as np
 from foundations import optim
 from foundations.claims import Result, all_of, at_most, equal
 from foundations.devices import precise
-from foundations.learning.batches import PADDING, Epochs
+from foundations.learning.batches import Epochs
+from foundations.nn.sequences import PADDING
 from foundations.theorems.entry import Entry, Findings, control, corrected
 from foundations.theorems.lab import Lab
 

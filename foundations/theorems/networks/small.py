@@ -10,9 +10,8 @@ from foundations import nn, optim
 from foundations.ensemble import simulate
 from foundations.measures import Snapshot
 from foundations.nn import feedforward
-from foundations.problems import Problem
+from foundations.problems import Problem, Table
 from foundations.problems.problem import build
-from foundations.theorems.lab import Table
 from foundations.trees import Scalar, Tree
 
 UNITS = 6

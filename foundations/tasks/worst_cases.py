@@ -1,4 +1,4 @@
-"""From the worst_case experiment's config to a question, and from its answer to files and tables."""
+"""worst_case: from a config to a question, and from its answer to files, tables and pictures."""
 
 import functools
 import inspect
@@ -12,16 +12,40 @@ from ml_collections import ConfigDict
 from foundations import measures
 from foundations.data.counterexamples import save_counterexample
 from foundations.data.files import write_csv
+from foundations.devices import precision
 from foundations.errors import InputError
 from foundations.optim.by_name import by_name
-from foundations.report.sections import Section
-from foundations.worst_case import WorstCase
+from foundations.tasks.outcome import Desk, Outcome, Part
+from foundations.worst_case import WorstCase, pictures, probing, solving
 from foundations.worst_case.question import Question, quantity_named
 
 SHOWN = 12  # multipliers in the report
 
 
-def asked(config: ConfigDict) -> tuple[Callable[[float], optax.GradientTransformation], Question]:
+def worst_case(config: ConfigDict, desk: Desk) -> Outcome:
+    make, question = _asked(config)
+    by_steps, by_rate = (functools.partial(desk.progress, f"against {what}") for what in ("steps", "step size"))
+    with precision():
+        coefficients = probing.probe(question)
+        solving.require_answerable(question, coefficients)
+        folder, linear = desk.open(), coefficients is not None
+        desk.say(f"{'Solving' if linear else 'Searching'} at {config.steps} steps.")
+        found = solving.answer(question, coefficients)
+        figures = [
+            pictures.against_steps(question, coefficients, found.upper if linear else found.lower, by_steps),
+            pictures.against_rate(question, make, config.learning_rate, linear, by_rate),
+            *pictures.worst_function(found.problem, question.optimizer, config.steps),
+        ]
+    _save(found, folder)
+
+    title = f"{config.optimizer} with learning rate {config.learning_rate:g}"
+    title += f" and momentum {config.momentum:g}" if config.momentum else ""
+    parts = [Part(title, table=_summary(question, found), figures=figures), *_proof(found)]
+    metrics, more = {"upper": found.upper, "lower": found.lower}, {"status": found.status, "reason": found.reason}
+    return Outcome("A worst case", _lead(question, found), parts, metrics, more, precision="")
+
+
+def _asked(config: ConfigDict) -> tuple[Callable[[float], optax.GradientTransformation], Question]:
     """The optimizer as a function of its learning rate, and the question."""
     if config.optimizer in ("svrg", "saga"):
         raise InputError(f"{config.optimizer} samples terms, and worst cases are for full-gradient methods")
@@ -39,19 +63,19 @@ def asked(config: ConfigDict) -> tuple[Callable[[float], optax.GradientTransform
     return make, Question(make(config.learning_rate), quantity, *sizes)
 
 
-def save(found: WorstCase, folder: Path) -> None:
+def _save(found: WorstCase, folder: Path) -> None:
     save_counterexample(found.problem, folder / "worst_function.npz")
     if found.certificate:
         write_csv(folder / "multipliers.csv", [("i", "j", "weight"), *found.certificate.inequalities(least=0)])
 
 
-def lead(question: Question, found: WorstCase) -> str:
+def _lead(question: Question, found: WorstCase) -> str:
     sizes = f"L = {question.smoothness:g}, m = {question.strong_convexity:g} and ‖x₀ − x*‖ = {question.radius:g}"
     asked = f"The largest {question.quantity.label} after {question.steps} steps"
     return f"{asked}, over all convex functions with {sizes}: {found.reason}."
 
 
-def summary(question: Question, found: WorstCase) -> list[list[str]]:
+def _summary(question: Question, found: WorstCase) -> list[list[str]]:
     upper = "unknown" if found.upper == math.inf else f"{found.upper:.8g}"
     return [
         ["status", "upper: the solver", "lower: the replay", "dimensions of the worst function"],
@@ -59,7 +83,7 @@ def summary(question: Question, found: WorstCase) -> list[list[str]]:
     ]
 
 
-def proof(found: WorstCase) -> list[Section]:
+def _proof(found: WorstCase) -> list[Part]:
     if not (certificate := found.certificate):
         return []
     used = certificate.inequalities()
@@ -72,4 +96,4 @@ def proof(found: WorstCase) -> list[Section]:
         f"The heaviest {min(SHOWN, len(used))} are shown; multipliers.csv has all. The measured point is called end."
     )
     table = [["i", "j", "weight"], *([i, j, f"{weight:.6g}"] for i, j, weight in used[:SHOWN])]
-    return [Section("proof", "The inequalities that a proof would add up", statement=statement, table=table)]
+    return [Part("The inequalities that a proof would add up", statement=statement, table=table)]

@@ -1,4 +1,4 @@
-"""Runs catalogue entries. Each is saved as it ends, so that a crash or an interruption loses no other."""
+"""The theorems experiment. Each entry is saved as it ends, so that a crash or an interruption loses no other."""
 
 import dataclasses
 import hashlib
@@ -8,17 +8,44 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foundations.data.files import write_json
+from foundations.data.shipped import shipped_tables
+from foundations.data.tables import read_table
 from foundations.devices import precision
 from foundations.errors import InputError
 from foundations.report import sections, terminal
 from foundations.report.painter import Painter
-from foundations.report.sections import Section
+from foundations.report.sections import Report, Section
 from foundations.run import processes
+from foundations.run.finish import finish
 from foundations.run.job import Job, environment
-from foundations.theorems import Entry, Lab
+from foundations.theorems import NOTATION, Entry, Lab, select
+
+FORMAT = 1  # of a saved entry, which only the code that wrote it reads
+TITLE = "The theorems, put to the test"
+LEAD = (
+    "Results from Fundamentos matemáticos del aprendizaje profundo, by Christian Fachola Garagorry, "
+    "and some from beyond it, each run as an experiment that could fail."
+)
 
 
-def run_entries(job: Job, entries: Sequence[Entry], lab: Lab) -> list[Section]:
+def run_theorems(job: Job) -> int:
+    config = job.config
+    own_data = bool(config.data)
+    if config.target and not own_data:
+        raise InputError("target names a column of your own table; set --config.data too")
+    entries = select(config.claims, data_only=own_data)
+    tables = [read_table(config.data, config.target, config.decimal)] if own_data else shipped_tables()
+    notes = list(tables[0].notes)
+    if own_data and (others := [entry.id for entry in entries if not entry.on_table]):
+        notes.append(f"These claims read no data, and run on their constructed instances: {', '.join(others)}.")
+    terminal.say(*notes)
+    lab = Lab(tables, own_data, config.l2, config.seeds, config.steps, config.root_seed)
+    report = Report(TITLE, _run_all(job, entries, lab), lead=LEAD, notes=notes, notation=NOTATION, own_data=own_data)
+    finish(job, report, report.counts() | (tables[0].size if own_data else {}))
+    return int(report.failed)
+
+
+def _run_all(job: Job, entries: Sequence[Entry], lab: Lab) -> list[Section]:
     folder, stamp = job.open(), _fingerprint(lab)
     done = []
     with Painter(folder) as painter, terminal.Progress(len(entries)) as progress:
@@ -29,7 +56,7 @@ def run_entries(job: Job, entries: Sequence[Entry], lab: Lab) -> list[Section]:
             if section is None:
                 section = _run(entry, dataclasses.replace(lab, progress=job.resumable(progress.within)), job, painter)
                 if not section.error:
-                    write_json(part, {"fingerprint": stamp, "section": dataclasses.asdict(section)})
+                    write_json(part, {"format": FORMAT, "fingerprint": stamp, "section": dataclasses.asdict(section)})
             done.append(section)
     return done
 
