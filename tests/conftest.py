@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import tempfile
 
 import jax
@@ -13,6 +14,10 @@ from foundations.run.command import dispatch
 jax.config.update("jax_num_cpu_devices", 2)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 foundations.use_all_cores()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
+
+# Their tiny networks take far longer to optimise than to run. Verdicts are tested as users compile them.
+UNOPTIMISED = ("explain", "learning", "nn", "promises", "tasks")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,6 +25,13 @@ def private_cache():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["FOUNDATIONS_CACHE"] = folder
         yield
+
+
+@pytest.fixture(autouse=True)
+def quick_compiling(request, monkeypatch):
+    quick = request.path.parent.name in UNOPTIMISED and not request.node.get_closest_marker("slow")
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
+    jax.config.update("jax_disable_most_optimizations", quick)
 
 
 @pytest.fixture

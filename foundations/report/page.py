@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from foundations.report import terminal
+from foundations.report import filters, terminal
 from foundations.report.sections import Report
 
 _FORMULA = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
@@ -29,7 +29,7 @@ def render(report: Report, folder: Path, command: str, environment: dict[str, An
     templates.filters |= {"typeset": typeset, "embedded": embedded, "number": _number}
     headline = terminal.headline(report) if report.checks else ""
     return templates.get_template("page.html").render(
-        report=report, command=command, environment=environment, headline=headline
+        report=report, command=command, environment=environment, headline=headline, filters=filters
     )
 
 

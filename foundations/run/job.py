@@ -31,8 +31,9 @@ class Job(contextlib.ExitStack):
     def open(self) -> Path:
         if self.opened is None:
             if processes.is_first():
-                self.opened, lock = workdir.claim(self._requested, self.experiment, self.config.to_dict())
-                self.enter_context(lock)
+                self.opened = self.enter_context(
+                    workdir.claimed(self._requested, self.experiment, self.config.to_dict())
+                )
             else:
                 self.opened = Path(self.enter_context(tempfile.TemporaryDirectory()))
             processes.copy_from_first(self.opened)

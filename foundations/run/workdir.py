@@ -1,11 +1,13 @@
 """Claims a work directory for one config and one process."""
 
+import contextlib
 import fcntl
 import json
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
@@ -13,8 +15,9 @@ from foundations.errors import InputError
 FORMAT = 1
 
 
-def claim(requested: str, experiment: str, config: dict[str, Any]) -> tuple[Path, IO]:
-    """The directory, and a lock that lasts while its file stays open. Another run's files are never touched."""
+@contextlib.contextmanager
+def claimed(requested: str, experiment: str, config: dict[str, Any]) -> Iterator[Path]:
+    """The directory, locked for the block. Another run's files are never touched."""
     folder = Path(requested or "runs").expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -26,16 +29,16 @@ def claim(requested: str, experiment: str, config: dict[str, Any]) -> tuple[Path
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot write to the work directory {folder}: {cause}; choose another --workdir") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise InputError(f"another run is using {folder}; wait for it, or choose another --workdir") from None
-    except OSError:
-        pass  # some network file systems have no locks
-    _require_same(folder, experiment, config)
-    write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment, **config})
-    return folder, lock
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another run is using {folder}; wait for it, or choose another --workdir") from None
+        except OSError:
+            pass  # some network file systems have no locks
+        _require_same(folder, experiment, config)
+        write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment, **config})
+        yield folder
 
 
 def _fresh(stem: Path) -> Path:
