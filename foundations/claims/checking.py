@@ -19,6 +19,7 @@ from foundations.errors import InputError, require_count
 from foundations.problems import Problem
 
 ENUMERATION_BUDGET = 2**27  # paths × steps × terms × dimension
+MAX_EXACT_STEPS = 10**7  # exact evidence keeps a value for each
 DETERMINISTIC = "a deterministic run"
 
 
@@ -108,7 +109,7 @@ def _one_step(claim: StepClaim, request: Request) -> Result:
         prepared = prepare(claim, problem, request.steps, request.enforce)
         if isinstance(prepared, Result):
             return prepared
-        setting = one_step.Setting(prepared.optimizer, claim.quantity, sampler)
+        setting = one_step.Setting(prepared.optimizer, claim.quantity, sampler, request.progress)
         factors = step_factors(claim, prepared.constants)
         result = one_step.check_one_step(setting, problem, *factors, request.steps, request.seeds, request.root_seed)
     stated = Condition(f"ρ = {factors[0]:.10g}, c = {factors[1]:.4g}", True)
@@ -120,6 +121,8 @@ def _by_moments(prepared: Prepared, request: Request) -> Result | None:
     if claim.over != "mean" or claim.sampling != "replacement" or claim.batch_size is None or problem.size == 1:
         return None
     if moments.obstacle(problem, claim.quantity) or not rounding.has_formula(claim.quantity, problem):
+        return None
+    if steps > MAX_EXACT_STEPS:
         return None
     if (rates := moments.plain_step_sizes(prepared.optimizer, problem.start, steps)) is None:
         return None
@@ -140,6 +143,8 @@ def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) ->
     exact = paths == 1 or (paths <= simulation.MAX_PATHS and cost <= ENUMERATION_BUDGET)
     if claim.at == "last":
         places = np.array([steps - 1, steps] if exact else [steps])
+    elif exact and steps > MAX_EXACT_STEPS:
+        raise InputError(f"an exact run is judged at every step, and the limit is {MAX_EXACT_STEPS:,} steps")
     else:
         places = np.arange(steps + 1) if exact else simulation.checkpoint_steps(steps, request.checkpoints)
     options: dict[str, Any] = {
@@ -150,13 +155,13 @@ def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) ->
         "checkpoints": places,
         "weights": first.weights,
         "sweep": sweep and {"value": sweep[1]},
+        "progress": request.progress,
     }
     optimizer = sweep[0] if sweep else first.optimizer
     if exact:
         trace = enumerate_paths(problem, optimizer, **options)
     else:
-        options |= {"seeds": request.seeds, "root_seed": request.root_seed, "progress": request.progress}
-        trace = simulate(problem, optimizer, **options)
+        trace = simulate(problem, optimizer, seeds=request.seeds, root_seed=request.root_seed, **options)
     values, errors = (part if sweep else part[None] for part in trace["value"])
     evidence = Evidence.EXACT if exact else Evidence.SAMPLED
     how = DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"

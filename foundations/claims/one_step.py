@@ -32,12 +32,13 @@ class Setting(NamedTuple):
     optimizer: Any
     quantity: Quantity
     sampler: Sampler | None
+    progress: simulation.Progress = None
 
 
 def check_one_step(
     setting: Setting, problem: Problem, contraction: float, offset: float, steps: int, seeds: int, root_seed: int
 ) -> Result:
-    optimizer, quantity, sampler = setting
+    optimizer, quantity, sampler, _ = setting
     cost = problem.dimension * (1 if quantity is measures.squared_distance else problem.size or 1)
     outcomes = math.exp(min(sampler.log_paths(1), 50)) if sampler else 1
     exact = outcomes <= min(MAX_OUTCOMES + 0.5, BUDGET / cost) and not stepping.is_random(optimizer, problem.start)
@@ -119,7 +120,7 @@ def _starts(problem: Problem, root_seed: int, count: int) -> np.ndarray:
 
 def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int, dense: int, root_seed: int) -> Any:
     """Some states of one run from each start; from the first, all of the first `dense`, if they fit in memory."""
-    optimizer, _, sampler = setting
+    optimizer, _, sampler, progress = setting
     shapes = jax.tree.leaves(stepping.state_shapes(optimizer, problem.start))
     dense = min(dense, steps, 2**24 // (problem.dimension + sum(leaf.size for leaf in shapes)))
     sparse = np.append(0, simulation.checkpoint_steps(steps, 7))
@@ -144,6 +145,7 @@ def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int,
             sampling=sampler.scheme if sampler else "replacement",
             measure=record,
             checkpoints=checkpoints,
+            progress=(lambda part, done=number: progress((done + part) / len(starts))) if progress else None,  # type: ignore[misc]
         )
         for i in range(len(checkpoints)):
             yield convert(jax.random.wrap_key_data, jax.tree.map(lambda a, i=i: a[0, i], trace["value"]))

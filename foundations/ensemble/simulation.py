@@ -19,6 +19,7 @@ from foundations.problems import Problem
 from foundations.trees import Scalar, Tree
 
 MAX_PATHS = 2**20
+MAX_BATCH = 10**8  # terms × dimension
 BRIEF_WORK = 2**18  # paths × steps × terms × dimension
 
 Measures: TypeAlias = Mapping[str, Quantity] | Quantity | None
@@ -88,6 +89,7 @@ def enumerate_paths(
     checkpoints: Checkpoints = None,
     weights: Callable[[Scalar], Scalar] | None = None,
     sweep: Mapping[str, Any] | None = None,
+    progress: Progress = None,
 ) -> Trace:
     """Like `simulate`, with one run for each sequence of draws. They are equally likely, so means are exact."""
     places = checkpoint_steps(steps, steps_up_to(steps) if checkpoints is None else checkpoints)
@@ -99,7 +101,7 @@ def enumerate_paths(
     sampler = make_sampler(problem, batch_size, sampling, enumerated=True)
     plan = engine.Plan(optimizer, named(measure, problem), weights, sampler)
     shared = engine.Shared(problem, places, np.uint32(0), sampler.outcomes() if sampler else np.zeros(1))
-    return _run(plan, shared, steps, int(paths), sweep, None)
+    return _run(plan, shared, steps, int(paths), sweep, progress)
 
 
 def count_paths(problem: Problem, steps: int, batch_size: int | None, sampling: str) -> float:
@@ -184,6 +186,8 @@ def _run(
         all_alike = plan.sampler is None and problem.starts is None and not stepping.is_random(optimizer, problem.start)
         rows = 1 if problem.data is None else trees.length(problem.data)
         batch = plan.sampler.batch_size if plan.sampler else 1
+        if batch > 1 and batch * problem.dimension > MAX_BATCH:
+            raise InputError(f"batch_size × dimension is {batch * problem.dimension:,}, and the limit is {MAX_BATCH:,}")
         numbers = state + (4 + batch) * problem.dimension + 4 * rows + len(places)
         if all_alike:
             tiling.require_room(

@@ -12,6 +12,8 @@ from ml_collections import ConfigDict
 from foundations.errors import InputError, require_count, unknown
 from foundations.run import sources
 
+MAX_COUNT = 2**31 - 1  # JAX counts in int32
+
 
 def parse(experiment: str, variant: str, arguments: Sequence[str]) -> tuple[ConfigDict, str]:
     """The config and the work directory. Flags override a --config file, which overrides a variant and the defaults."""
@@ -84,6 +86,8 @@ def _checked(name: str, value: Any, default: Any, zero_allowed: bool = False) ->
         require_count(
             name, int(number) if number.is_integer() else number, least=0 if zero_allowed else min(default, 1)
         )
+        if number > MAX_COUNT:
+            raise InputError(f"{name} is {int(number):,}, and the limit is {MAX_COUNT:,}")
         return int(number)
     if not 0 <= number < math.inf:
         raise InputError(f"{name} must be finite and 0 or more, not {value}")

@@ -11,7 +11,7 @@ from foundations.data.frames import read_frame
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning import State
-from foundations.tasks import networks, training
+from foundations.tasks import fields, networks, training
 from foundations.tasks.goals import Classes
 from foundations.tasks.inputs import Columns
 from foundations.tasks.outcome import Desk, Outcome, Part
@@ -75,6 +75,7 @@ def advice(config: ConfigDict, desk: Desk) -> Outcome:
 
 
 def _trainer(config: ConfigDict, desk: Desk) -> tuple[Callable[..., State], str]:
+    fields.limited(config, "epochs", training.MAX_EPOCHS)
     table = read_frame(config.data, config.target, config.decimal)
     splits = split_frame(table, Classes, 0.0, config.validation_share, config.root_seed)
     frame, goal = splits.of(FIT), Classes.fit(splits.frame.target)

@@ -1,5 +1,6 @@
 """From running text to streams of token ids. The tokenizer and the vocabulary never see the test text."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from foundations.tasks import fields
 from foundations.tasks.outcome import Desk
 from foundations.text.stop_words import guess_language
 from foundations.text.tokenizers import Tokenizer
-from foundations.text.vocabulary import START, UNKNOWN, Vocabulary, marked
+from foundations.text.vocabulary import MARKERS, START, UNKNOWN, Vocabulary, marked
 
 
 class Corpus(NamedTuple):
@@ -27,6 +28,12 @@ def tokenizer_of(config: ConfigDict, sample: str = "") -> Tokenizer:
     """The sample tells the language, if the config does not."""
     steps = tuple(step for step in fields.entries(config, "normalize") if step != "none")
     return Tokenizer(config.tokenizer, steps, config.language or guess_language(sample) or "english")
+
+
+def vocabulary_of(tokens: Iterable[str], config: ConfigDict, also: Iterable[str] = ()) -> Vocabulary:
+    if len(vocabulary := Vocabulary.of(tokens, config.min_count, also)) == len(MARKERS):
+        raise InputError(f"no training token appears {config.min_count:,} times; lower min_count, or give more text")
+    return vocabulary
 
 
 def stream(tokenizer: Tokenizer, text: str) -> list[str]:
@@ -49,7 +56,7 @@ def read_corpus(config: ConfigDict, desk: Desk) -> Corpus:
     tokenizer = tokenizer_of(config, train)
     tokenizer = tokenizer.fitted([train], config.merges)
     tokens = stream(tokenizer, train)
-    vocabulary = Vocabulary.of(tokens, config.min_count, tokenizer.pieces)
+    vocabulary = vocabulary_of(tokens, config, tokenizer.pieces)
     corpus = Corpus(name, tokenizer, vocabulary, vocabulary.encode(tokens), vocabulary.encode(stream(tokenizer, test)))
     if not (targets(corpus.train) and targets(corpus.test)):
         side = "test" if targets(corpus.train) else "training"

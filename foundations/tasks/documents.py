@@ -21,7 +21,7 @@ from foundations.errors import InputError, unknown
 from foundations.learning.batches import stacked
 from foundations.nn.sparse import Sparse
 from foundations.tasks import fields
-from foundations.tasks.corpora import tokenizer_of
+from foundations.tasks.corpora import tokenizer_of, vocabulary_of
 from foundations.text import counting
 from foundations.text.embeddings import Embeddings
 from foundations.text.lexicon import Lexicon
@@ -31,7 +31,7 @@ from foundations.text.vocabulary import MARKERS, Vocabulary
 
 LOADED_WORDS = 50_000  # the first ones of loaded embeddings are known even if no training text has them
 MAX_ENTRIES = 50_000_000  # texts × the terms of the one that has most
-MAX_RUN = 8
+MAX_RUN, MAX_LENGTH = 8, 100_000  # tokens in a term, and in a text that a network reads
 
 
 def kind_of_vectors(config: ConfigDict) -> str:
@@ -72,9 +72,8 @@ class Terms:
         fields.limited(config, "order", MAX_RUN)
         tokenizer = _tokenizer(texts, config)
         documents = [counting.terms(tokenizer.split(text), config.order) for text in texts]
-        vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count)
-        if not (counts := counting.count_matrix(documents, vocabulary)).nnz:
-            raise InputError(f"no term of the training texts appears {config.min_count} times; lower min_count")
+        vocabulary = vocabulary_of(itertools.chain.from_iterable(documents), config)
+        counts = counting.count_matrix(documents, vocabulary)
         frequency = counting.frequencies(counts)
         entries = counting.weighted(counts, kind_of_vectors(config), frequency, len(texts)).data
         scale = 1.0 if config.scaling == "none" else float(np.mean(entries**2) ** 0.5)
@@ -148,10 +147,11 @@ class Tokens:
 
     @classmethod
     def fit(cls, texts: np.ndarray, config: ConfigDict, given: WordVectors | None) -> Self:
+        fields.limited(config, "length", MAX_LENGTH)
         tokenizer = given.tokenizer if given else _tokenizer(texts, config)
         documents = [tokenizer.split(text)[: config.length] for text in texts]
         also = [*tokenizer.pieces, *(given.embeddings.words[:LOADED_WORDS] if given else ())]
-        vocabulary = Vocabulary.of(itertools.chain.from_iterable(documents), config.min_count, also)
+        vocabulary = vocabulary_of(itertools.chain.from_iterable(documents), config, also)
         fixed = config.pooling == "concatenate"  # a place that no training text reaches would have untrained weights
         return cls(tokenizer, vocabulary, max(1, *map(len, documents)) if fixed else config.length, fixed)
 

@@ -20,6 +20,7 @@ MAX_RUNS, LEAST_STEPS, TEST_TOKENS, USUAL_TOKENS = 100, 10, 32_768, 400_000
 
 def scaling(config: ConfigDict, desk: Desk) -> Outcome:
     fields.choice(config, "model", "transformer", "lstm", "rnn")
+    fields.limited(config, "context", neural_language.MAX_CONTEXT)
     widths, corpus = fields.counts(config, "widths"), corpora.read_corpus(config, desk)
     rows = np.random.default_rng(config.root_seed).permutation(windows(corpus.train, config.context))
     test = np.random.default_rng(config.root_seed).permutation(windows(corpus.test, config.context))

@@ -127,6 +127,12 @@ def test_importing_changes_no_setting_and_loads_no_heavy_library():
     code = (
         "import sys, jax; before = dict(jax.config.values); from foundations import *;"
         "assert all(jax.config.values[name] == value for name, value in before.items());"
+        "use_all_cores();"  # it warns if JAX has started
         "print(*{'matplotlib', 'cvxpy', 'orbax.checkpoint', 'sklearn', 'scipy.optimize'} & set(sys.modules))"
     )
-    assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.strip() == ""
+    assert (
+        subprocess.run(
+            [sys.executable, "-W", "error::UserWarning", "-c", code], check=True, capture_output=True, text=True
+        ).stdout.strip()
+        == ""
+    )
