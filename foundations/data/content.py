@@ -22,7 +22,10 @@ MAX_CELLS = 20_000_000  # rows × features, since tables are dense in memory
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _COMPRESSED |= {b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)}
 _FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file",
+    b"{\\rtf": "a rich-text document",
+    b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle",
     b"PAR1": "a Parquet file",
     b"ARROW1": "an Arrow file",
     b"\x89HDF": "an HDF5 file",
@@ -31,6 +34,7 @@ _FOREIGN = {
     b"SQLite format": "a database",
     b"%PDF": "a PDF",
 }
+_PACKED = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar(\0|  \0)", re.DOTALL)
 _STRAY = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -58,7 +62,9 @@ def read_members(path: Path) -> dict[Path, bytes]:
         if opener := next((opener for mark, opener in _COMPRESSED.items() if content.startswith(mark)), None):
             content = _limited(opener(io.BytesIO(content)), path)
         return _unzipped(content, path) if is_zip(content) else {path: content}
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is a damaged or truncated archive ({error}); fetch or save it again") from None
 
 
@@ -69,31 +75,37 @@ def is_zip(content: bytes) -> bool:
 def decode(content: bytes, path: Path) -> str:
     """Text with "\\n" for every line end."""
     _refuse_foreign(content, path)
-    if b"\0" in content or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    many_zeros = b"\0" in content and 20 * content.count(b"\0") > len(content) + 20  # a stray one makes no UTF-16
+    if many_zeros or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         match = charset_normalizer.from_bytes(content, cp_isolation=_WIDE, threshold=1.0).best()
         text = "\0" if match is None else str(match)
     else:
-        text = _from_narrow(content)
+        text = _from_narrow(content.removeprefix(codecs.BOM_UTF8))
     if "\0" in text or 20 * len(_CONTROL.findall(text, 0, 100_000)) > min(len(text), 100_000) + 20:
         raise _foreign(path, "a binary file")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    return text.lstrip("\ufeff").replace("\n\ufeff", "\n")  # files that were joined keep their byte-order marks
 
 
 def _from_narrow(content: bytes) -> str:
     """UTF-8 or Windows-1252. UTF-8 that was cut within a letter, or has a few Windows bytes, keeps its accents."""
-    text = content.decode("utf-8-sig", "surrogateescape")
+    text = content.decode("utf-8", "surrogateescape")
     if text.isascii() or not _STRAY.search(text):
         return text
     strays = len(text) - len(text.encode("utf-8", "ignore").decode())
     if 2 * strays > len(text) - len(text.encode("ascii", "ignore")):
         return content.decode("cp1252", "replace")
-    text = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape").decode(content)
+    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(content)
     return _STRAY.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text)
 
 
 def _refuse_foreign(content: bytes, path: Path) -> None:
     if kind := next((kind for mark, kind in _FOREIGN.items() if content.startswith(mark)), None):
         raise _foreign(path, kind)
+    if _PACKED.match(content):
+        raise InputError(f"{path} is a tar, 7z, RAR or Zstandard archive; unpack it first")
+    if content.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is only Git LFS's pointer to a file; fetch that with `git lfs pull`")
 
 
 def require_room(path: Path, rows: int, features: int) -> None:
@@ -106,11 +118,11 @@ def require_room(path: Path, rows: int, features: int) -> None:
 
 def _unzipped(content: bytes, path: Path) -> dict[Path, bytes]:
     archive = zipfile.ZipFile(io.BytesIO(content))
-    members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
+    members = [m for m in archive.infolist() if not re.search(r"^__MACOSX/|(^|/)(\.DS_Store)?$", m.filename)]
     names = [member.filename for member in members]
     if sum(member.file_size for member in members) > MAX_BYTES:
         raise too_long(path)
-    if all(name.endswith(".npy") for name in names):
+    if names and all(name.endswith(".npy") for name in names):
         return {path: content}
     if {"[Content_Types].xml", "mimetype"} & set(names):
         raise _foreign(path, "a spreadsheet or another office document")

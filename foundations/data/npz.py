@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -39,14 +38,16 @@ def read_npz(content: bytes, path: Path, target: str = "", later: bool = False) 
         require_room(path, *shapes[x_name])
         arrays = np.load(io.BytesIO(content), allow_pickle=False)
         x, y = arrays[x_name], arrays[y_name].ravel() if y_name else np.full(shapes[x_name][0], np.nan)
+        if y.dtype.kind in "US":
+            y = np.array([label.decode() if y.dtype.kind == "S" else label for label in y.tolist()], object)
     except InputError:
         raise
-    except (ValueError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+    except Exception as error:  # what NumPy raises for a damaged array shares no base
         raise InputError(f"{path} cannot be read: {error}; save plain arrays with numpy.savez") from None
-    if x.dtype.kind not in "biuf" or y.dtype.kind not in "biufUS" or not x.size:
+    if x.dtype.kind not in "biuf" or y.dtype.kind not in "biufO" or not x.size:
         raise InputError(f"{path}: {x_name} must hold real numbers, and {y_name} real numbers or text")
 
-    x, y = x.astype(float), y.astype(str).astype(object) if y.dtype.kind in "US" else y.astype(float)
+    x, y = x.astype(float), y if y.dtype == object else y.astype(float)
     numbers = x if y.dtype == object else np.column_stack([x, y])
     if (wild := (np.abs(numbers) >= 1e75).any(axis=1)).any():
         raise InputError(f"{path}, row {wild.argmax() + 1}, counting from 1: a value is infinite or too large")

@@ -76,6 +76,9 @@ SAVED = {
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(table=CLEAN),
+    "zip from a Mac": zipped(**{"d/": "", "d/table": CLEAN, "d/.DS_Store": "\0", "__MACOSX/d/._table": "\0"}),
+    "two files joined": "\ufeff" + CLEAN.replace("0.5,30", "\ufeffaño,peso,clase\n0.5,30"),
+    "a mark before windows": b"\xef\xbb\xbf" + CLEAN.encode("cp1252"),
 }
 
 
@@ -95,7 +98,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
     assert table.binary and table.target.tolist() == [0, 1, 0, 1]
 
 
-@pytest.mark.parametrize("way", ["clean", "byte-order mark", "utf-16", "windows"])
+@pytest.mark.parametrize("way", ["clean", "byte-order mark", "utf-16", "windows", "a mark before windows"])
 def test_a_target_with_an_accent_is_found_in_any_encoding(read, way):
     table = read(SAVED[way], target="Año")
     assert not table.binary
@@ -157,6 +160,8 @@ def test_an_ambiguous_mark_is_refused_until_it_is_named(read):
         ('[{"a": 1, "b": 2}]', "JSON"),
         (zipped(**{"[Content_Types].xml": "", "sheet": ""}), "spreadsheet"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated"),
+        (zipped(table=CLEAN).replace(b"2000", b""), "damaged"),
+        (zipped(**{"X.npy": b"\x93NUMPY\1\0\2\0{("}), "plain arrays"),
         (bytes(range(256)) * 4, "binary"),
         ("1 1:2\n-1 1:inf\n", "line 2: '1:inf'"),
         ("1 1:2\n-1 2:1 1:1\n", "line 2: index 1 follows 2"),
@@ -187,7 +192,13 @@ def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "saved", ["2 1:5 3:7 # note\n1\n", "+1 0:5 2:7\r\n-1\r\n", archive(X=[[5, 0, 7], [0, 0, 0]], y=["b", "a"])]
+    "saved",
+    [
+        "2 1:5 3:7 # note\n1\n",
+        "+1 0:5 2:7\r\n-1\r\n",
+        archive(X=[[5, 0, 7], [0, 0, 0]], y=["b", "a"]),
+        archive(X=[[5, 0, 7], [0, 0, 0]], y=["sí".encode(), b"no"]),
+    ],
 )
 def test_libsvm_and_npz_features_stay_as_given(read, saved):
     table = read(saved)
