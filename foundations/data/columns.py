@@ -54,6 +54,8 @@ def read_columns(
         try:
             values = _text(cells) if kind else _values(cells, mark, kind is None)
             unit = unit or ("" if values.dtype == object else numerals.symbol(cells))
+            if unit and values.dtype != object:
+                _require_one_symbol(cells)
             columns.append(Column(name, values, position, unit, mark))
         except _BadCell as bad:
             index, cause = bad.args
@@ -72,6 +74,12 @@ def _without_unit(cells: Sequence[str]) -> tuple[Sequence[str], str]:
     pairs = set(zip(cells, bare, strict=True))
     shared = all(numerals.is_missing(a) or (a != b and numerals.is_number(b)) for a, b in pairs)
     return (bare, first[1]) if shared else (cells, "")
+
+
+def _require_one_symbol(cells: Sequence[str]) -> None:
+    usual = numerals.symbol(cells)
+    if other := next((cell for cell in dict.fromkeys(cells) if numerals.symbol([cell]) not in ("", usual)), None):
+        raise _BadCell(cells.index(other), f"is not in {usual or 'the unit'}, as the first value is; convert it")
 
 
 class _BadCell(Exception):

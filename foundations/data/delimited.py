@@ -14,7 +14,9 @@ from foundations.data.content import require_room
 from foundations.errors import InputError
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_END = "\0"  # no text holds it, so a cell does only if its quote is still open at the end
 SAMPLE = 300  # rows that decide the layout
+JSON = re.compile(r'\s*(\[\s*[\[{"]|\{\s*")')
 _UNIT = re.compile(r"|-|%|°[CF]?|[kcmµ]?(m|g|s|[lL]|Pa|W|V|Hz)[²³23]?(/\w+)?|h|min|K|N|J|years?|days?")
 _TOTAL = re.compile(
     r"((grand |sub)?tota(l|ls|le|les|al)( g[eé]n[eé]ral| geral)?|gesamt\w*|sum|suma|summe|somme|all"
@@ -50,15 +52,15 @@ def read_grid(text: str, path: Path, target: str = "", top: Top | None = None, e
     """`top` may know better than our guess where the table begins. `every_row` also keeps blank rows and totals."""
     if not text.strip():
         raise InputError(f"{path} is empty")
-    if re.match(r"\s*(\[\s*[\[{]|\{\s*\"|<[!?a-zA-Z]+[ >]|@relation)", text, re.IGNORECASE):
+    if JSON.match(text) or re.match(r"\s*(<[!?a-zA-Z]+[ >]|@relation)", text, re.IGNORECASE):
         raise InputError(f"{path} looks like JSON, markup or ARFF; save the table as CSV, TSV, LIBSVM or .npz")
     samples = {delimiter: _sample(text, delimiter) for delimiter in DELIMITERS}
     delimiter = max(DELIMITERS, key=lambda delimiter: _fitness(samples[delimiter]))
     if not _fitness(samples[delimiter]):
         raise InputError(f"{path} has no two columns separated by {', '.join(DELIMITERS.values())}")
     width = _width(samples[delimiter])
-    if (separators := text.count(delimiter)) and delimiter != " ":
-        require_room(path, min(text.count("\n"), separators // (width - 1)), width - 1)
+    height = min(text.count("\n") - text.count("\n\n"), text.count(delimiter) // (width - 1))
+    require_room(path, height - (not _has_number(samples[delimiter][0])), width - 1)
 
     rows = list(_rows(text, delimiter, path))
     first, has_header = (top and top(rows, width)) or _find_top(rows, width, target)
@@ -111,15 +113,13 @@ def lines(numbers: list[int], word: str = "line") -> str:
 def _rows(text: str, delimiter: str, path: Path | None, blank: bool = False) -> Iterator[Row]:
     """The rows, with the line on which each begins. `blank` keeps those whose cells are all empty."""
     source = (line.strip() + "\n" for line in io.StringIO(text)) if delimiter == " " else io.StringIO(text)
-    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(itertools.chain(source, [_END]), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if (
-                path
-                and reader.line_num > line
-                and any(cell.count("\n") and _swallowed(cell, delimiter, len(cells)) for cell in cells)
-            ):
+            if cells == [_END]:
+                return
+            if path and reader.line_num > line and any(_swallowed(cell, delimiter, len(cells)) for cell in cells):
                 raise InputError(f"{path}, line {line}: a quote is opened and not closed")
             if delimiter == " " and cells[:1] == ["#"] and cells[1:]:  # numpy.savetxt's header
                 cells[:2] = [f"# {cells[1]}"]
@@ -133,6 +133,8 @@ def _rows(text: str, delimiter: str, path: Path | None, blank: bool = False) -> 
 
 def _swallowed(cell: str, delimiter: str, width: int) -> bool:
     """Whether a cell of several lines is really the rows after a stray quote."""
+    if "\n" not in cell or cell.endswith(_END):
+        return cell.endswith(_END)
     parts = [part.strip() for line in cell.split("\n")[1:] for part in line.split(delimiter)]
     return cell.count(delimiter) >= max(width - 1, 1) and 3 * sum(map(numerals.is_number, parts)) >= len(parts)
 

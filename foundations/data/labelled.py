@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data import content, frames, libsvm, named, numerals, prose, shipped
+from foundations.data import content, delimited, frames, libsvm, named, numerals, prose, shipped
 from foundations.data.columns import plain
 from foundations.data.encoding import Field
 from foundations.data.frames import Frame, Layout
@@ -27,7 +27,8 @@ def read_examples(source: str | Path, target: str = "", decimal: str = "", text:
         return reviews()
     if path and text != "none" and not content.is_zip(raw := content.read_bytes(path)):
         written = unicodedata.normalize("NFC", content.decode(raw, path))
-        is_prose = re.search(r"[^\W\d] [^\W\d]", written[:200_000]) and not re.match(r'\s*\[?\s*\{\s*"', written)
+        below = written.find("\n") + 1  # the words of a header make no prose
+        is_prose = re.search(r"[^\W\d] [^\W\d]", written[below : below + 200_000]) and not delimited.JSON.match(written)
         if (text or is_prose) and not libsvm.is_libsvm(written) and (frame := _texts(written, path, target, text)):
             return frame.credited(listed)
     if text not in ("", "none"):

@@ -13,7 +13,8 @@ from foundations.data.columns import Column
 from foundations.data.content import require_room
 from foundations.errors import InputError
 
-_LINE = re.compile(r"[-+.\d][-+.,\deE]*(\s+qid:\d+)?(\s+\d+:[-+.\w]+)+")
+_LINE = re.compile(r"[-+.\d][-+.,\deE]*(\s+qid:\d+)?(\s+\d+:[-+.\w]+)+|\w+(\s+\d+:[-+.\w]+){2,}")
+_LAST_INDEX = re.compile(r"(\d{1,9}):\S+")
 
 
 def is_libsvm(text: str) -> bool:
@@ -25,8 +26,11 @@ def read_libsvm(text: str, path: Path) -> tuple[list[Column], Column, np.ndarray
     """The features, each named by its index; the labels; and the line of each row."""
     from sklearn.datasets import load_svmlight_file
 
+    numbers, lines = zip(*_lines(text), strict=True)
+    ends = (_LAST_INDEX.fullmatch(line.rsplit(maxsplit=1)[-1]) for line in lines)
+    require_room(path, len(lines), max((int(end[1]) for end in ends if end), default=0))  # before the slow part
     try:
-        features, labels = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+        features, labels = load_svmlight_file(io.BytesIO("\n".join(lines).encode()), zero_based=True)
         if not ((np.abs(features.data) < 1e75).all() and (np.abs(labels) < 1e75).all()):
             raise ValueError("a value is not finite")
     except (ValueError, OverflowError) as error:
@@ -35,7 +39,7 @@ def read_libsvm(text: str, path: Path) -> tuple[list[Column], Column, np.ndarray
     require_room(path, len(labels), features.shape[1] - base)
     dense = features[:, base:].toarray(order="F")
     columns = [Column(str(index), values, index) for index, values in enumerate(dense.T, base)]
-    return columns, Column("label", labels, -1), np.array([number for number, _ in _lines(text)])
+    return columns, Column("label", labels, -1), np.array(numbers)
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -47,11 +51,11 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 def _first_fault(text: str, path: Path) -> str | None:
     """scikit-learn's reader does not say where it failed."""
     for number, line in _lines(text):
-        label, *pairs = (token for token in line.split() if not token.startswith("qid:"))
+        label, *pairs = line.split()
         if not _is_finite(label):
             return f"{path}, line {number}: the label {label!r:.40} is not a finite number"
         last = -1
-        for pair in pairs:
+        for pair in (pair for pair in pairs if not pair.startswith("qid:")):
             index, _, value = pair.partition(":")
             if not (index.isdecimal() and len(index) < 10 and _is_finite(value)):
                 return f"{path}, line {number}: {pair!r:.40} is not an index, a colon and a finite number"

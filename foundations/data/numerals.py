@@ -10,7 +10,7 @@ _NO_NUMBER = frozenset({"na", "n.a.", "n/d", "s/d", "nd", "none", "nil", "missin
 _CURRENCY = (
     r"(?:(?:R|US|U|A|C|NZ|MX)?\$U?|[£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|MXN|ARS|UYU|kr\.?|zł|Kč|Ft|Rs\.?)"
 )
-_DECORATION = re.compile(rf"^{_CURRENCY}\s*|\s*{_CURRENCY}$")
+_DECORATION = re.compile(rf"^{_CURRENCY}\s*|(?<!\s)\s*{_CURRENCY}$")  # one try for a run of spaces
 _GRAMMARS = {
     mark: re.compile(
         rf"(?:[1-9]\d{{0,2}}(?:[{group}'’ \u00a0\u202f\u2009]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d*)"

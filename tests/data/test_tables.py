@@ -18,9 +18,9 @@ NUMBERS = np.array([[1.5, 2000], [-2.25, 1250.5], [0.5, 30], [4, 7]])
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def zipped(**members):
+def zipped(compression=zipfile.ZIP_STORED, **members):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    with zipfile.ZipFile(buffer, "w", compression) as archive:
         for name, text in members.items():
             archive.writestr(name, text)
     return buffer.getvalue()
@@ -41,7 +41,8 @@ SAVED = {
     "thousands": EUROPEAN.replace("2000", "2.000").replace("1250", "1.250"),
     "quoted thousands": CLEAN.replace("2000", '"2,000"').replace("1250.5", '"$1,250.50"'),
     "quoted decimal commas": EUROPEAN.replace(";", '";"').replace("\n", '"\n"').replace(";", ",").join('""')[:-2],
-    "other currencies": CLEAN.replace("2000", "CHF 2'000").replace(",30", ",30 zł").replace("-2.25", "$ (2.25)"),
+    "other currencies": CLEAN.replace("2000", "CHF 2'000").replace("-2.25", "$ (2.25)"),
+    "currency after": CLEAN.replace(",30", ",30 zł"),
     "row of units": CLEAN.replace("clase\n", "clase\n(years),(kg),\n"),
     "savetxt": "# " + CLEAN.replace(",", " "),
     "notes in the margin": CLEAN.replace("\n", ",,\n").replace("7,sí,,", "7,sí,,12"),
@@ -154,6 +155,8 @@ def test_an_ambiguous_mark_is_refused_until_it_is_named(read):
         (CLEAN.replace("30", "inf"), "line 4, column 'peso'.*infinite"),
         (CLEAN.replace("30", "3o"), "line 4, column 'peso'.*not a number"),
         (CLEAN.replace("30,no", '30,"no'), "line 4: a quote"),
+        ('c,y\nred,a\nblue,b\nred,a\nblue,"b\nred,a\n', "line 5: a quote"),
+        (CLEAN.replace("2000", "$2000").replace("30", "€30"), "line 4, column 'peso'.*not in \\$"),
         (CLEAN.replace("sí", "no"), "only one class, 'no'"),
         ("a,b\n", "no rows"),
         ("", "empty"),
@@ -163,6 +166,8 @@ def test_an_ambiguous_mark_is_refused_until_it_is_named(read):
         (zipped(table=CLEAN).replace(b"2000", b""), "damaged"),
         (zipped(**{"X.npy": b"\x93NUMPY\1\0\2\0{("}), "plain arrays"),
         (bytes(range(256)) * 4, "binary"),
+        ("1 1:2\n-1 1:3\nqid:4\n", "line 3: the label"),
+        ("yes 1:2 2:3\nno 1:4 3:1\n", "line 1: the label 'yes'"),
         ("1 1:2\n-1 1:inf\n", "line 2: '1:inf'"),
         ("1 1:2\n-1 2:1 1:1\n", "line 2: index 1 follows 2"),
         ("1 1:2\n-1 1:1 2:\n", "line 2: '2:'"),
@@ -185,10 +190,40 @@ def test_a_missing_column_gets_the_nearest_name(read):
         read(CLEAN, target="class")
 
 
-def test_an_archive_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
+@pytest.mark.parametrize(
+    ("top", "row", "bottom"),
+    [("a,b,y\n", "1,2,{}\n", "1,2,3,4\n"), ("a b y\n", "1 2 {}\n", "1 2 3 4\n"), ("", "{} 1:1 2:2\n", "x\n")],
+)
+def test_the_limit_on_cells_is_exact_and_comes_before_the_rows_are_parsed(read, monkeypatch, top, row, bottom):
+    monkeypatch.setattr(content, "MAX_CELLS", 12)
+    full = top + "".join(row.format(i % 2) for i in range(6))
+    assert read(full).features.shape == (6, 2)
+    with pytest.raises(InputError, match=r"7 rows of 2 features.*keep at most 6 rows"):
+        read(full + bottom)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [CLEAN, "c,y\n" + "p,0\nq,1\n" * 3, archive(X=np.eye(2), y=[0, 1]), "1 0:1 1:1\n0 1:2\n"],
+    ids=["numbers", "categories", "npz", "libsvm from 0"],
+)
+def test_each_format_has_the_limit_on_features(read, monkeypatch, saved):
+    monkeypatch.setattr(content, "MAX_FEATURES", 1)
+    with pytest.raises(InputError, match="2 features, and the limit is 1"):
+        read(saved)
+
+
+def test_a_cell_with_a_long_run_of_spaces_is_read(read):
+    assert len(read("c,x,y\n" + f"a{' ' * 100_000}b,1,0\nc,2,1\n" * 2).target) == 4
+
+
+@pytest.mark.parametrize(
+    "pack", [bytes, gzip.compress, lambda text: zipped(zipfile.ZIP_DEFLATED, table=text)], ids=["plain", "gzip", "zip"]
+)
+def test_a_file_that_is_or_unpacks_past_the_limit_is_refused(read, monkeypatch, pack):
     monkeypatch.setattr(content, "MAX_BYTES", 10**6)
     with pytest.raises(InputError, match="limit of 1 MB"):
-        read(gzip.compress(b"1,2\n" * 10**6))
+        read(pack(b"1,2\n" * 10**6))
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,13 @@ def test_a_text_reads_the_same_however_it_was_saved(save, way):
     assert read_text(save(SAVED[way])).text == TEXT
 
 
+def test_the_limit_on_bytes_is_for_a_whole_folder(save, tmp_path, monkeypatch):
+    monkeypatch.setattr("foundations.data.content.MAX_BYTES", 10**6)
+    save("a" * 600_000, "1.txt"), save("b" * 600_000, "2.txt")
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        read_text(tmp_path)
+
+
 def test_a_folder_is_its_files_in_order(save, tmp_path):
     save(SECOND + "\n", "2.txt"), save(FIRST, "1.txt"), save(b"\0\1", ".hidden")
     assert read_text(tmp_path).text == TEXT
@@ -144,6 +151,7 @@ def test_a_table_with_some_words_in_it_stays_a_table(save, table):
         (lines("{i},{label},{text}", "id,label,text\n", quote=True) + '7,pos,"open\n8,neg,x\n', {}, "line 8: a quote"),
         (LABELLED["csv"], {"text": "opinion"}, "did you mean 'opinión'"),
         (lines('{{"text": "{i} a b c", "label": "{label}"}}'), {}, "JSON"),
+        (lines('["{i} a b c", "{label}"]'), {}, "JSON"),
         (lines("__label__{label} __label__x {text}"), {}, "line 1: a text may have only one label"),
         (LABELLED["label and sentence"], {"target": "stars"}, "no column 'stars'"),
         ("a,b\n1,2\n3,4\n", {"text": "a", "target": "a"}, "needs a column of labels"),
