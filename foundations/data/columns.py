@@ -145,6 +145,14 @@ def _require_text(cells: Sequence[str], counts: collections.Counter, words: list
         raise _BadCell(cells.index(rarest), "is not a number, unlike the rest; mend it, or leave the cell empty")
 
 
+def as_classes(column: Column, cells: Sequence[str]) -> Column:
+    """Labels that only trailing zeros tell apart, such as 1.1 and 1.10, are text. 1 and 1.0 stay one number."""
+    decimals = {cell for cell in set(cells) if re.fullmatch(r"\d+[.,]\d*[1-9]0*", cell)}
+    if column.is_text or len({cell.rstrip("0") for cell in decimals}) == len(decimals):
+        return column
+    return column._replace(values=np.where(column.missing, "", _text(cells)))
+
+
 def _text(cells: Sequence[str]) -> np.ndarray:
     """Each value in its commonest spelling."""
     spelling: dict[str, str] = {}

@@ -54,14 +54,14 @@ class Frame:
         return delimited.lines(self.lines[chosen].tolist(), self.place)
 
 
-def read_frame(source: str | Path, target: str = "", decimal: str = "") -> Frame:
-    """Reads a CSV, TSV, LIBSVM or .npz file, compressed or not, or a named data set."""
+def read_frame(source: str | Path, target: str = "", decimal: str = "", classes: bool = False) -> Frame:
+    """Reads a CSV, TSV, LIBSVM or .npz file, compressed or not, or a named data set. The target may name `classes`."""
     path, listed = named.locate_one(source, shipped.CREDITS), named.named_set(source)
     if path is None:
         if target:
             raise InputError(f"{source} has a fixed target; leave out --config.target")
         return shipped_frame(str(source))
-    return _from_file(path, target or (listed.target if listed else ""), decimal).credited(listed)
+    return _from_file(path, target or (listed.target if listed else ""), decimal, classes).credited(listed)
 
 
 def shipped_frame(name: str) -> Frame:
@@ -80,7 +80,7 @@ def of_libsvm(text: str, path: Path) -> Frame:
     return Frame(path.name, path, Layout("libsvm", len(features) + 1), features, target, lines, ("LIBSVM format.",))
 
 
-def _from_file(path: Path, target: str, decimal: str) -> Frame:
+def _from_file(path: Path, target: str, decimal: str, classes: bool) -> Frame:
     raw = content.read_bytes(path)
     if content.is_zip(raw):
         frame = of_arrays(path, *npz.read_npz(raw, path, target))
@@ -103,6 +103,8 @@ def _from_file(path: Path, target: str, decimal: str) -> Frame:
     ]
     layout = Layout("delimited", len(typed), tuple(grid.names), grid.delimiter, goal.mark)
     features, lines = [column for column in inner if column is not goal], np.array([row.line for row in grid.rows])
+    if classes:
+        goal = columns.as_classes(goal, [row.cells[goal.position] for row in grid.rows])
     return Frame(path.name, path, layout, features, goal, lines, tuple(notes))
 
 

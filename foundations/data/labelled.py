@@ -33,7 +33,7 @@ def read_examples(source: str | Path, target: str = "", decimal: str = "", text:
             return frame.credited(listed)
     if text not in ("", "none"):
         raise InputError(f"{source} has no column of text beside a column of labels; leave out --config.text")
-    return frames.read_frame(source, target, decimal)
+    return frames.read_frame(source, target, decimal, classes=True)
 
 
 def reviews() -> Frame:

@@ -136,6 +136,8 @@ def frame_of(path: Path, layout: Layout, rows: list[Row], text: Field, target: F
         raise InputError(f"{path}, line {double.line}: a text may have only one label")
     labels = Grid([target.name], [Row(row.line, [row.cells[1].removeprefix("__label__")]) for row in rows], ",", [])
     (typed,) = columns.read_columns(labels, path, "", [target.is_text] * bool(target.levels))
+    if not target.levels:
+        typed = columns.as_classes(typed, [row.cells[0] for row in labels.rows])
     texts = Column(text.name, np.array([row.cells[0] for row in rows], object), text.position)
     lines = np.array([row.line for row in rows])
     return Frame(path.name, path, layout, [texts], typed._replace(position=target.position), lines, (note,))

@@ -220,3 +220,10 @@ def test_a_later_table_is_never_read_as_lines_of_text(later, content, message):
 def test_a_lexicon_of_three_columns_is_refused(save):
     with pytest.raises(InputError, match="line 2: expected two columns"):
         word_files.read_lexicon(save("good\t1.9\t0.9\nbad\t-2.5\t0.6\n"))
+
+
+@pytest.mark.parametrize("form", ["{i},{label}\n", "{label}\tthe film number {i}\n"])
+@pytest.mark.parametrize(("labels", "classes"), [(["1.1", "1.10", "2"],) * 2, (["1", "1.0", "2.5"], [1, 1, 2.5])])
+def test_classes_1_1_and_1_10_differ_but_1_and_1_0_do_not(save, form, labels, classes):
+    frame = read_examples(save("".join(form.format(i=i, label=label) for i, label in enumerate(labels * 4))))
+    assert frame.target.values.tolist() == classes * 4
