@@ -16,8 +16,9 @@ from foundations.text.vocabulary import MARKERS, Vocabulary
 
 NEVER = -99.0  # by convention, the logarithm of 0
 UNLISTED = -100.0  # for <unk>, if the file has none; as in KenLM
+MAX_ORDER = 20
 _UNWRITABLE = re.compile(r"[\s\0-\x1f]|<(?=U\+[0-9A-F]{4}>)")
-_ESCAPE = re.compile(r"<U\+([0-9A-F]{4})>")
+_ESCAPE = re.compile(r"<U\+(00[01][0-9A-F]|0020|003C|0085|00A0|1680|200[0-9A]|202[89F]|205F|3000)>")  # of those alone
 
 
 def write_arpa(model: NgramModel, vocabulary: Vocabulary, path: Path) -> None:
@@ -82,6 +83,8 @@ def _sections(text: str, path: Path) -> list[list[tuple[int, list[str]]]]:
         raise InputError(f"{path} stops before its line \\end\\; it may be truncated")
     if (found := [len(rows) for rows in sections]) != declared:
         raise InputError(f"{path} declares {declared} n-grams of each order, but lists {found}")
+    if len(sections) > MAX_ORDER:
+        raise InputError(f"{path} has order {len(sections)}, and the limit is {MAX_ORDER}")
     return sections
 
 

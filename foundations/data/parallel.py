@@ -12,7 +12,7 @@ from foundations.errors import InputError
 
 Pair: TypeAlias = tuple[str, str]
 
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_QUOTED = re.compile(r'"((?:\\"(?!$)|[^"]|"")*+)"')  # R writes \" for a quotation mark
 _TARGET = "target|tgt|trg|output|translation"
 _HEADING = re.compile(
     rf"({_TARGET}|source|src|input|text|original|english|spanish|german|french|portuguese|italian|dutch|russian|chinese"
@@ -83,13 +83,15 @@ def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
         if len(row) != len(heading):
             raise InputError(f"{path}, line {number:,} has {len(row)} columns, and line {first:,} has {len(heading)}")
     if _has_quoting(list(itertools.chain(*rows.values()))):
-        rows = {n: [cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in row] for n, row in rows.items()}
+        rows = {
+            n: [re.sub(r'["\\]"', '"', cell[1:-1]) if '"' in cell else cell for cell in row] for n, row in rows.items()
+        }
         notes.append("The quotation marks round cells are a spreadsheet's, and were removed.")
-    names = [match[1].lower() for cell in rows[first] if (match := _HEADING.fullmatch(cell.strip()))]
-    if len(names) >= 2:
-        notes.append(f"Line {first} names the columns: {', '.join(rows.pop(first))}.")
+    names = [cell.strip() for cell in rows.pop(first)] if _is_heading(rows[first]) else []
+    if names:
+        notes.append(f"Line {first} names the columns: {', '.join(names)}.")
     columns = [0, 1] if len(heading) == 2 or not rows else _two_columns(list(zip(*rows.values(), strict=True)), path)
-    if len(names) >= 2 and names[0] in _TARGET.split("|"):
+    if names and re.match(rf"({_TARGET})([_ ]|$)", names[columns[0]], re.IGNORECASE):
         columns.reverse()
     notes += [f"The source is in column {columns[0] + 1}, and its translation in {columns[1] + 1}."] * (
         columns != [0, 1]
@@ -103,6 +105,13 @@ def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
             if not row[column].strip():
                 raise InputError(f"{path}, line {number:,}: the {side} is empty; fill it, or remove the line")
     return [(_spaced(row[columns[0]]), _spaced(row[columns[1]])) for row in rows.values()], notes
+
+
+def _is_heading(row: list[str]) -> bool:
+    """Two known names; or one beside single words, such as a rarer language; or pandas' 0 and 1."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    known = sum(_HEADING.fullmatch(cell) is not None for cell in cells)
+    return known >= 2 or (known == 1 < len(cells) and all(map(str.isidentifier, cells))) or cells == ["0", "1"]
 
 
 def _has_quoting(cells: list[str]) -> bool:

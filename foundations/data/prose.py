@@ -40,6 +40,8 @@ def readings(written: str) -> Iterator[Reading]:
     """Under each delimiter that gives the first row, or the first after a title, more than one cell."""
     for delimiter in (mark for mark in DELIMITERS if mark in written[:10_000]):
         reading = read(written, delimiter)
+        if reading.fault and written.startswith('"') and '\\"' in written:  # as R's write.table escapes a quote
+            reading = read(written.replace('\\"', '""'), delimiter)
         if delimiter == "\t" and (reading.fault or any("\t" in cell for row in reading.rows for cell in row.cells)):
             reading = read(written, delimiter, csv.QUOTE_NONE)  # a quote in such a file may be just a quote
         if reading.rows and len(reading.rows[0].cells) > 1:

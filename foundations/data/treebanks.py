@@ -31,7 +31,8 @@ class Sentence(NamedTuple):
     def contractions(self) -> list[tuple[str, list[str]]]:
         """Each multiword token, with its words."""
         spans = [(row[1], row[0].split("-")) for row in self.rows if "-" in row[0]]
-        return [(token, self.words[int(first) - 1 : int(last)]) for token, (first, last) in spans]
+        words = self.words
+        return [(token, words[int(first) - 1 : int(last)]) for token, (first, last) in spans]
 
     def tagged(self, column: str, tags: Sequence[str]) -> Self:
         at = COLUMNS[column]
@@ -92,7 +93,7 @@ def parse(text: str, path: Path) -> list[Sentence]:
             except ValueError as error:
                 raise InputError(f"{path}, line {number:,}: {error}") from None
             words += row[0].isdecimal()
-            promised = (int(row[0].split("-")[1]), number) if "-" in row[0] else promised
+            promised = max(promised, (int(row[0].split("-")[1]), number)) if "-" in row[0] else promised
         elif rows:
             if promised[0] > words or not words:
                 raise InputError(
@@ -109,6 +110,8 @@ def _row(line: str, words: int) -> list[str]:
         raise ValueError(f"a line of CoNLL-U has 10 columns with tabs between them, and this one has {len(cells)}")
     if "" in cells:
         raise ValueError(f"column {cells.index('') + 1} is empty; CoNLL-U writes _ for no value")
+    if cells[1] in ('""""', '","'):
+        raise ValueError(f"a spreadsheet has put quotation marks round the word {cells[1]}; save it with no quoting")
     if not (match := _ID.fullmatch(cells[0])):
         raise ValueError(f"{cells[0][:20]!r} is not an id such as 3, 3-4 or 3.1")
     if int(match[1]) != words + (match[2] != ".") or (match[2] == "-" and int(match[3]) <= int(match[1])):

@@ -33,6 +33,8 @@ def test_multiword_tokens_and_empty_nodes_are_kept_and_are_not_words(tmp_path, e
         (VOY + rows("x ya"), "line 8: 'x' is not an id"),
         (VOY + rows("1 ya"), "line 8: .* a blank line must end"),
         (VOY + rows("5-6 del", "5 de"), "line 8: the sentence ends"),
+        (VOY + rows("5-7 dela", "5-6 del", "5 de", "6 el"), "line 8: the sentence ends"),
+        (VOY + rows('5 ","'), "line 8: a spreadsheet"),
         (VOY.replace("río", ""), "line 6: column 2 is empty"),
     ],
 )
@@ -71,6 +73,9 @@ def test_the_baseline_takes_each_words_commonest_tag_and_else_the_commonest_of_a
         'Say "no", Ana.\tDi "no".\tCC-BY 2.0 (France) #1\nGo.\tVe.\tCC-BY 2.0 (France) #2\n',
         'target_text\tsource_text\nDi "no".\tSay "no", Ana.\nVe.\tGo.',
         '"id"\t"en"\t"es"\n1\t"Say ""no"", Ana."\t"Di ""no""."\n2\t"Go."\t"Ve."',
+        '"en"\t"es"\n"Say \\"no\\", Ana."\t"Di \\"no\\"."\n"Go."\t"Ve."',
+        '0\t1\nSay "no", Ana.\tDi "no".\nGo.\tVe.',
+        'Scots\ttranslation\nSay "no", Ana.\tDi "no".\nGo.\tVe.',
         '1\tSay "no", Ana.\t7\tDi "no".\n2\tGo.\t9\tVe.\n',
     ],
 )

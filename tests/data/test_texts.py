@@ -110,6 +110,7 @@ LABELLED = {
     "csv with empty columns": lines("{label},{text},,", "v1,v2,,\n", quote=True),
     "csv": lines("{text},{label}", "opinión,nota\n", quote=True),
     "csv with no header": lines("{label},{text}", quote=True),
+    "R's write.table": '"text"\t"label"\n' + lines('{text}\t"{label}"', quote=True).replace('""Muy""', r"\"Muy\""),
     "csv with more": lines("{i};{label};{text};2020", "id;etiqueta;texto;año\n", quote=True),
 }
 
