@@ -1,9 +1,12 @@
 """Files about words: vectors in word2vec's text format, tests for them, and sentiment lexicons."""
 
+import csv
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,7 +17,9 @@ from foundations.errors import InputError
 from foundations.text import lexicon
 from foundations.text.embeddings import Embeddings
 
-_ENTRY = re.compile(r'"?([^\t,;]+?)"?[\s,;]+"?(?:(pos|neg|neu)[a-z]*|([-+]?\d+(?:[.,]\d+)?))"?', re.IGNORECASE)
+Entry = TypeVar("Entry")
+
+_SIGNS = {"pos": 1, "neg": -1, "neu": 0}
 
 
 def write_vectors(embeddings: Embeddings, path: Path) -> None:
@@ -47,63 +52,107 @@ def read_vectors(path: Path) -> Embeddings:
         words.append(unicodedata.normalize("NFC", word))
     if header and int(header[1]) != len(words):
         raise InputError(f"{path} declares {int(header[1]):,} words, but has {len(words):,}; it may be truncated")
+    if not header and all("." in word and _number(word) is not None for word in words):
+        raise InputError(f"{path} holds only numbers; begin each line with its word")
+    if all(len(word) > 2 and word[0] == word[-1] == '"' for word in words):  # as R writes them
+        words = [word[1:-1] for word in words]
     return Embeddings(tuple(words), np.array(vectors))
-
-
-def _test_lines(source: str, role: str) -> list[tuple[int, list[str]]]:
-    text = read_text(SAMPLES / f"{role}.txt" if source == "small" else source, role).text
-    return [
-        (number, re.split(r"\s*[\t;]\s*" if re.search("[\t;]", line) else r"[\s,]+", line))
-        for number, line in numbered_lines(text, ("#", ":"))
-    ]
 
 
 def read_analogies(source: str) -> list[list[str]]:
     """Four words a line, such as `man king woman queen`. Lines that begin with a colon name sections."""
-    rows = _test_lines(source, "analogies")
-    if wrong := [number for number, words in rows if len(words) != 4]:
-        raise InputError(f"{source}, line {wrong[0]}: an analogy is four words, such as `man king woman queen`")
-    return [words for _, words in rows]
+    wanted = "four words, such as `man king woman queen`"
+    return _entries(
+        _test_lines(source, "analogies"),
+        source,
+        wanted,
+        lambda cells, _: cells if len(cells) == 4 else None,
+        headed=False,
+    )
 
 
 def read_similarities(source: str) -> list[tuple[str, str, float]]:
     """Two words and a score a line, perhaps under a header."""
-    pairs = []
-    for place, (number, cells) in enumerate(_test_lines(source, "similarities")):
-        if len(cells) == 3 and (score := _number(cells[2])) is not None:
-            pairs.append((cells[0], cells[1], score))
-        elif place:
-            raise InputError(f"{source}, line {number}: expected two words and a score")
-    return pairs
 
+    def pair(cells: list[str], _: str) -> tuple[str, str, float] | None:
+        return (cells[0], cells[1], score) if len(cells) == 3 and (score := _number(cells[2])) is not None else None
 
-def _number(text: str) -> float | None:
-    try:
-        return number if math.isfinite(number := float(text.replace(",", "."))) else None
-    except ValueError:
-        return None
+    return _entries(_test_lines(source, "similarities"), source, "two words and a score", pair)
 
 
 def read_lexicon(source: str) -> lexicon.Lexicon:
     """Two lists whose files have pos and neg in their names; or one, with a polarity or a score after each phrase."""
     if not (paths := named.locate(source, ["book"])):
         return lexicon.BOOK
-    sides: dict[bool, list[str]] = {True: [], False: []}
+    scored: list[tuple[str, float]] = []
     files = read_files(paths)
     for path, text in files.items():
-        whole = re.search("(?<![a-z])(pos|neg)", path.name.lower()) if len(files) > 1 else None
-        for place, (number, line) in enumerate(numbered_lines(text, (";", "# "))):
-            if whole:
-                sides[whole[1] == "pos"].append(line)
-                continue
-            entry = _ENTRY.fullmatch(line)
-            if not place and (not entry or entry[1].lower() in ("word", "phrase", "term", "palabra")):
-                continue
-            if not entry:
-                wanted = "two columns: a phrase, then positive, negative or a score"
-                raise InputError(f"{path}, line {number}: expected {wanted}")
-            if sign := _number(entry[3]) if entry[3] else {"pos": 1, "neg": -1}.get(entry[2].lower()):
-                sides[sign > 0].append(entry[1])
-    if not (sides[True] and sides[False]):
+        lines = numbered_lines(text, (";", "# "))
+        if len(files) > 1 and (side := re.search("(?<![a-z])(pos|neg)", path.name.lower())):
+            scored += [(cell.rstrip(",;"), _SIGNS[side[1]]) for _, line in lines for cell in _cells(line, "\t")[:1]]
+        else:
+            found = _entries(lines, path, "two columns: a phrase, then positive, negative or a score", _scored_phrase)
+            scored += found[found[0][0].lower() in ("word", "phrase", "term", "text", "palabra") :]
+    positive, negative = (tuple(phrase for phrase, score in scored if sign * score > 0) for sign in (1, -1))
+    if not (positive and negative):
         raise InputError(f"{source} needs both positive and negative phrases; a negative score is below 0")
-    return lexicon.Lexicon(tuple(sides[True]), tuple(sides[False]))
+    return lexicon.Lexicon(positive, negative)
+
+
+def _scored_phrase(cells: list[str], delimiter: str) -> tuple[str, float] | None:
+    if len(cells) < 2 or (len(cells) > 2 and (delimiter != " " or _number(cells[-2]) is not None)):
+        return None
+    score = _SIGNS.get(cells[-1][:3].lower()) if cells[-1].isalpha() else _number(cells[-1])
+    return None if score is None else (" ".join(cells[:-1]), score)
+
+
+def _test_lines(source: str, role: str) -> list[tuple[int, str]]:
+    return numbered_lines(read_text(SAMPLES / f"{role}.txt" if source == "small" else source, role).text, ("#", ":"))
+
+
+def _entries(
+    lines: list[tuple[int, str]],
+    source: str | Path,
+    wanted: str,
+    read: Callable[[list[str], str], Entry | None],
+    headed: bool = True,
+) -> list[Entry]:
+    """What `read` makes of each line's cells, under the delimiter that suits most lines. A header is skipped."""
+
+    def entry(line: str, delimiter: str) -> Entry | None:
+        if not all(cells := _cells(line, delimiter)):
+            return None
+        numbered = delimiter != " " and cells and cells[0].isdecimal()  # by pandas or R, perhaps
+        return read(cells, delimiter) or (read(cells[1:], delimiter) if numbered else None)
+
+    lines = [(number, line) for number, line in lines if line.strip(",;")]
+    delimiter = max("\t; ,", key=lambda mark: sum(entry(line, mark) is not None for _, line in lines[:100]))
+    entries = []
+    for place, (number, line) in enumerate(lines):
+        if not place and re.fullmatch(r"\W*0\W+1(\W+[23])*\W*", line):  # pandas' names for columns
+            continue
+        if found := entry(line, delimiter):
+            entries.append(found)
+        elif place or not headed or re.search(r"[\s,;][-+]?[\d.]+$", line):
+            raise InputError(f"{source}, line {number}: expected {wanted}")
+    if not entries:
+        raise InputError(f"{source} has no line with {wanted}")
+    return entries
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    """Less the empty ones at the end. Spaces divide only a line that nothing else does."""
+    if delimiter == " " and re.search("[,;] |\t", line := line.replace("\u00a0", " ")):
+        return []
+    try:
+        cells = next(csv.reader([line.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
+def _number(text: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(text.replace(",", ".").replace("−", "-"))) else None
+    except ValueError:
+        return None

@@ -3,6 +3,7 @@ import io
 import tarfile
 import unicodedata
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -168,6 +169,10 @@ def test_bad_labelled_text_is_refused_with_the_cause(save, content, options, mes
     [
         "word,polarity\nmuy bueno,positive\nmalo,NEG\nmesa,neutral\n",
         "muy bueno\t2\nmalo\t-0,5\n",
+        "muy bueno 0,5\nmalo -0,5\n",
+        "muy bueno,.5,\n,,\nmalo,−1e-2,\n",
+        '"","word","score"\n"1","muy bueno",1\n"2","malo",-1\n',
+        zipped({"pos.csv": '"muy bueno"\n', "neg.csv": "malo\t-2\n"}),
         zipped(
             {"x/positive-words.txt": "; a note\n\nmuy bueno\n", "x/negative-words.txt": "malo", "x/README.txt": "hi"}
         ),
@@ -178,7 +183,13 @@ def test_a_lexicon_is_one_list_with_polarities_or_two_lists(save, content):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("3 2\na 1 2\nb 3 4\n", "truncated"), ("a 1 2\nb 3\n", "line 2"), ("a 1 nan\n", "line 1")]
+    ("content", "message"),
+    [
+        ("3 2\na 1 2\nb 3 4\n", "truncated"),
+        ("a 1 2\nb 3\n", "line 2"),
+        ("a 1 nan\n", "line 1"),
+        ("0.1 0.2\n0.3 0.4\n", "only numbers"),
+    ],
 )
 def test_a_bad_file_of_vectors_is_refused(save, tmp_path, content, message):
     save(content)
@@ -218,9 +229,44 @@ def test_a_later_table_is_never_read_as_lines_of_text(later, content, message):
         later(content)
 
 
-def test_a_lexicon_of_three_columns_is_refused(save):
-    with pytest.raises(InputError, match="line 2: expected two columns"):
-        word_files.read_lexicon(save("good\t1.9\t0.9\nbad\t-2.5\t0.6\n"))
+@pytest.mark.parametrize("mark", ["\t", " ", ",", ", "])
+def test_a_lexicon_of_three_columns_is_refused(save, mark):
+    with pytest.raises(InputError, match="line 1: expected two columns"):
+        word_files.read_lexicon(save("good|2|9\nbad|-2|6\n".replace("|", mark)))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "cat dog 7,5\naño\u00a0mes 6\n",
+        "cat, dog, 7.5\naño, mes, 6\n",
+        '"","a","b","score"\n"1","cat","dog",7.5\n"2","año","mes",6\n',
+        "0,1,2\ncat,dog,7.5\naño,mes,6\n",
+        "Word 1;Word 2;Score;\ncat;dog;7,5;\n;;;\naño;mes;6;\n",
+    ],
+)
+def test_similarities_are_read_as_people_save_them(save, content):
+    assert word_files.read_similarities(save(content)) == [("cat", "dog", 7.5), ("año", "mes", 6)]
+
+
+def test_quoted_words_lose_their_quotation_marks(save):
+    assert word_files.read_analogies(save(': s,,,\n"a","b","c","d"\n')) == [list("abcd")]
+    assert word_files.read_vectors(Path(save('"a" 1 2\n"b" 3 4\n'))).words == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "message"),
+    [
+        (word_files.read_similarities, "cat 7\na b 1\n", "line 1: expected two words"),
+        (word_files.read_similarities, "a;b;1\ncat;;7\n", "line 2: expected two words"),
+        (word_files.read_similarities, "just a line of prose\n", "no line with two words"),
+        (word_files.read_lexicon, "good, ADJ, 1\nbad, ADJ, -1\n", "line 1: expected two columns"),
+        (word_files.read_analogies, "a b c\na b c d\n", "line 1: expected four words"),
+    ],
+)
+def test_a_bad_word_test_is_refused_and_no_line_is_lost(save, read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(save(content))
 
 
 @pytest.mark.parametrize("form", ["{i},{label}\n", "{label}\tthe film number {i}\n"])
