@@ -11,6 +11,7 @@ from foundations.text.chart import Parser, Prefix, bits
 from foundations.text.grammar import Rule, Terminal
 
 MAX_BITS = 1_000_000  # in a count
+MAX_NODES = 100_000  # in a tree; empty rules can make one of any size
 Node: TypeAlias = tuple[Hashable, int, int]  # a symbol or a prefix, over words[start:end]
 
 
@@ -37,7 +38,8 @@ class Forest:
         if self.count == math.inf and not self._ranks:
             self._ranks = self._ranked()
             self._count()
-        return [self._tree(self._top, number) for number in range(min(limit, self._counts.get(self._top, 0)))]
+        numbers = range(min(limit, self._counts.get(self._top, 0)))
+        return [self._tree(self._top, number, itertools.count(1)) for number in numbers]
 
     def _ways(self, node: Node) -> list[tuple[Rule | None, tuple[Node, ...]]]:
         """Each way to make a node from smaller ones. A variable's ways have their rule."""
@@ -114,14 +116,16 @@ class Forest:
             number -= size
         raise IndexError(number)
 
-    def _tree(self, node: Node, number: int) -> Tree:
+    def _tree(self, node: Node, number: int, nodes: Iterator[int]) -> Tree:
+        if next(nodes) > MAX_NODES:
+            raise InputError(f"a tree has more than the limit of {MAX_NODES:,} nodes")
         rule, (prefix,), number = self._chosen(node, number)
         subtrees = []
         while (step := self._chosen(prefix, number))[1]:
             _, (prefix, last), number = step
             number, own = divmod(number, self._counts[last])
             if isinstance(last[0], str):
-                subtrees.append(self._tree(last, own))
+                subtrees.append(self._tree(last, own, nodes))
         children = [" ".join(s.words) if isinstance(s, Terminal) else subtrees.pop() for s in rule.body]
         return Tree(rule.head, tuple(filter(None, children)))
 

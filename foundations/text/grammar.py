@@ -1,6 +1,7 @@
 """Context-free grammars (section 2.1.2), read from NLTK's notation."""
 
 import functools
+import heapq
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -42,17 +43,22 @@ class Grammar:
     def shortest(self) -> dict[str, tuple[int, Rule]]:
         """For each variable that derives a sentence: the fewest words, and a rule that leads there without a loop."""
         found: dict[str, tuple[int, Rule]] = {}
-        users: dict[str, list[Rule]] = {}
-        for rule in self.rules:
+        users: dict[str, list[int]] = {}  # Knuth's form of Dijkstra's algorithm, on the rules' numbers
+        for number, rule in enumerate(self.rules):
             for variable in variables(rule):
-                users.setdefault(variable, []).append(rule)
-        waiting = list(self.rules)
-        for rule in waiting:
-            if all(variable in found for variable in variables(rule)):
-                length = sum(len(s.words) if isinstance(s, Terminal) else found[s][0] for s in rule.body)
-                if rule.head not in found or length < found[rule.head][0]:
-                    found[rule.head] = length, rule
-                    waiting += users.get(rule.head, [])
+                users.setdefault(variable, []).append(number)
+        lacking = [len(variables(rule)) for rule in self.rules]
+        lengths = [sum(len(s.words) for s in rule.body if isinstance(s, Terminal)) for rule in self.rules]
+        ready = sorted((length, number) for number, length in enumerate(lengths) if not lacking[number])
+        while ready:
+            length, number = heapq.heappop(ready)
+            if (rule := self.rules[number]).head not in found:
+                found[rule.head] = length, rule
+                for user in users.get(rule.head, ()):
+                    lengths[user] += length
+                    lacking[user] -= 1
+                    if not lacking[user]:
+                        heapq.heappush(ready, (lengths[user], user))
         return found
 
     def split(self, sentence: str) -> list[str]:
@@ -77,11 +83,12 @@ def read_grammar(text: str, name: str = "the grammar") -> Grammar:
             if directive := re.fullmatch(rf"%\s*start\s+({_VARIABLE})\s*(#.*)?", line):
                 start = directive[1], number
             else:
-                rules |= {rule: number for rule in _rules(line) if rule not in rules}
+                for rule in _rules(line):
+                    rules.setdefault(rule, number)
+                    if len(rules) > MAX_RULES:
+                        raise InputError(f"there are more than the limit of {MAX_RULES:,} rules")
         except InputError as error:
             raise InputError(f"{name}, line {number}: {error}") from None
-        if len(rules) > MAX_RULES:
-            raise InputError(f"{name} has more than the limit of {MAX_RULES:,} rules")
     if not rules:
         raise InputError(f"{name} has no rule; write one as S -> NP VP")
     heads = {rule.head for rule in rules}
@@ -98,20 +105,21 @@ def read_grammar(text: str, name: str = "the grammar") -> Grammar:
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Without comments and blank lines. One that ends in a backslash goes on in the next."""
-    held, first = "", 0
+    held: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
-        first = first if held else number
-        line, held = (held + line).strip(), ""
+        line = line.strip()
         if line.endswith("\\") and "#" not in re.sub(r"'[^']*'|\"[^\"]*\"", "", line):
-            held = line[:-1] + " "
-        elif line and not line.startswith("#"):
-            yield first, line
+            held.append(line[:-1])
+            continue
+        if (whole := " ".join([*held, line]).strip()) and not whole.startswith("#"):
+            yield number - len(held), whole
+        held = []
 
 
-def _rules(line: str) -> list[Rule]:
+def _rules(line: str) -> Iterator[Rule]:
     if not (head := _HEAD.match(line)):
         raise InputError(f"{line!r:.60} is not a rule; write a variable, then ->, then what it becomes")
-    bodies: list[list] = [[]]
+    body: list[str | Terminal] = []
     place = head.end()
     while place < len(line):
         if not (part := _PART.match(line, place)):
@@ -120,11 +128,12 @@ def _rules(line: str) -> list[Rule]:
             raise InputError(f"{causes.get(rest[0], 'a word or a sign needs straight quotes')}, at {rest!r:.40}")
         variable, single, double, bar = part.groups()
         if bar:
-            bodies.append([])
+            yield Rule(head[1], tuple(body))
+            body = []
         elif variable or single is not None or double is not None:
-            bodies[-1].append(variable or Terminal(tuple((single or double or "").split())))
+            body.append(variable or Terminal(tuple((single or double or "").split())))
         place = part.end()
-    return [Rule(head[1], tuple(body)) for body in bodies]
+    yield Rule(head[1], tuple(body))
 
 
 # Examples 2.1.3 and 2.1.4.

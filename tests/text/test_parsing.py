@@ -145,3 +145,29 @@ def test_a_sentence_past_the_limits_is_refused(words, message):
 def test_a_grammar_with_no_sentence_generates_none():
     with pytest.raises(InputError, match="for ever"):
         derivations.generate(read_grammar("S -> S 'a'"), 1)
+
+
+@pytest.mark.parametrize("between", [" | ", " | \\\n", "\nS -> "])
+def test_the_limit_on_rules_stops_the_reading_at_once(monkeypatch, between):
+    monkeypatch.setattr("foundations.text.grammar.MAX_RULES", 3)
+    assert len(read_grammar("S -> " + between.join(["'a'", "'b'", "'a'", "'c'"])).rules) == 3
+    with pytest.raises(InputError, match="limit of 3 rules"):
+        read_grammar("S -> " + between.join(["'a'", "'b'", "'c'", "'d'", "'not closed"]))
+
+
+def test_a_very_long_rule_over_many_lines_is_read():
+    assert read_grammar("S -> " + "A \\\n" * 30_000 + "\nA -> 'a' 'a' | 'b'").shortest["S"][0] == 30_000
+
+
+def doubling(last):
+    return "".join(f"A{i} -> A{i + 1} A{i + 1}\n" for i in range(40)) + f"A40 -> {last}"
+
+
+def test_a_tree_a_count_or_a_sentence_that_doubles_with_each_rule_is_refused(monkeypatch):
+    monkeypatch.setattr("foundations.text.forest.MAX_NODES", 100)
+    with pytest.raises(InputError, match="limit of 100 nodes"):
+        Forest(Parser(read_grammar(doubling(""))), []).trees(1)
+    with pytest.raises(InputError, match="binary digits"):
+        count(doubling("| B\nB ->"), "")
+    with pytest.raises(InputError, match="limit of 2,000 words"):
+        derivations.generate(read_grammar(doubling("'a'")), 1)
