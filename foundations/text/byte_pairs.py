@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
+from foundations.errors import InputError
 from foundations.text import bpe
 
 _CHUNK = regex.compile(r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+")
@@ -14,7 +15,7 @@ _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _LETTERS = {byte: byte for byte in _VISIBLE} | {
     byte: i for i, byte in enumerate(sorted({*range(256)} - {*_VISIBLE}), 256)
 }
-_BYTES = {chr(letter): byte for byte, letter in _LETTERS.items()}
+_BYTES = {chr(letter): bytes([byte]) for byte, letter in _LETTERS.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,12 @@ class BytePairs:
     def encode(self, text: str) -> list[int]:
         ids, ranks = self._tables
         words = (chunk.encode(errors="replace").decode("latin-1").translate(_LETTERS) for chunk in _CHUNK.findall(text))
-        return [ids[piece] for word in words for piece in bpe.split_word(word, ranks)]
+        try:
+            return [ids[piece] for word in words for piece in bpe.split_word(word, ranks)]
+        except KeyError as error:
+            raise InputError(f"the vocabulary lacks the token {error}; take it and the merges from one model") from None
 
     def decode(self, ids: Sequence[int]) -> str:
-        return bytes(_BYTES[letter] for i in ids for letter in self.tokens[i]).decode(errors="replace")
+        """A network may have spare ids past the last token, and a token that was added later is plain text."""
+        letters = "".join(self.tokens[i] for i in ids if i < len(self.tokens))
+        return b"".join(_BYTES.get(letter) or letter.encode() for letter in letters).decode(errors="replace")

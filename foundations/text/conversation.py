@@ -10,7 +10,7 @@ import regex
 from foundations.errors import InputError
 from foundations.text import patterns
 
-_SLOT = regex.compile(r"\{(\d+)\}")
+_SLOT = regex.compile(r"\{(\d{1,9})\}")
 
 
 class Script(NamedTuple):
@@ -23,7 +23,7 @@ def read_script(text: str, name: str = "the script") -> Script:
     """TOML: `otherwise`, a list of replies; `[swaps]`; and each `[[rule]]` with a `pattern` and `replies`."""
     try:
         found = tomllib.loads(unicodedata.normalize("NFC", text))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid TOML: {error}; put patterns in single quotes") from None
     listed, swaps, example = found.pop("rule", []), found.pop("swaps", {}), found.pop("example", [])
     last = {"pattern": "", "replies": found.pop("otherwise", None)}
@@ -35,7 +35,7 @@ def read_script(text: str, name: str = "the script") -> Script:
             rules.append(_rule(rule))
         except InputError as error:
             raise InputError(f"{name}, {'otherwise' if rule is last else f'rule {number}'}: {error}") from None
-    return Script(rules, {word.lower(): other for word, other in swaps.items()}, example)
+    return Script(rules, {word.lower().replace("’", "'"): other for word, other in swaps.items()}, example)
 
 
 def _are_texts(*lists: object) -> bool:
@@ -47,7 +47,9 @@ def _rule(rule: dict) -> tuple[regex.Pattern, list[str]]:
         raise InputError("it needs a `pattern`")
     if not (_are_texts(rule.get("replies")) and rule["replies"]):
         raise InputError("it needs a list of replies")
-    pattern = patterns.compiled(rule["pattern"], ignore_case=True)
+    if "\b" in rule["pattern"]:
+        raise InputError("between double quotes \\b is a backspace; put the pattern in single quotes")
+    pattern = patterns.compiled(rule["pattern"].replace("’", "'"), ignore_case=True)
     if slots := [slot for reply in rule["replies"] for slot in _SLOT.findall(reply) if int(slot) > pattern.groups]:
         raise InputError(f"a reply uses {{{slots[0]}}}, but the pattern has {pattern.groups} groups")
     return pattern, rule["replies"]

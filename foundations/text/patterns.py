@@ -19,7 +19,9 @@ MAX_REPEATS = 1_000_000
 def _repeats(pattern: str) -> int:
     """About how long the pattern is once its counts in braces are written out, as compiling does."""
     groups, last = [0], 0  # the size of each open group, and of what a count would repeat
-    for token in regex.finditer(r"\{(\d{1,30})(?:,\d*)?\}|\\.|.", pattern, regex.DOTALL):
+    if regex.search(r"\(\?\w*x", pattern):  # verbose, so a space may stand before a count
+        pattern = "".join(pattern.split())
+    for token in regex.finditer(r"\{(\d{1,30})(?:,\d*)?\}|\[\^?\]?(?:\\.|[^\[\]])*+\]|\\.|.", pattern, regex.DOTALL):
         if token[0] == "(":
             groups.append(0)
             continue
@@ -33,9 +35,12 @@ def compiled(pattern: str, ignore_case: bool = False) -> regex.Pattern:
     if _repeats(pattern) > MAX_REPEATS:
         raise InputError(f"the counts in braces of {pattern!r:.80} multiply to over {MAX_REPEATS:,}; use + or *")
     try:
-        return regex.compile(unicodedata.normalize("NFC", pattern), regex.MULTILINE | regex.IGNORECASE * ignore_case)
-    except (regex.error, RecursionError, OverflowError) as error:
+        found = regex.compile(unicodedata.normalize("NFC", pattern), regex.MULTILINE | regex.IGNORECASE * ignore_case)
+    except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise InputError(f"the pattern {pattern!r:.80} is not valid: {error}") from None
+    if found.flags & regex.REVERSE:
+        raise InputError(f"the pattern {pattern!r:.80} searches backwards; leave out (?r)")
+    return found
 
 
 def matches(pattern: regex.Pattern, text: str) -> Iterator[regex.Match]:
@@ -48,7 +53,7 @@ def matches(pattern: regex.Pattern, text: str) -> Iterator[regex.Match]:
             allowed -= time.monotonic() - began
             if allowed < 0:
                 raise TimeoutError
-            place = match.end() + (match.end() == match.start())
+            place = max(match.end() + (match.end() == match.start()), place + 1)  # \K can end a match early
             yield match
     except (TimeoutError, MemoryError):
         line = text.count("\n", 0, place) + 1

@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import pytest
@@ -33,12 +34,30 @@ def test_matches_are_those_of_pythons_re(pattern):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "message"), [("(a|aa)+$", "ran away"), ("(a", "not valid"), ("(a{9999}){9999}", "multiply")]
+    ("pattern", "message"),
+    [
+        ("(a|aa)+$", "ran away"),
+        ("(a", "not valid"),
+        ("(a{9999}){9999}", "multiply"),
+        ("(a{1500}[)]){1500}", "multiply"),
+        ("(?x)(a{1500}) {1500}", "multiply"),
+        ("(?a)(?u)a", "not valid"),
+        ("(?r)a", "backwards"),
+    ],
 )
 def test_a_pattern_that_is_wrong_or_runs_away_is_refused(pattern, message, monkeypatch):
     monkeypatch.setattr(patterns, "SECONDS", 0.05)
     with pytest.raises(InputError, match=message):
         list(patterns.matches(patterns.compiled(pattern), "a" * 80 + "b"))
+
+
+def test_a_match_that_begins_behind_the_search_is_not_found_for_ever():
+    assert len(list(itertools.islice(patterns.matches(patterns.compiled(r"(?<=\Ka)"), "ab"), 99))) < 99
+
+
+def test_a_script_may_have_curly_apostrophes():
+    script = conversation.read_script(SCRIPT.replace("i lost", "i’ve lost").replace("my =", '"i’m" ='))
+    assert list(conversation.converse(script, ["I've lost what I'm"])) == ["Where was what your?"]
 
 
 def test_a_lexicon_counts_whole_words_and_the_longest_phrase():
@@ -61,6 +80,8 @@ def test_a_conversation_swaps_words_once_and_takes_replies_in_turn():
         ("Again {1}", "{2}", r"rule 1: a reply uses \{2\}"),
         ("(.+)", "(.+", "rule 1: the pattern"),
         ("[swaps]", "[swaps", "line 3"),
+        pytest.param('"your"', "[" * 2000, "not valid TOML", id="deep"),
+        ("'i lost (.+)'", r'"\bi lost (.+)"', "rule 1: .*single quotes"),
         ('otherwise = ["Go on."]', "", "otherwise: it needs"),
         ("[[rule]]", "[[rules]]", "may hold only"),
     ],

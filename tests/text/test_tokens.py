@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from foundations import InputError
 from foundations.nn.sparse import Sparse
 from foundations.text import bpe, counting
+from foundations.text.byte_pairs import BytePairs
 from foundations.text.stop_words import guess_language
 from foundations.text.tokenizers import KINDS, Tokenizer
 from foundations.text.vocabulary import Vocabulary, marked
@@ -78,6 +79,13 @@ def test_bpe_loses_nothing_of_any_text(seed):
     text = "".join(np.random.default_rng(seed).choice(list("añ  \n\t1¿_😀\u00a0\x1c"), 300))
     tokenizer = Tokenizer("bpe").fitted([text[:150]], 20)
     assert tokenizer.join(tokenizer.split(text)) == text and len(tokenizer.split(text)) < len(text)
+
+
+def test_byte_pairs_decode_added_and_spare_tokens_and_refuse_merges_of_another_vocabulary():
+    tokenizer = BytePairs(("a", "Ġ", "<fin →>"), (("a", "a"),))
+    assert tokenizer.decode([0, 1, 2, 3]) == "a <fin →>"
+    with pytest.raises(InputError, match="lacks the token 'aa'"):
+        tokenizer.encode("aa")
 
 
 def test_a_vocabulary_maps_rare_tokens_to_unknown_and_refuses_an_id_out_of_range():
