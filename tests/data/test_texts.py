@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import tarfile
 import unicodedata
 import zipfile
@@ -274,3 +275,18 @@ def test_a_bad_word_test_is_refused_and_no_line_is_lost(save, read, content, mes
 def test_classes_1_1_and_1_10_differ_but_1_and_1_0_do_not(save, form, labels, classes):
     frame = read_examples(save("".join(form.format(i=i, label=label) for i, label in enumerate(labels * 4))))
     assert frame.target.values.tolist() == classes * 4
+
+
+@pytest.mark.parametrize(
+    ("limit", "arguments"),
+    [
+        ("rules.MAX_MATCHES", "rules --config.pattern=e"),
+        ("ngram_language.MAX_NGRAMS", "language_model:ngram"),
+        ("documents.MAX_ENTRIES", "classify:logistic"),
+    ],
+)
+def test_a_text_past_the_limit_of_its_task_is_refused(command, save, monkeypatch, limit, arguments):
+    monkeypatch.setattr(f"foundations.tasks.{limit}", 7)
+    data = save(LABELLED["label and sentence"] * 5)
+    status, output, _ = command(*arguments.split(), f"--config.data={data}", "--workdir=work")
+    assert status == 2 and re.search(r"limit (is|of) 7\b", output.err)
