@@ -66,11 +66,16 @@ def exact_line_search() -> optax.GradientTransformationExtraArgs:
     """The α > 0 that minimises φ. Where φ is not convex, it is a local minimiser no higher than φ(0)."""
 
     def search(ray: Ray) -> SearchState:
-        far = jnp.finfo(float).max ** 0.25
+        far = _floats().max ** 0.25
         limit = jax.lax.while_loop(lambda a: _falling(ray, a) & (a < far), lambda a: 2 * a, jnp.ones(()))
         return trees.select(limit < far, _bisect(ray, limit), _state(0, 0, Status.UNBOUNDED))
 
     return _step_rule(search)
+
+
+def _floats() -> Any:
+    """The limits of a step's type, which is float32 unless JAX has 64 bits on."""
+    return jnp.finfo(jnp.result_type(float))
 
 
 def _falling(ray: Ray, step: Scalar) -> Scalar:
@@ -83,7 +88,7 @@ def _bisect(ray: Ray, limit: Scalar) -> SearchState:
 
     def wide(bracket: tuple) -> Scalar:
         low, high, trials = bracket
-        return (high - low > 2 * jnp.finfo(float).eps * high) & (high > jnp.finfo(float).tiny) & (trials < MAX_TRIALS)
+        return (high - low > 2 * _floats().eps * high) & (high > _floats().tiny) & (trials < MAX_TRIALS)
 
     def halve(bracket: tuple) -> tuple:
         low, high, trials = bracket

@@ -68,3 +68,10 @@ def test_a_search_works_outside_the_engine_in_float32():
     gradient = {"w": jnp.array([10.0, 1.0])}
     updates, _ = search.update(gradient, search.init(x), x, value_fn=lambda p: jnp.sum(gradient["w"] * p["w"] ** 2) / 2)
     assert_allclose(updates["w"], [-10 / 8, -1 / 8])
+
+
+@pytest.mark.parametrize(("f", "status"), [(lambda x: (x - 3) ** 2, "RUNNING"), (lambda x: -6 * x, "UNBOUNDED")])
+def test_exact_line_search_stops_at_the_limits_of_float32(f, status):
+    search, x = optim.exact_line_search(), jnp.zeros(())
+    _, state = search.update(x - 6, search.init(x), x, value_fn=f)
+    assert state.status == optim.Status[status] and state.trials < 30
