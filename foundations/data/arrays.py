@@ -31,6 +31,8 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
     try:
         with _uninterrupted(), _checkpointer() as checkpointer:
             checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)
+            for marker in partial.glob("commit_success.txt"):
+                marker.write_text("")  # it held the folder's full path, which a shared model should not tell
             files = {str(path.relative_to(partial)): _sha256(path) for path in partial.rglob("*") if path.is_file()}
             write_json(partial / MANIFEST, {"format": FORMAT, "sha256": files})
             shutil.rmtree(folder, ignore_errors=True)

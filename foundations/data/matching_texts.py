@@ -18,7 +18,7 @@ def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Fie
     if (path := named.locate_one(source, ["reviews"])) is None:
         return labelled.reviews()
     written = unicodedata.normalize("NFC", content.decode(content.read_bytes(path), path))
-    levels = {columns.folded(columns.shown(level)) for level in target.levels}
+    levels = {columns.folded(_bare(columns.shown(level))) for level in target.levels}
 
     def are_labels(cells: Sequence[str]) -> bool:
         return 2 * sum(columns.folded(_bare(cell)) in levels for cell in cells) > len(cells)

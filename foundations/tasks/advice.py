@@ -76,7 +76,7 @@ def advice(config: ConfigDict, desk: Desk) -> Outcome:
 
 def _trainer(config: ConfigDict, desk: Desk) -> tuple[Callable[..., State], str]:
     fields.limited(config, "epochs", training.MAX_EPOCHS)
-    table = read_frame(config.data, config.target, config.decimal)
+    table = read_frame(config.data, config.target, config.decimal, classes=True)
     splits = split_frame(table, Classes, 0.0, config.validation_share, config.root_seed)
     frame, goal = splits.of(FIT), Classes.fit(splits.frame.target)
     if not len(splits.of(VALIDATION)):

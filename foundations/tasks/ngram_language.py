@@ -5,7 +5,7 @@ import math
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations.data.arpa import write_arpa
+from foundations.data.arpa import MAX_ORDER, write_arpa
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.tasks import corpora, fields
@@ -15,7 +15,6 @@ from foundations.tasks.outcome import Desk, Part
 from foundations.text import ngrams, smoothing
 from foundations.text.ngrams import Counts, NgramModel
 
-MAX_ORDER = 20
 MAX_NGRAMS = 60_000_000  # tokens × order
 
 

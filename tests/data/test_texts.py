@@ -11,6 +11,7 @@ import pytest
 from foundations import InputError
 from foundations.data import word_files
 from foundations.data.encoding import Field
+from foundations.data.frames import Layout
 from foundations.data.labelled import read_examples
 from foundations.data.matching_texts import read_texts_like
 from foundations.data.texts import read_text
@@ -290,3 +291,10 @@ def test_a_text_past_the_limit_of_its_task_is_refused(command, save, monkeypatch
     data = save(LABELLED["label and sentence"] * 5)
     status, output, _ = command(*arguments.split(), f"--config.data={data}", "--workdir=work")
     assert status == 2 and re.search(r"limit (is|of) 7\b", output.err)
+
+
+def test_a_later_file_of_texts_keeps_decimal_labels_as_training_spelt_them(tmp_path):
+    (path := tmp_path / "t.txt").write_text("1.20 the cat sat\n1.30 a dog ran\n")
+    target = Field("label", 1, is_text=True, levels=("1.20", "1.30"))
+    frame = read_texts_like(path, Layout("text", 2), Field("text", 0, is_text=True), target)
+    assert frame.target.values.tolist() == ["1.20", "1.30"]
