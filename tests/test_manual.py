@@ -1,29 +1,109 @@
-"""The Python examples of the manual run as written."""
+"""The manual's examples run, and what it points to is there."""
 
 import re
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn import datasets
+
+from foundations.data import generated, named
+from foundations.run import flags, sources
+from foundations.theorems import CATALOGUE, select
 
 ROOT = Path(__file__).parents[1]
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()]
+PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+# Training is cut short. All else runs as it is written.
+BRIEFLY = {
+    "classify": "epochs=2",
+    "advice": "epochs=1",
+    "language_model": "steps=3",
+    "embed": "epochs=1",
+    "recall": "steps=2",
+    "tag": "epochs=1",
+    "translate": "steps=3 beams=1",
+    "explain": "steps=2",
+    "transfer": "steps=2 seeds=1 test_rows=4",
+    "scaling": "widths=4,8,16 tokens=2560,5120,10240",
+}
 
 
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[name].read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_print_what_their_comments_say(page, capsys, tmp_path, monkeypatch):
+def commands(name):
+    """Each with the comment beside it. The bare main job has a test of its own, in a browser."""
+    lines = re.findall(r"^\./launch\.sh ((?!test)\w[^#\n]*)(.*)", "".join(blocks(name, "sh")), re.MULTILINE)
+    return [(shlex.split(line), comment) for line, comment in lines]
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+def test_python_examples_print_what_their_comments_say(name, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(examples(page))
+    code = "\n".join(blocks(name, "python"))
     exec(code, {})
     promised = re.findall(r"^print\(.*  # (.*)$", code, re.MULTILINE)
     assert promised and capsys.readouterr().out.splitlines() == promised
 
 
-def test_the_conjecture_in_the_readme_is_refuted(command):
-    Path("momentum.py").write_text(examples(ROOT / "README.md")[0])
-    line = re.search(r"^\./launch\.sh (conjecture [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)[1]
-    status, output, _ = command(*line.split())
+@pytest.fixture
+def own_files(command):
+    """Those that the manual supposes a reader to have."""
+    iris, digits, pairs = datasets.load_iris(), datasets.load_digits(), generated.sentence_pairs(300)
+    rows = zip(iris.data.tolist(), iris.target_names[iris.target], strict=True)
+    english, other = ("\n".join(side) for side in zip(*pairs, strict=True))
+    files = {
+        "momentum.py": blocks("README.md", "python")[0],
+        "mine.csv": "a,b,c,d,species\n" + "".join(f"{','.join(map(str, row))},{kind}\n" for row, kind in rows),
+        "pairs.tsv": "\n".join(map("\t".join, pairs)),
+        **dict.fromkeys(("mine.txt", "story.txt", "train.en"), english),
+        **dict.fromkeys(("train.de", "new.de"), other),
+    }
+    for name, text in files.items():
+        Path(name).write_text(text, encoding="utf-8")
+    np.savetxt("new.csv", digits.data[:3], delimiter=",", fmt="%d")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in PAGES if commands(name)])
+def test_the_commands_of_a_page_run_in_their_order(name, command, own_files):
+    values = {argument.partition("=")[2] for line, _ in commands(name) for argument in line}
+    if lacking := [data for data in sorted(values & set(named.SETS)) if not named.at_hand(named.SETS[data])]:
+        pytest.skip(f"{', '.join(lacking)} not in FOUNDATIONS_DATA")
+    for line, comment in commands(name):
+        shorter = BRIEFLY.get(line[0].partition(":")[0], "").split()
+        status, output, _ = command(*line, *(f"--config.{field}" for field in shorter))
+        if "the hub did not give" in output.err:
+            pytest.skip("distilbert/distilgpt2 is neither cached nor within reach")
+        assert status == ("refuted" in comment), (line, output.err)
+
+
+def test_the_conjecture_in_the_readme_is_refuted(command, own_files):
+    (line,) = (line for line, _ in commands("README.md") if line[0] == "conjecture")
+    status, output, _ = command(*line)
     assert status == 1 and "refuted" in output.out
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_names_only_flags_and_places_that_exist(name):
+    for (first, *arguments), _ in commands(name):
+        flags.parse(*first.partition(":")[::2], arguments)
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[name].read_text("utf-8")):
+        target = PAGES[name].parent / (file or name)
+        assert target.is_file()
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_map_of_the_book_places_every_claim_and_the_manual_every_page_and_experiment():
+    rows = re.findall(r"^\|[^|]*\|(.*`.*)\|(.*)\|(.*)\|$", PAGES["book.md"].read_text("utf-8"), re.MULTILINE)
+    code, claims, experiments = (re.findall("`(.*?)`", "".join(column)) for column in zip(*rows, strict=True))
+    assert [path for path in code if not (ROOT / "foundations" / path).exists()] == []
+    assert [entry.id for entry in select(",".join(claims))] == list(CATALOGUE)
+    for experiment in experiments:
+        flags.parse(*experiment.partition(":")[::2], [])
+    listed = re.findall(r"^\| \[`(\w+)`\]", PAGES["running.md"].read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(sources.experiments())
+    assert set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES["README.md"].read_text("utf-8"))) == {*PAGES} - {"README.md"}
