@@ -40,6 +40,10 @@ def shipped_tables() -> list[Table]:
     ]
 
 
+def credit() -> str:
+    return f"The tables: {', '.join(f'{name} ({CREDITS[name]})' for name in NAMES)}."
+
+
 def _standardised(values: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=0)) / values.std(axis=0)
 

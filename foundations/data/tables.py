@@ -19,7 +19,8 @@ def read_table(source: str | Path, target: str = "", decimal: str = "") -> Table
     """
     if str(source) in shipped.NAMES and not Path(source).is_file() and not target:
         table = shipped.shipped_tables()[shipped.NAMES.index(str(source))]
-        return dataclasses.replace(table, notes=(_size(table.name, table.features), "Its features are standardised."))
+        told = "Its features are standardised.", f"Credit: {shipped.CREDITS[str(source)]}."
+        return dataclasses.replace(table, notes=(_size(table.name, table.features), *told))
     frame = cleaning.complete_rows(cleaning.usable_columns(frames.read_frame(source, target, decimal)))
     scaled = frame.layout.format == "delimited" or bool(frame.layout.header)
     fields, notes = encoding.fit(frame, "standard" if scaled else "none")

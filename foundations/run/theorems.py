@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+from foundations.data import shipped
 from foundations.data.files import write_json
-from foundations.data.shipped import shipped_tables
 from foundations.data.tables import read_table
 from foundations.devices import precision
 from foundations.errors import InputError
@@ -34,8 +34,8 @@ def run_theorems(job: Job) -> int:
     if config.target and not own_data:
         raise InputError("target names a column of your own table; set --config.data too")
     entries = select(config.claims, data_only=own_data)
-    tables = [read_table(config.data, config.target, config.decimal)] if own_data else shipped_tables()
-    notes = list(tables[0].notes)
+    tables = [read_table(config.data, config.target, config.decimal)] if own_data else shipped.shipped_tables()
+    notes = list(tables[0].notes) if own_data else [shipped.credit()]
     if own_data and (others := [entry.id for entry in entries if not entry.on_table]):
         notes.append(f"These claims read no data, and run on their constructed instances: {', '.join(others)}.")
     terminal.say(*notes)
