@@ -1,6 +1,7 @@
 """Named arrays in a folder, written by orbax. A folder appears whole or not at all, and lists its files' checksums."""
 
 import contextlib
+import glob
 import hashlib
 import json
 import shutil
@@ -18,6 +19,7 @@ from foundations.errors import InputError
 
 FORMAT = 1
 MANIFEST = "checksums.json"
+SPARE_BYTES = 1_000_000  # for orbax's own files
 
 
 class Damaged(InputError):
@@ -29,6 +31,7 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
     kept = {name: np.asarray(array) for name, array in arrays.items() if np.size(array)}
     partial = folder.resolve().with_name(f"{folder.name}.partial")
     try:
+        _require_room(partial.parent, sum(array.nbytes for array in kept.values()) + SPARE_BYTES)
         with _uninterrupted(), _checkpointer() as checkpointer:
             checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)
             for marker in partial.glob("commit_success.txt"):
@@ -39,6 +42,16 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
             partial.rename(folder)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot write {folder}: {error!s:.200}; is the disk full?") from None
+    finally:
+        for left in partial.parent.glob(f"{glob.escape(partial.name)}*"):
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def _require_room(parent: Path, size: int) -> None:
+    """Asked first, since orbax meets a full disk with pages of tracebacks from its threads."""
+    parent.mkdir(parents=True, exist_ok=True)
+    if (free := shutil.disk_usage(parent).free) < size:
+        raise OSError(f"it needs {size / 1e6:,.1f} MB, and {free / 1e6:,.1f} MB are free")
 
 
 def require_whole(folder: Path) -> None:

@@ -3,11 +3,16 @@
 import errno
 import json
 import os
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from foundations import load_model
+from foundations.data.arrays import load_arrays, save_arrays
+from foundations.errors import InputError
 
 LINE = "language_model", "--config.data=t.txt", "--config.order=1", "--workdir=work"
 
@@ -51,3 +56,11 @@ def test_every_file_is_the_old_one_or_the_new_one_and_the_same_command_finishes(
         assert set(load_model("work").vocabulary.tokens[3:]) in ({"a", "b"}, {"c", "d"})
     assert room >= 5 and json.loads(Path("work/results.json").read_text())["metrics"]["train_tokens"] == 18 * 4
     assert not list(Path("work").rglob("*.partial*"))
+
+
+def test_arrays_that_do_not_fit_are_refused_before_the_old_ones_are_touched(tmp_path, monkeypatch):
+    save_arrays(tmp_path / "arrays", {"w": np.arange(3.0)})
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=8_000_000))
+    with pytest.raises(InputError, match=r"needs 9\.0 MB, and 8\.0 MB are free; is the disk full"):
+        save_arrays(tmp_path / "arrays", {"w": np.zeros(1_000_000)})
+    assert load_arrays(tmp_path / "arrays")["w"].tolist() == [0, 1, 2] and len(list(tmp_path.iterdir())) == 1

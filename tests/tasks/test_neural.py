@@ -34,7 +34,7 @@ def test_every_rung_learns_a_cycle_resumes_and_continues_a_long_prompt_with_or_w
     assert status == 0 and len(losses) == 5 and max(losses.values()) < np.log(4) / 2
     assert_allclose(-load_model("work/lstm").log_probabilities("añob" * 30).mean(), losses["test_loss_lstm"], rtol=1e-6)
     _, output, again = command(*run, *TINY, "--config.optimizer=adam", WORK)
-    assert again["metrics"] == first["metrics"] and output.err.count("Resumed") == 4
+    assert again["metrics"] == first["metrics"] and output.err.count("Resumed from the checkpoint") == 4
     for cache in ("on", "off"):
         options = (
             "--config.prompt=?añobañobañoba",
