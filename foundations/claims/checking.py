@@ -109,7 +109,7 @@ def _one_step(claim: StepClaim, request: Request) -> Result:
         prepared = prepare(claim, problem, request.steps, request.enforce)
         if isinstance(prepared, Result):
             return prepared
-        setting = one_step.Setting(prepared.optimizer, claim.quantity, sampler, request.progress)
+        setting = one_step.Setting(prepared.optimizer, claim.quantity, sampler, request.progress, prepared.float32)
         factors = step_factors(claim, prepared.constants)
         result = one_step.check_one_step(setting, problem, *factors, request.steps, request.seeds, request.root_seed)
     stated = Condition(f"ρ = {factors[0]:.10g}, c = {factors[1]:.4g}", True)
@@ -170,27 +170,31 @@ def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) ->
 
 def _verdict(prepared: Prepared, request: Request, runs: Runs) -> Result:
     claim, problem, (steps, samples, errors, evidence, how) = prepared.claim, request.problem, runs
-    known, random = rounding.errors_of(problem, request.steps), how != DETERMINISTIC
+    known, random = rounding.errors_of(problem, request.steps, prepared.float32), how != DETERMINISTIC
     on_paths, exact = claim.over == "path" and random, evidence is Evidence.EXACT
     judged = slice(1 if claim.at == "every" else -1, None) if exact else slice(None)
     with np.errstate(all="ignore"):
         summary = np.fmax.reduce(samples, axis=0) if on_paths else samples.mean(axis=0)
         errors = errors.mean(axis=0) if exact and not on_paths else errors
-        resolution = rounding.resolution(claim.quantity, problem, known, errors[..., judged])
-        if exact:
-            resolution = rounding.after_cancellation(resolution, np.roll(summary, 1)[judged], known)
+        resolution = doubted = rounding.resolution(claim.quantity, problem, known, errors[..., judged])
+        if exact or on_paths:  # between checkpoints, the value itself stands for the one before
+            previous = np.roll(summary, 1)[judged] if exact else summary
+            resolution, doubted = rounding.after_step(resolution, previous, summary[judged], known)
         steps, samples, summary = steps[judged], samples[:, judged], summary[judged]
         low, high = np.quantile(np.nan_to_num(samples, nan=np.inf), [0.05, 0.95], axis=0, method="nearest")
     label = ("the largest " if on_paths else "E " if random else "") + measures.label(claim.quantity)
     bound = bound_at(claim, prepared.constants, steps)
     comparison = Comparison(steps, summary, bound, (label, "bound"), (low, high) if len(samples) > 1 else None)
-    if on_paths:
-        result = judge.paths(samples, comparison, resolution, evidence)
-    elif exact:
-        span = f"at every step to {steps[-1]:,}" if claim.at == "every" else f"at step {steps[-1]:,}"
-        result = judge.exact(comparison, resolution, f"{how}, {span}", signed=not problem.optimal)
-    else:
-        result = judge.mean(samples, comparison, resolution, signed=not problem.optimal)
+
+    def verdict_at(allowed: rounding.Resolution) -> Result:
+        if on_paths:
+            return judge.paths(samples, comparison, allowed, evidence)
+        if exact:
+            span = f"at every step to {steps[-1]:,}" if claim.at == "every" else f"at step {steps[-1]:,}"
+            return judge.exact(comparison, allowed, f"{how}, {span}", signed=not problem.optimal)
+        return judge.mean(samples, comparison, allowed, signed=not problem.optimal)
+
+    result = judge.despite_doubt(verdict_at, resolution, doubted, prepared.float32)
     result = judge.despite_solver(result, resolution, problem)
     rate = rates.fit_rate(steps, summary if exact else samples, np.atleast_2d(resolution.floor).mean(axis=0))
     return dataclasses.replace(result, conditions=prepared.conditions, rate=rate)

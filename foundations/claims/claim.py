@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import optax
 
 from foundations.claims.hypotheses import Hypothesis
+from foundations.ensemble.sampling import SCHEMES
 from foundations.errors import InputError, unknown
 from foundations.measures import Quantity
 from foundations.problems import Constants
@@ -47,7 +48,7 @@ class Claim:
 
     def __post_init__(self) -> None:
         _require_functions(self, method="c, steps", quantity="problem, snapshot", bound="c, t")
-        _require_choices(self, at=("every", "last"), over=("mean", "path"))
+        _require_choices(self, at=("every", "last"), over=("mean", "path"), sampling=SCHEMES)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The only code that makes a verdict from numbers."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 
@@ -80,6 +81,24 @@ def paths(samples: np.ndarray, comparison: Comparison, resolution: Resolution, e
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
 
 
+def despite_doubt(
+    verdict_at: Callable[[Resolution], Result], forgiven: Resolution, doubted: Resolution, float32: bool
+) -> Result:
+    """An excess that rounding may or may not explain neither refutes the bound nor lets it hold."""
+    result = verdict_at(forgiven)
+    if result.verdict is not Verdict.REFUTED:
+        return result
+    if (lenient := verdict_at(doubted)).verdict is Verdict.REFUTED:
+        return lenient
+    cause = (
+        "the optimizer computes in float32; name its step counter `count`, and build its constants with NumPy"
+        if float32
+        else "the problem is ill-conditioned; try one with a smaller L/m"
+    )
+    reason = f"{result.reason}, but rounding could explain that, since {cause}"
+    return dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason, step=None, seed=None)
+
+
 def despite_solver(result: Result, resolution: Resolution, problem: Problem) -> Result:
     """Where x* is known only roughly, a bound holds only if it does so with the doubt counted against it."""
     rough, comparison = problem.uncertainty > 1e-5 * (problem.constants.radius or 1.0), result.comparison
@@ -120,8 +139,8 @@ def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | 
 
 
 def _above(values: np.ndarray, bound: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return values > bound + relative_slack() * np.abs(bound)
+    with np.errstate(all="ignore"):
+        return values > bound * (1 + relative_slack() * np.sign(bound))
 
 
 def _ratios(values: np.ndarray, bound: np.ndarray) -> np.ndarray:

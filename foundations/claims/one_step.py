@@ -33,12 +33,13 @@ class Setting(NamedTuple):
     quantity: Quantity
     sampler: Sampler | None
     progress: simulation.Progress = None
+    float32: bool = False
 
 
 def check_one_step(
     setting: Setting, problem: Problem, contraction: float, offset: float, steps: int, seeds: int, root_seed: int
 ) -> Result:
-    optimizer, quantity, sampler, _ = setting
+    optimizer, quantity, sampler, _, float32 = setting
     cost = problem.dimension * (1 if quantity is measures.squared_distance else problem.size or 1)
     outcomes = math.exp(min(sampler.log_paths(1), 50)) if sampler else 1
     exact = outcomes <= min(MAX_OUTCOMES + 0.5, BUDGET / cost) and not stepping.is_random(optimizer, problem.start)
@@ -51,7 +52,7 @@ def check_one_step(
         draws = jax.jit(jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1))[0]))(keys)
     options = draws, jax.random.key_data(keys)
 
-    errors = rounding.errors_of(problem, 1)
+    errors = rounding.errors_of(problem, 1, float32)
     setting = setting._replace(quantity=rounding.with_error(quantity, problem, errors))
 
     def both_sides(given: tuple, snapshot: Snapshot) -> tuple:
@@ -78,15 +79,16 @@ def check_one_step(
     (before, before_error), (after, after_error) = jax.tree.map(lambda *parts: np.stack(parts, axis=-1), *sides)
     bound = contraction * rounding.resolution(quantity, problem, errors, before_error).most(before) + offset
     resolution = rounding.resolution(quantity, problem, errors, after_error.mean(axis=0) if exact else after_error)
-    resolution = rounding.after_cancellation(resolution, before, errors)
+    resolution, doubted = rounding.after_step(resolution, before, after.mean(axis=0), errors)
     label = measures.label(quantity)
     comparison = Comparison(None, after.mean(axis=0), bound, (f"E[{label} after one step]", "ρ·V + c"))
-    if exact:
-        result = judge.exact(
-            comparison, resolution, f"the exact mean over {len(keys):,} draws", signed=not problem.optimal
-        )
-    else:
-        result = judge.mean(after, comparison, resolution, signed=not problem.optimal)
+
+    def verdict_at(allowed: rounding.Resolution) -> Result:
+        if exact:
+            return judge.exact(comparison, allowed, f"the exact mean over {len(keys):,} draws", not problem.optimal)
+        return judge.mean(after, comparison, allowed, signed=not problem.optimal)
+
+    result = judge.despite_doubt(verdict_at, resolution, doubted, float32)
     result = judge.despite_solver(result, resolution, problem)
     if result.verdict is Verdict.HOLDS:
         how = result.reason if exact else f"{seeds:,} draws"
@@ -120,7 +122,7 @@ def _starts(problem: Problem, root_seed: int, count: int) -> np.ndarray:
 
 def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int, dense: int, root_seed: int) -> Any:
     """Some states of one run from each start; from the first, all of the first `dense`, if they fit in memory."""
-    optimizer, _, sampler, progress = setting
+    optimizer, _, sampler, progress, _ = setting
     shapes = jax.tree.leaves(stepping.state_shapes(optimizer, problem.start))
     dense = min(dense, steps, 2**24 // (problem.dimension + sum(leaf.size for leaf in shapes)))
     sparse = np.append(0, simulation.checkpoint_steps(steps, 7))

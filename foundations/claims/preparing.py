@@ -9,7 +9,7 @@ from foundations.claims import hypotheses, reading
 from foundations.claims.claim import Claim, StepClaim
 from foundations.claims.combining import not_applicable
 from foundations.claims.result import Condition, Result
-from foundations.ensemble import stepping
+from foundations.ensemble import stepping, structure
 from foundations.errors import InputError, require_count
 from foundations.problems import Problem
 
@@ -22,6 +22,7 @@ class Prepared(NamedTuple):
     weights: Any
     constants: Any
     conditions: tuple[Condition, ...]
+    float32: bool  # whether the optimizer uses any
 
 
 def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: bool) -> Prepared | Result:
@@ -44,7 +45,13 @@ def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: boo
     except reading.Unavailable as reason:
         return not_applicable(str(reason), (*conditions, *reading.as_conditions(c)))
     stepping.state_shapes(optimizer, problem.start)
-    return Prepared(claim, optimizer, weights, c, (*conditions, *reading.as_conditions(c)))
+    program = structure.read(optimizer, problem.start)
+    if program.fixed_noise:
+        raise InputError(
+            "the optimizer draws numbers that no seed can change, or keeps its state in Python, so all runs would "
+            "share one draw; keep a jax.random key, and any counter, in its state"
+        )
+    return Prepared(claim, optimizer, weights, c, (*conditions, *reading.as_conditions(c)), program.float32)
 
 
 def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:

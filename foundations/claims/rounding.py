@@ -21,6 +21,7 @@ from foundations.problems import Problem
 
 ROUNDINGS = 1e3  # a computed number is trusted to this many roundings of its largest part
 NUDGES = 3
+MAX_MISS = 1e-4  # the most that is ever forgiven a step, relative to where it came from
 
 
 class Resolution(NamedTuple):
@@ -53,10 +54,11 @@ class Errors(NamedTuple):
     relative: float  # in each coordinate of an iterate
     point: float  # δ
     minimum: float
-    cancellation: float  # what a step that lands on x* misses it by, relative to where it came from
+    cancellation: float  # the most that a step can miss its target by, relative to where it came from
 
 
-def errors_of(problem: Problem, steps: int) -> Errors:
+def errors_of(problem: Problem, steps: int, float32: bool = False) -> Errors:
+    """`float32` says that the optimizer uses some."""
     c, unit = problem.constants, max(ROUNDINGS, steps) * epsilon()  # each step rounds the iterate once
     size = float(np.linalg.norm(trees.flatten(problem.start if problem.minimizer is None else problem.minimizer)))
     if problem.minimizer is None:
@@ -65,11 +67,12 @@ def errors_of(problem: Problem, steps: int) -> Errors:
         size += c.variance_at_minimum**0.5 / c.smoothness
     in_minimum = ROUNDINGS * epsilon() * abs(problem.minimum or 0.0) + problem.value_error
     condition = c.smoothness / c.strong_convexity if c.smoothness and c.strong_convexity else 1.0
+    most = 0.1 if float_type() is np.float64 else MAX_MISS
     return Errors(
         unit,
         unit * size + problem.uncertainty,
         in_minimum + problem.residual * problem.uncertainty,
-        min(max(ROUNDINGS, 10 * condition) * epsilon(), 1e-4),
+        max(min(max(ROUNDINGS, 10 * condition) * epsilon(), most), MAX_MISS * float32),
     )
 
 
@@ -132,7 +135,15 @@ def _is_float(leaf: Any) -> bool:
     return jnp.issubdtype(jnp.result_type(leaf), jnp.floating) if not stepping.is_key(leaf) else False
 
 
-def after_cancellation(base: Resolution, previous: np.ndarray, errors: Errors) -> Resolution:
-    """A step that lands on x* = 0 misses it by the rounding of the point it came from."""
+def after_step(base: Resolution, previous: np.ndarray, values: np.ndarray, errors: Errors) -> tuple[Resolution, ...]:
+    """A step misses its target by the rounding of the point it came from. Gives what is forgiven, and what is in doubt.
+
+    A Newton step multiplies that by the condition number, and a gradient step does not. So the larger amount is
+    forgiven only where the step lands on x*: elsewhere it could hide a false rate.
+    """
     size = np.sqrt(np.abs(np.nan_to_num(previous, posinf=0, neginf=0)))
-    return base._replace(root=base.root + errors.cancellation * size)
+    usual, landing, doubted = (
+        base._replace(root=base.root + min(errors.cancellation, most) * size)
+        for most in (ROUNDINGS * epsilon(), MAX_MISS, np.inf)
+    )
+    return base._replace(root=np.where(landing.resolve(values) == 0, landing.root, usual.root)), doubted

@@ -14,8 +14,8 @@ import optax
 
 from foundations import trees
 from foundations.devices import epsilon, precise, precision
-from foundations.ensemble import stepping
-from foundations.errors import InputError
+from foundations.ensemble import stepping, structure
+from foundations.errors import InputError, require_count
 from foundations.measures import Quantity, Snapshot
 from foundations.optim.settings import Schedule, at
 from foundations.problems import Problem
@@ -32,7 +32,7 @@ def obstacle(problem: Problem, quantity: Quantity) -> str | None:
     if problem.dimension > MAX_DIMENSION or problem.size * (problem.dimension + 1) ** 2 > MAX_ENTRIES:
         return f"the problem is too large: the limits are {MAX_DIMENSION} dimensions and {MAX_ENTRIES:,} for n·d²"
     if not getattr(quantity, "quadratic", False):
-        return "the measure is not declared quadratic"
+        return "the quantity must be a quadratic one from `measures`, such as measures.gap"
     return None
 
 
@@ -46,6 +46,10 @@ def exact_means(
     weights: Schedule = None,
 ) -> np.ndarray:
     """E quantity after 0, 1, …, `steps` steps of SGD with replacement. `learning_rate` may list every step."""
+    require_count("steps", steps)
+    require_count("batch_size", batch_size)
+    if hasattr(learning_rate, "update"):
+        raise InputError("exact_means takes the learning rate of plain SGD, and not an optimizer")
     if reason := obstacle(problem, quantity):
         raise InputError(f"no exact recursion: {reason}")
     with precision():
@@ -108,8 +112,7 @@ def _recursion(mean: Any, spread: Any, form: Any, first: Any, rates: Any, shares
 def plain_step_sizes(optimizer: optax.GradientTransformation, params: Tree, steps: int) -> np.ndarray | None:
     """The α_k of an optimizer whose update is −α_k·g, or None if it does anything else.
 
-    It is fed random gradients and points that are tiny, ordinary and huge. Momentum, clipping, noise, weight decay
-    and adaptive steps each change the answer in one of those.
+    Its program must be linear. Random gradients and points then expose momentum, weight decay or an offset.
     """
 
     def probe(pairs: jax.Array) -> jax.Array:
@@ -126,7 +129,7 @@ def plain_step_sizes(optimizer: optax.GradientTransformation, params: Tree, step
 
     sizes = epsilon() ** np.array([2.0, 0.0, -2.0]).reshape(3, 1, 1, 1)
     pairs = sizes * np.random.default_rng(0).normal(size=(3, 61, 2, len(trees.flatten(params))))
-    if stepping.is_random(optimizer, params):
+    if stepping.is_random(optimizer, params) or not structure.read(optimizer, params).linear:
         return None
     try:
         ratios = precise(jax.vmap(probe), brief=steps < 10**5)(pairs)

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from foundations.devices import precise, precision
+from foundations.ensemble import structure
 from foundations.errors import InputError
 from foundations.worst_case.question import Question
 
@@ -38,18 +39,17 @@ def probe(question: Question) -> Coefficients | None:
     try:
         compiled = precise(run, brief=True)
         found = compiled(np.eye(*shape))[..., :-1]
-        slope_varies = _slope_varies(run, shape)
     except InputError:
         raise
     except (TypeError, AttributeError, ValueError):
         _require_any_dimension(question)
         return None  # it reads f itself
+    if not structure.read(question.optimizer, np.zeros(shape[1])).linear:
+        return None
     random = np.random.default_rng(0)
     for scale in (1e-30, 1e-8, 1.0, 1e8, 1e30):
         vectors = scale * random.normal(size=shape)
-        if slope_varies or not np.all(
-            np.abs(compiled(vectors) - found @ vectors) <= 1e-11 * (np.abs(found) @ np.abs(vectors) + scale)
-        ):
+        if not np.all(np.abs(compiled(vectors) - found @ vectors) <= 1e-11 * (np.abs(found) @ np.abs(vectors) + scale)):
             return None
     wide = random.normal(size=(shape[0], 1000))
     if not np.all(np.abs(compiled(wide) - found @ wide) <= 1e-11 * (np.abs(found) @ np.abs(wide) + 1)):
@@ -74,10 +74,3 @@ def _require_any_dimension(question: Question) -> None:
     except (TypeError, AttributeError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"a worst case needs an optimizer that takes a vector of any dimension: {cause}") from None
-
-
-def _slope_varies(function: Any, shape: tuple[int, int]) -> bool:
-    """Whether the derivative reads the point at all. That sees a branch that no probe happens to take."""
-    derivative = jax.jit(lambda x, dx: jax.jvp(function, (x,), (dx,))[1])
-    with precision():
-        return 0 in jax.export.export(derivative)(np.zeros(shape), np.zeros(shape)).module_kept_var_idx

@@ -12,7 +12,7 @@ import optax
 
 from foundations import measures, optim
 from foundations.devices import float_type
-from foundations.ensemble import stepping
+from foundations.ensemble import stepping, structure
 from foundations.errors import InputError, require_count, unknown
 from foundations.measures import Measure, Quantity, Snapshot
 from foundations.trees import Scalar
@@ -55,7 +55,7 @@ class Question:
             raise InputError(f"strong_convexity must lie between 0 and smoothness; no function has {given}")
         if float_type() is not np.float64:
             raise InputError("worst cases need float64, which this device lacks; set JAX_PLATFORMS=cpu")
-        if stepping.is_random(self.optimizer, np.zeros(2)):
+        if stepping.is_random(self.optimizer, np.zeros(2)) or structure.read(self.optimizer, np.zeros(2)).fixed_noise:
             raise InputError("the optimizer draws random numbers, and worst cases are for deterministic methods")
 
     @property
