@@ -102,6 +102,11 @@ def test_the_map_of_the_book_places_every_claim_and_the_manual_every_page_and_ex
     code, claims, experiments = (re.findall("`(.*?)`", "".join(column)) for column in zip(*rows, strict=True))
     assert [path for path in code if not (ROOT / "foundations" / path).exists()] == []
     assert [entry.id for entry in select(",".join(claims))] == list(CATALOGUE)
+    for section, listed in re.findall(
+        r"^\| ([\d.]+) [A-Z][^|]*\|[^|]*\| (`[^|]*)\|", PAGES["book.md"].read_text("utf-8"), re.MULTILINE
+    ):
+        beneath = {entry.id for entry in select(f"section {section}")}
+        assert {entry.id for entry in select(listed.replace("`", ""))} <= beneath, section
     for experiment in experiments:
         flags.parse(*experiment.partition(":")[::2], [])
     listed = re.findall(r"^\| \[`(\w+)`\]", PAGES["running.md"].read_text("utf-8"), re.MULTILINE)

@@ -61,8 +61,12 @@ def numbers(entry: Entry) -> list[str]:
     return re.findall(r"\b(?:[A\d]+(?:\.\d+)+|B\d+[ab]?)\b", entry.source)
 
 
+def _sections(entry: Entry) -> list[str]:
+    return [*entry.section.split(), *re.findall(r"(?<=section )[\d.]*\d", entry.source.lower())]
+
+
 def select(names: str, data_only: bool = False) -> list[Entry]:
-    """The entries named in a comma-separated list of ids, book numbers, sections and chapters.
+    """The entries named in a comma-separated list of ids, book numbers, sections, chapters and "errata".
 
     An empty list means all of them, or with `data_only` all that read data.
     """
@@ -87,7 +91,8 @@ def _matches(name: str) -> list[Entry]:
     numbered = [e for e in of_kind if number in _spellings(e) and number.count(".") != 1 and kind != "section"]
     # The book numbers theorems and examples apart; a bare number means the theorem.
     theorems = [e for e in numbered if e.source.startswith("Theorem")]
-    section = [e for e in of_kind if any(f"{n.lower()}.".startswith(f"{number}.") for n in numbers(e))]
-    if found := named or chapter or theorems or numbered or section:
+    section = [e for e in of_kind if any(f"{place}.".startswith(f"{number}.") for place in _sections(e))]
+    errata = [e for e in entries if e.erratum and name.lower() == "errata"]
+    if found := named or errata or chapter or theorems or numbered or section:
         return found
     raise unknown("claim", name, [*CATALOGUE, *(n for entry in entries for n in numbers(entry))])

@@ -39,6 +39,7 @@ TANGENT = Entry(
     erratum=r"The lemma writes $y$ once where it means $z$.",
     checks=tangent_checks,
     on_table=tangent_on_table,
+    section="3.1",
 )
 
 
@@ -83,4 +84,5 @@ CRITICAL = Entry(
     "the best local minimum is global only if a global one exists.",
     checks=critical_checks,
     on_table=critical_on_table,
+    section="3.1",
 )

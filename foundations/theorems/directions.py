@@ -45,6 +45,7 @@ DIRECTION = Entry(
     r"steps. For $L$-smooth $f$,"
     r"$$f(x + \alpha d) < f(x) \quad \text{whenever} \quad 0 < \alpha < \frac{2 |\langle g, d \rangle|}{L \|d\|^2}.$$",
     checks=direction_checks,
+    section="3.2",
 )
 
 TOLERANCE = 1e-6
@@ -99,4 +100,5 @@ NEWTON = Entry(
     erratum=r"The Hessian appears as $\nabla f$, perhaps only in the extracted text. Both the condition number and "
     "Newton's direction need it to be positive definite.",
     checks=newton_checks,
+    section="3.2",
 )

@@ -54,6 +54,7 @@ class Entry:
         on_table: those on one table of data.
         all_tables: whether it runs on every shipped table, or only on the first.
         erratum: how the book's wording differs.
+        section: where in the book it belongs, if the source does not say. The book numbers its theorems apart.
     """
 
     id: str
@@ -67,6 +68,7 @@ class Entry:
     erratum: str = ""
     notation: str = ""
     chapter: str = "3"
+    section: str = ""
 
     def run(self, lab: Lab) -> Findings:
         """On a user's data, an entry that reads data skips its constructed instances."""
@@ -79,4 +81,5 @@ class Entry:
 
 def beyond(name: str, number: str, authors: str, title: str, **fields: Any) -> Entry:
     """A result that is not in the book. It has a number of our own, such as B1, and runs on one shipped table."""
+    fields["section"] = f"6.1.1 {fields.get('section', '')}"
     return Entry(name, f"{authors}, beyond the book: {number}", title, chapter="B", all_tables=False, **fields)

@@ -146,6 +146,7 @@ ARMIJO_STATIONARITY = Entry(
     notation=r"The book calls Armijo's slope both $\theta$ and $\sigma$; in code it is called slope.",
     checks=armijo_checks,
     on_table=armijo_on_table,
+    section="3.2.1",
 )
 
 
@@ -178,4 +179,5 @@ LINE_SEARCH = Entry(
     erratum="The remark can be read as covering rules with a smaller decrease than Armijo's. The control shows that it "
     "must mean a smaller value of $f$.",
     checks=search_checks,
+    section="3.2.1",
 )

@@ -57,6 +57,7 @@ NOISY_GRADIENT = Entry(
     statement=r"The oracle $g = \nabla f + \xi$ satisfies H1, $\mathbb{E} g = \nabla f$, exactly when "
     r"$\mathbb{E} \xi = 0$. Then $$\mathbb{E} \|g\|^2 = \|\nabla f\|^2 + \mathbb{E} \|\xi\|^2.$$",
     checks=noise_checks,
+    section="3.3.1",
 )
 
 
@@ -145,6 +146,7 @@ H2_LOGISTIC = Entry(
     notation="The book writes $x_i$ for the features $a_i$, and $L$ for $M$.",
     checks=logistic_checks,
     on_table=logistic_on_table,
+    section="3.3.2",
 )
 
 
@@ -191,6 +193,7 @@ H2_FINITE_SUM = Entry(
     "smoothness.",
     checks=finite_sum_checks,
     on_table=finite_sum_on_table,
+    section="3.3.2",
 )
 
 

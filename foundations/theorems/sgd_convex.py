@@ -165,6 +165,7 @@ AVERAGE = Entry(
     notation=r"The book starts at $x_1$; we start at $x_0$, so our $\bar{x}_T$ averages $x_0, \dots, x_{T-1}$.",
     checks=average_checks,
     on_table=average_on_table,
+    section="3.3.2",
 )
 
 
@@ -195,6 +196,7 @@ TUNING = Entry(
     erratum=r"These are facts about the bound: the real error may fall faster, or prefer another $\theta$. The tenfold "
     r"gain needs $\alpha$ to be retuned; with $\alpha$ fixed the bound tends to $\alpha B^2 / 2$.",
     checks=tuning_checks,
+    section="3.3.2",
 )
 
 
@@ -246,4 +248,5 @@ LAST_ITERATE = Entry(
     erratum="The book remarks, without a constant, that the result carries over to the last iterate. It is false if "
     "read as the same bound. The formula above is not in the book.",
     checks=last_iterate_checks,
+    section="3.3.2",
 )

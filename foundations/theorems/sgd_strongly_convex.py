@@ -142,4 +142,5 @@ STRONGLY_CONVEX = Entry(
     notation="The book writes $L$ for $M$, and $D$ for $\\alpha^2 B^2$.",
     checks=strong_checks,
     on_table=strong_on_table,
+    section="3.3.2",
 )

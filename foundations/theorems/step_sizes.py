@@ -47,6 +47,7 @@ DESCENT_LEMMA = Entry(
     "empty. One line of the proof also loses a factor $t$.",
     checks=lemma_checks,
     on_table=lemma_on_table,
+    section="3.2.1",
 )
 
 
@@ -98,6 +99,7 @@ CONSTANT_STEP = Entry(
     r"control. In the proof, $-\varepsilon^2/2$ should be $+\varepsilon^2/2$.",
     checks=constant_checks,
     on_table=constant_on_table,
+    section="3.2.1",
 )
 
 

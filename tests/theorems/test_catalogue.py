@@ -149,7 +149,8 @@ def test_every_formula_is_typeset(entry):
         ("3.2.2,descent-lemma", ["descent-lemma"]),
         ("B1,b3", ["gd-tight-convex", "gd-contraction", "pl-linear-rate"]),
         ("4.2.4", ["universal-approximation"]),
-        ("section 4.2.6", ["decision-approximation", "backprop"]),
+        ("section 4.2.6", ["backprop"]),
+        ("3.4", ["sgd-nonconvex", "robbins-monro-rate"]),
         ("3.1", ["convex-tangent-bound", "critical-iff-global"]),
     ],
 )
@@ -160,6 +161,11 @@ def test_claims_are_chosen_by_id_number_or_section(names, ids):
 def test_chapter_three_includes_its_appendix():
     assert len(select("3")) == 19
     assert len(select("B")) == 17
+
+
+def test_errata_selects_the_entries_with_a_slip():
+    chosen = {entry.id for entry in select("errata")}
+    assert {"sgd-strongly-convex", "entropy-bits"} <= chosen and "svrg" not in chosen
 
 
 def test_help_lists_the_catalogue():

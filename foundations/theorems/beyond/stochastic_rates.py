@@ -83,6 +83,7 @@ NONCONVEX = beyond(
     r"With $\alpha = \min(1/L, \sqrt{2 \Delta / (L \sigma^2 N)})$ the mean is at most "
     r"$2 L \Delta / N + 2 \sigma \sqrt{2 L \Delta / N}$.",
     checks=nonconvex_checks,
+    section="3.4",
 )
 
 
@@ -130,6 +131,7 @@ ROBBINS_MONRO = beyond(
     r"\nu = \max \left( \frac{\beta^2 L \sigma^2}{2 (\beta m - 1)}, (\gamma + 1) \Delta \right).$$",
     checks=robbins_monro_checks,
     on_table=robbins_monro_on_table,
+    section="3.4",
 )
 
 CURVATURES, NOISE_COVARIANCE = np.array([1.0, 0.5]), np.array([[1.0, 0.5], [0.5, 2.0]])

@@ -39,6 +39,7 @@ CHAIN_RULE = Entry(
     statement=r"If $P(A_1, \dots, A_{n-1}) > 0$, then $$P(A_1, \dots, A_n) = \prod_k P(A_k \mid A_1, \dots, "
     r"A_{k-1}).$$",
     checks=chain_rule_checks,
+    section="2.2",
 )
 
 CORPUS = [text.split() for text in ("el árbol alto", "el árbol verde", "el río alto")]
@@ -96,6 +97,7 @@ NGRAM = Entry(
     erratum=r"The book divides by $\mathrm{count}(h)$ and has no end marker, so the ratios sum to less than 1 where "
     "$h$ ends the text.",
     checks=mle_checks,
+    section="2.2",
 )
 
 DOCUMENTS = [text.split() for text in ("el perro muerde al gato", "el gato ve el río", "un perro")]

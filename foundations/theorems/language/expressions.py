@@ -85,6 +85,7 @@ ADDRESS = Entry(
     erratum="The + stands outside a group of two letters, so the name must alternate capitals and small letters, and "
     "the dots match any character. A space between the two letters may come from the extraction of the text.",
     checks=address_checks,
+    section="2.1.1",
 )
 
 
@@ -115,6 +116,7 @@ SENTIMENT = Entry(
     statement="A review is positive exactly when its matches of excelente|muy bueno|me encantó outnumber those of "
     "espantoso|muy malo|defectuoso. As the book says, the rule is blind to context.",
     checks=sentiment_checks,
+    section="2.1.1",
 )
 
 
@@ -142,4 +144,5 @@ TOKENIZATION = Entry(
     statement="Tokenising cuts a text into words, characters or parts of words. Joining them gives the text again, "
     "provided that the separators which were dropped are single spaces.",
     checks=tokenization_checks,
+    section="2.1.1",
 )

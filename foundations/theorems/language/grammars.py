@@ -48,6 +48,7 @@ PARENTHESES = Entry(
     statement=r"The rules $S \to SS$, $S \to (S)$ and $S \to \varepsilon$ derive the balanced strings and no others. "
     r"With $n$ pairs there are $\frac{1}{n+1} \binom{2n}{n}$ of them, and each has infinitely many derivations.",
     checks=parentheses_checks,
+    section="2.1.2",
 )
 
 SENTENCE = "el universo se compone de infinito galerías"
@@ -86,4 +87,5 @@ BORGES = Entry(
     erratum="The derived sentence has infinitas, which is no terminal of the grammar. ART is missing from the "
     "variables.",
     checks=borges_checks,
+    section="2.1.2",
 )

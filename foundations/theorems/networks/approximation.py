@@ -104,6 +104,7 @@ UNIVERSAL = Entry(
     erratum="The book proves density in $L^2$, which is true and weaker. Its proof applies Riesz's theorem in a space "
     "that is not complete; with the sup norm, Theorem 4.2.2 and the Riesz–Markov theorem it goes through.",
     checks=universal_checks,
+    section="4.2.4",
 )
 
 
@@ -141,4 +142,5 @@ DECISION = Entry(
     erratum="The partition must be measurable. The proof needs uniform approximation, and Tietze's extension from "
     "Lusin's set.",
     checks=decision_checks,
+    section="4.2.4",
 )

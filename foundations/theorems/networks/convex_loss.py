@@ -58,6 +58,7 @@ CONVEXITY = Entry(
     r"$(\sigma(z) - y) u$ and the Hessian"
     r"$$\sigma(z) (1 - \sigma(z)) \, u u^T \succeq 0,$$ so it is convex in $(w, b)$.",
     checks=convexity_checks,
+    section="4.1.2",
 )
 
 DAMPED_NEWTON = optax.chain(optim.newton_direction(), optim.armijo())
@@ -121,4 +122,5 @@ MINIMISER = Entry(
     erratum="The book concludes from convexity alone that there is only one critical point. There may be none, or a "
     "line of them.",
     checks=minimiser_checks,
+    section="4.1.2",
 )

@@ -40,6 +40,7 @@ EXTENSION = Entry(
     r"Euclidean norm, and $Uc \mapsto \langle a, c \rangle$ extends to $F(x) = \langle Ua, x \rangle$.",
     erratum="The given functional must be linear: $|x|$ is dominated by itself, and has no linear extension.",
     checks=extension_checks,
+    section="4.2.4",
 )
 
 
@@ -70,6 +71,7 @@ SEPARATION = Entry(
     r"$$F(x) = \frac{\langle r, x \rangle}{\|r\|^2}, \qquad \|F\| = \frac{1}{\mathrm{dist}(x_0, M)}.$$",
     erratum="The conclusion should say that $F$ is continuous; Theorem 4.2.4 depends on that.",
     checks=separation_checks,
+    section="4.2.4",
 )
 
 
@@ -110,6 +112,7 @@ MEASURE = Entry(
     r"$$|\mu(A)| \le C \, \mathrm{vol}(A), \qquad C = \max |h|.$$",
     erratum="It should read $h = h^+ - h^-$, and not their sum.",
     checks=measure_checks,
+    section="4.2.4",
 )
 
 SHARPNESS = np.geomspace(1, 1e3, 25)
@@ -150,4 +153,5 @@ DISCRIMINATORY = Entry(
     erratum=r"The offset in the proof is $\lambda \theta + \varphi$. Definition 4.2.2 asks for continuity, which this "
     "theorem does not assume.",
     checks=discriminatory_checks,
+    section="4.2.4",
 )

@@ -56,6 +56,7 @@ NONCONVEXITY = Entry(
     r"midpoint has risk $1/2$.",
     erratum="The factor $1/2$ should cover both squares. The value is 0 either way.",
     checks=nonconvexity_checks,
+    section="4.2.5.2",
 )
 
 
@@ -94,6 +95,7 @@ SYMMETRY = Entry(
     statement="Permuting the hidden units of a layer, each with its incoming and its outgoing weights, leaves the "
     "network's output as it was.",
     checks=symmetry_checks,
+    section="4.2.5.2",
 )
 
 

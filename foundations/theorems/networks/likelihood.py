@@ -38,6 +38,7 @@ PROBABILITY = Entry(
     r"$$l(x) \ge t \iff \langle w, x \rangle + b \ge \log \frac{t}{1 - t}.$$"
     r"In float64, $\sigma(z)$ rounds to 1 from about $z = 37$.",
     checks=probability_checks,
+    section="4.1",
 )
 
 
@@ -82,6 +83,7 @@ ENTROPY = Entry(
     r"$$0 \le H(p) \le \log n, \qquad H(p, q) \ge H(p).$$",
     erratum=r"The example gives $\log_2 8$ as 2, and cuts 0.415 to 0.41.",
     checks=entropy_checks,
+    section="4.1.1",
 )
 
 
@@ -120,4 +122,5 @@ LIKELIHOOD = Entry(
     r"$y$ given $x$, $$\log \prod_i q(y_i \mid x_i) = -N \, H(p, q).$$",
     erratum="The book labels $k_i/N$ a conditional probability. It is the joint frequency, as the identity needs.",
     checks=likelihood_checks,
+    section="4.1.1",
 )
