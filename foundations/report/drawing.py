@@ -33,9 +33,10 @@ HUGE = 1e100  # past this, matplotlib's own arithmetic overflows
 
 
 def save(figure: Figure, path: Path) -> None:
-    """Writes `path` as SVG, for the page, and a PNG beside it, for slides."""
+    """Writes `path` as SVG, for the page, and a PNG beside it, for slides, which holds the caption too."""
     import matplotlib
     import matplotlib.figure
+    from matplotlib.transforms import Bbox
 
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a glyph that the font lacks
@@ -43,10 +44,17 @@ def save(figure: Figure, path: Path) -> None:
         axes = canvas.add_axes((0.15, 0.13, 0.82, 0.73))
         canvas.text(0.02, 0.97, textwrap.fill(figure.title, 64, max_lines=2), va="top", weight="bold")
         _DRAW[type(figure)](axes, figure)
-        for suffix, options in (("png", {"pil_kwargs": {"compress_level": 2}}), ("svg", {"metadata": {"Date": None}})):
-            buffer = io.BytesIO()
-            canvas.savefig(buffer, format=suffix, dpi=150, **options)
-            write_whole(path.with_suffix(f".{suffix}"), buffer.getvalue())
+        _write(canvas, path.with_suffix(".svg"), metadata={"Date": None})
+        lines = textwrap.wrap(figure.caption, 92, max_lines=5)
+        canvas.text(0.02, -0.01, "\n".join(lines), va="top", fontsize=8.5, color=INK)
+        whole = Bbox([[0, -0.16 * (len(lines) + 1)], [6.4, 4.6]]) if lines else None
+        _write(canvas, path.with_suffix(".png"), bbox_inches=whole, pil_kwargs={"compress_level": 2})
+
+
+def _write(canvas: Any, path: Path, **options: Any) -> None:
+    buffer = io.BytesIO()
+    canvas.savefig(buffer, format=path.suffix[1:], dpi=150, **options)
+    write_whole(path, buffer.getvalue())
 
 
 def _curves(axes: Any, figure: Curves) -> None:

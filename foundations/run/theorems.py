@@ -38,7 +38,8 @@ def run_theorems(job: Job) -> int:
     notes = list(tables[0].notes) if own_data else [shipped.credit()]
     if own_data and (others := [entry.id for entry in entries if not entry.on_table]):
         notes.append(f"These claims read no data, and run on their constructed instances: {', '.join(others)}.")
-    terminal.say(*notes)
+    if own_data:
+        terminal.say(*notes)
     lab = Lab(tables, own_data, config.l2, config.seeds, config.steps, config.root_seed)
     report = Report(TITLE, _run_all(job, entries, lab), lead=LEAD, notes=notes, notation=NOTATION, own_data=own_data)
     finish(job, report, report.counts() | (tables[0].size if own_data else {}))
