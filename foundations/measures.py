@@ -14,7 +14,6 @@ from foundations.problems import Problem
 from foundations.trees import Scalar, Tree
 
 __all__ = [
-    "Measure",
     "Snapshot",
     "at_iterate",
     "average_gap",

@@ -22,14 +22,14 @@ class Checkpoints:
     """`restore` and `offer` are the `resume` and `observe` of `train`.
 
     A state is saved every `seconds`, and the last one offered when the `with` block ends, however it ends.
-    `fingerprint` stands for the data: a checkpoint made from other data is refused.
+    `depends_on` holds the run's data and settings, as arrays, numbers and strings. A checkpoint from others is refused.
     """
 
     def __init__(
-        self, folder: Path | str, seconds: float = 30.0, fingerprint: bytes = b"", say: Callable[[str], None] = print
+        self, folder: Path | str, depends_on: Tree, *, seconds: float = 30.0, say: Callable[[str], None] = print
     ) -> None:
         self.folder, self._seconds, self._say = Path(folder), seconds, say
-        self._fingerprint = np.frombuffer(b"\0" + fingerprint, np.uint8)
+        self._fingerprint = np.frombuffer(b"\0" + fingerprint_of(depends_on), np.uint8)
         self._latest: State = None
         self._saved_step, self._saved_at = -1, time.monotonic()
 
@@ -78,13 +78,18 @@ class Checkpoints:
             shutil.rmtree(path, ignore_errors=True)
 
     def _load(self, step: int, like: State) -> State:
-        arrays, advice = load_arrays(self.folder / str(step)), "choose another --workdir"
+        arrays, advice = load_arrays(self.folder / str(step)), "use another work directory"
         if not np.array_equal(arrays.get("fingerprint", []), self._fingerprint):
-            raise InputError(f"the data have changed since {self.folder} was saved; restore them, or {advice}")
+            raise InputError(
+                f"the settings or the data have changed since {self.folder} was saved; restore them, or {advice}"
+            )
         try:
+            if others := arrays.keys() - {"fingerprint", *(_name(path) for path, _ in jax.tree.leaves_with_path(like))}:
+                raise KeyError(min(others))
             return unflatten(arrays, like)._replace(step=step)
         except KeyError as error:
-            raise InputError(f"{self.folder} holds another model or optimizer: {error} differs; {advice}") from None
+            other = "another model, optimizer or number of steps"
+            raise InputError(f"{self.folder} holds {other}: {error} differs; {advice}") from None
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,9 @@ class Resumable:
     def checkpoints(self, program: str, inputs: Tree) -> Checkpoints:
         """Their folder is named for all that the results depend on."""
         fingerprint = checksum(flatten((np.frombuffer(program.encode(), np.uint8), inputs)))
-        return Checkpoints(Path(self.folder, fingerprint.hex()[:16]), self.seconds, fingerprint, self._resumed)
+        return Checkpoints(
+            Path(self.folder, fingerprint.hex()[:16]), fingerprint, seconds=self.seconds, say=self._resumed
+        )
 
     def _resumed(self, message: str) -> None:
         self.say("Resumed an ensemble from its checkpoint." if message.startswith("Resumed") else message)
@@ -111,8 +118,11 @@ class Resumable:
 
 def fingerprint_of(data: Tree) -> bytes:
     """Floats count as float32, since another CPU or NumPy may compute a feature's last bit differently."""
+    arrays = flatten(data)
+    if any(a.dtype.kind == "O" for a in arrays.values()):
+        raise InputError("data and settings must be arrays, numbers and strings; give an optimizer by its settings")
     with np.errstate(over="ignore"):
-        return checksum({name: a.astype("f4") if a.dtype.kind == "f" else a for name, a in flatten(data).items()})
+        return checksum({name: a.astype("f4") if a.dtype.kind == "f" else a for name, a in arrays.items()})
 
 
 def flatten(tree: Tree) -> dict[str, np.ndarray]:

@@ -95,9 +95,9 @@ def padded(rows: np.ndarray, multiple: int) -> np.ndarray:
     return np.concatenate([rows, np.full((*rows.shape[:-1], lack), PADDING, rows.dtype)], axis=-1) if lack else rows
 
 
-def split(groups: np.ndarray, share: float, seed: int | list[int] = 0) -> tuple[np.ndarray, np.ndarray]:
+def split(groups: np.ndarray, share: float, root_seed: int | list[int] = 0) -> tuple[np.ndarray, np.ndarray]:
     """The rows kept and those held out. Each group, such as a class, gives up about `share` and keeps a row."""
-    order = np.random.default_rng(seed).permutation(len(groups))
+    order = np.random.default_rng(root_seed).permutation(len(groups))
     group = np.unique(groups, return_inverse=True)[1]
     order = order[np.argsort(group[order], kind="stable")]
     quota = np.round(share * np.arange(len(order) + 1))

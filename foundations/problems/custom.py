@@ -15,7 +15,7 @@ from foundations.problems.spot_check import spot_check
 from foundations.problems.variations import shaped, with_noise
 from foundations.trees import Scalar, Tree
 
-_DECLARABLE = ("minimizer", "minimum", "convex", "name", *(c for c in CONSTANTS if c not in ("bias", "terms")))
+DECLARABLE = ("minimizer", "minimum", "convex", "name", *(c for c in CONSTANTS if c not in ("bias", "terms")))
 
 
 def finite_sum(loss: Callable[[Tree, Tree], Scalar], data: Tree, start: Tree, **known: Any) -> Problem:
@@ -40,8 +40,8 @@ def from_function(f: Callable[[Tree], Scalar], start: Tree, *, noise: float | Tr
 def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[str, Any]) -> Problem:
     known = {name: value for name, value in known.items() if value is not None}
     for name, value in known.items():
-        if name not in _DECLARABLE:
-            raise unknown("constant", name, _DECLARABLE)
+        if name not in DECLARABLE:
+            raise unknown("constant", name, DECLARABLE)
         if name in CONSTANTS and not 0 <= value < np.inf:
             raise InputError(f"{name} must be finite and 0 or more, not {value}")
     if ("noise_slope" in known) != ("noise_offset" in known):

@@ -9,8 +9,6 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations.data import named, word_files
-from foundations.data.arrays import checksum
-from foundations.data.checkpoints import Checkpoints
 from foundations.data.texts import read_text
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
@@ -18,7 +16,7 @@ from foundations.tasks.corpora import tokenizer_of
 from foundations.tasks.documents import WordVectors
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import load_as, save_model
-from foundations.tasks.training import MAX_NUMBERS
+from foundations.tasks.training import MAX_NUMBERS, checkpoints_for
 from foundations.text import word2vec
 from foundations.text.embeddings import Embeddings
 from foundations.text.stop_words import STOP_WORDS
@@ -99,8 +97,8 @@ def _trained(config: ConfigDict, desk: Desk) -> WordVectors:
         *text.notes,
     )
     settings = dataclasses.replace(settings, epochs=config.epochs or int(np.clip(ENOUGH // len(words), 5, 100)))
-    fingerprint, total = checksum({"words": words, "sentences": sentences}), word2vec.chunks(settings, len(words))
-    with Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say) as checkpoints:
+    total = word2vec.chunks(settings, len(words))
+    with checkpoints_for((words, sentences), config, desk) as checkpoints:
 
         def observe(state: word2vec.State) -> None:
             checkpoints.offer(state)

@@ -27,6 +27,11 @@ class Sampling:
     cache: bool = True
     progress: Callable[[float], None] | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("length", "temperature", "top_k", "root_seed"):
+            if not getattr(self, name) >= 0:
+                raise InputError(f"{name} must be 0 or more, not {getattr(self, name)}")
+
     def tokens(
         self, law: NgramModel | NeuralModel, context: list[int], banned: list[int], end: int | None = None
     ) -> list[int]:

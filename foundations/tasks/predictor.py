@@ -56,6 +56,8 @@ class Predictor:
 
     def predict(self, source: str | Path, decimal: str = "") -> dict[str, list[Any]]:
         """For each row of a file: its "line", the "prediction", and a classifier's "P(name)" for each class."""
+        if not isinstance(source, str | Path):
+            raise InputError(f"predict reads a file, not a {type(source).__name__}; save the rows as CSV or .npz")
         frame = self.read(source, decimal, every_row=True)
         with devices.precision():
             return {frame.place: frame.lines.tolist()} | self.answers(self.outputs(frame))

@@ -9,7 +9,7 @@ import optax
 from ml_collections import ConfigDict
 
 from foundations import devices, learning, trees
-from foundations.data.checkpoints import Checkpoints, fingerprint_of
+from foundations.data.checkpoints import Checkpoints
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning import Epochs, Objective, State
@@ -51,11 +51,10 @@ def fit(
     if lengths is not None and steps * batches.size * int(lengths.max()) > SHORT_RUN:
         batches = Epochs(examples, batches.size, lengths)
     options = {name: config[name] for name in ("seeds", "root_seed", "patience", "tolerance")}
-    fingerprint = fingerprint_of((examples, validation))
     may_stop = bool(config.tolerance or (config.patience and validation is not None))
     with precision(config):
         optimizer = optimizer_for(objective, batches, steps, config.seeds, config)
-        checkpoints = Checkpoints(desk.open() / "checkpoints", config.checkpoint_seconds, fingerprint, desk.say)
+        checkpoints = checkpoints_for((examples, validation), config, desk)
 
         def observe(state: State) -> None:
             checkpoints.offer(state)
@@ -73,6 +72,11 @@ def fit(
             f"The gradient did not fall to {config.tolerance:g} in {steps:,} steps; more epochs may get it there."
         )
     return state
+
+
+def checkpoints_for(data: Tree, config: ConfigDict, desk: Desk) -> Checkpoints:
+    """The work directory itself refuses other settings."""
+    return Checkpoints(desk.open() / "checkpoints", data, seconds=config.checkpoint_seconds, say=desk.say)
 
 
 def optimizer_for(

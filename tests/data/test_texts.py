@@ -71,7 +71,7 @@ def test_a_folder_is_its_files_in_order(save, tmp_path):
         (" \n", "empty"),
         (b"%PDF-1.4", "PDF"),
         (rb"{\rtf1\ansi Hello\par}", "rich-text"),
-        (gzip.compress(tarfile.TarInfo("a.txt").tobuf()), "unpack it"),
+        (gzip.compress(tarfile.TarInfo("a.txt").tobuf(), mtime=0), "unpack it"),
         ("version https://git-lfs.github.com/spec/v1\nsize 5\n", "git lfs pull"),
         ("S -> N 'y' S | N\0\nN -> 'año' | 'mes'\n", "binary"),
         (bytes(range(1, 256)), "binary"),

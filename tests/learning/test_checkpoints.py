@@ -21,10 +21,10 @@ NETWORK = Objective(
 NOISY_ADAM = optax.chain(optax.add_noise(0.01, 0.5, key=0), optim.adam(0.05))
 
 
-def run(folder, stop=None, fingerprint=b"a", seconds=1e9):
+def run(folder, stop=None, fingerprint=b"a", seconds=1e9, optimizer=NOISY_ADAM):
     """Ten steps with dropout, shuffling and a random optimizer. Returns the bits of the state, and what was said."""
     said = []
-    with Checkpoints(folder, seconds, fingerprint, said.append) as checkpoints:
+    with Checkpoints(folder, fingerprint, seconds=seconds, say=said.append) as checkpoints:
 
         def observe(state):
             checkpoints.offer(state)
@@ -32,7 +32,7 @@ def run(folder, stop=None, fingerprint=b"a", seconds=1e9):
                 raise KeyboardInterrupt
 
         options = {"steps": 10, "seeds": 2, "validation": X[:4], "resume": checkpoints.restore, "observe": observe}
-        state = train(NETWORK, Epochs(X, 8), NOISY_ADAM, **options)
+        state = train(NETWORK, Epochs(X, 8), optimizer, **options)
     return {name: array.tobytes() for name, array in flatten(state).items()}, " ".join(said)
 
 
@@ -62,7 +62,7 @@ def test_four_steps_and_six_give_the_bits_of_ten_and_a_finished_run_stays_as_it_
 def test_an_interruption_saves_the_step_that_it_came_at(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path, stop=5)
-    assert Checkpoints(tmp_path).steps() == [5]
+    assert Checkpoints(tmp_path, ()).steps() == [5]
 
 
 def flip_bytes(folder):
@@ -117,3 +117,12 @@ def test_ctrl_c_waits_for_a_save_to_end():
         signal.raise_signal(signal.SIGINT)
         done.append(True)
     assert done
+
+
+def test_a_checkpoint_of_another_optimizer_or_other_settings_is_refused(stopped, tmp_path):
+    with pytest.raises(InputError, match="another model, optimizer"):
+        run(stopped, optimizer=optax.sgd(0.1))
+    with pytest.raises(InputError, match="settings or the data"):
+        run(stopped, fingerprint=(X, {"optimizer": "adam", "rate": 0.1}))
+    with pytest.raises(InputError, match="by its settings"):
+        Checkpoints(tmp_path, (X, NOISY_ADAM))

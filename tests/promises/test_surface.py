@@ -10,13 +10,28 @@ from pathlib import Path
 import pytest
 
 import foundations
+from foundations.claims.rates import Rate
+from foundations.claims.result import Condition, Evidence
+from foundations.optim import averaging, line_search, momentum, stopping
+from foundations.problems import custom
 from foundations.run import sources
+from foundations.tasks.language_models import Sampling
 from foundations.tasks.saved import KINDS
 from foundations.theorems import CATALOGUE
 
-# What `load_model` returns is public by its methods, and not by the name of its class.
 ROOTS = {name: getattr(foundations, name) for name in foundations.__all__}
-LOADED = {f"<{name}>": kind for name, kind in KINDS.items()}
+# These are public by what they hold, and not by the name of their class.
+LOADED = {f"<{name}>": kind for name, kind in KINDS.items()} | {
+    "<options of generate>": Sampling,
+    "<rate>": Rate,
+    "<condition>": Condition,
+    "<evidence>": type("Values", (), dict.fromkeys(map(str, Evidence))),
+    "<known>": type("Keys", (), dict.fromkeys(custom.DECLARABLE)),
+    "<state of nesterov>": momentum.NesterovState,
+    "<state of a search>": line_search.SearchState,
+    "<state of stop_when>": stopping.StopState,
+    "<state of average>": averaging.AverageState,
+}
 
 
 def pinned(name):

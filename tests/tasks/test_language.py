@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn import linear_model
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from foundations import load_model
+from foundations import InputError, load_model
 from foundations.data import named
 from foundations.data.arpa import read_arpa
 from foundations.data.labelled import read_examples
@@ -197,3 +197,12 @@ def test_bad_input_is_refused_before_a_work_directory_is_made(command, arguments
     status, output, _ = command(*arguments.split(), WORK)
     assert status == 2 and message in output.err.splitlines()[-1]
     assert not Path("work").exists()
+
+
+def test_a_loaded_model_names_a_bad_argument(command):
+    command("language_model", "--workdir=words")
+    with pytest.raises(InputError, match="temperature must be 0 or more"):
+        load_model("words").generate(temperature=-1)
+    command("classify:lexicon", "--workdir=rule")
+    with pytest.raises(InputError, match="reads a file"):
+        load_model("rule").predict(["good"])
