@@ -126,11 +126,16 @@ def _by_moments(prepared: Prepared, request: Request) -> Result | None:
         return None
     if (rates := moments.plain_step_sizes(prepared.optimizer, problem.start, steps)) is None:
         return None
-    means = moments.exact_means(
-        problem, rates, claim.quantity, steps=steps, batch_size=claim.batch_size, weights=prepared.weights
-    )
+    options: dict[str, Any] = {"steps": steps, "batch_size": claim.batch_size, "weights": prepared.weights}
+    means = moments.exact_means(problem, rates, claim.quantity, **options)
+    errors = np.zeros_like(means)
+    if not problem.constants.strong_convexity:  # second moments that the quantity ignores still round it
+        away = np.nan_to_num(moments.exact_means(problem, rates, measures.squared_distance, **options), posinf=0)
+        errors = (
+            rounding.errors_of(problem, steps).relative * claim.quantity.growth(problem.constants.smoothness) * away
+        )
     how = "the exact second-moment recursion"
-    return _verdict(prepared, request, Runs(np.arange(steps + 1), means[None], 0 * means[None], Evidence.EXACT, how))
+    return _verdict(prepared, request, Runs(np.arange(steps + 1), means[None], errors[None], Evidence.EXACT, how))
 
 
 def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) -> list[Result]:

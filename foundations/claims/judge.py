@@ -13,7 +13,7 @@ from foundations.problems import Problem
 
 def exact(comparison: Comparison, resolution: Resolution, how: str, signed: bool = False) -> Result:
     """Judges values that have no sampling error. `how` is the reason given if the bound holds."""
-    values, bound = resolution.resolve(comparison.measured, signed), comparison.bound
+    values, bound = _least(comparison.measured, resolution, signed), comparison.bound
     shown = np.maximum(values, np.minimum(comparison.measured, 0))  # the allowance alone makes no ratio negative
     broken, ratios = _above(values, bound), _ratios(shown, bound)
     base = _result(Evidence.EXACT, ratios, comparison)
@@ -60,7 +60,7 @@ def mean(samples: np.ndarray, comparison: Comparison, resolution: Resolution, si
 
 def paths(samples: np.ndarray, comparison: Comparison, resolution: Resolution, evidence: Evidence) -> Result:
     """Judges X_t ≤ b_t on every path. One path refutes it."""
-    values, bound = resolution.resolve(samples), comparison.bound
+    values, bound = _least(samples, resolution), comparison.bound
     broken, ratios = _above(values, bound), _ratios(values, bound)
     base = _result(evidence, np.fmax.reduce(ratios, axis=0), comparison)
     if broken.any():
@@ -136,6 +136,11 @@ def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | 
     span = f"{'up to' if steps[0] == 1 else 'at'} {_count(int(steps[-1]), 'step')}"
     reason = f"holds for this class {span}, to solver accuracy; the worst case reaches {base.ratio:.6g} of the bound"
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
+
+
+def _least(values: np.ndarray, resolution: Resolution, signed: bool = False) -> np.ndarray:
+    """A quantity that is clearly negative somewhere has no floor at 0."""
+    return resolution.resolve(values, signed or bool((resolution.resolve(values) < 0).any()))
 
 
 def _above(values: np.ndarray, bound: np.ndarray) -> np.ndarray:

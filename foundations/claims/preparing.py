@@ -45,7 +45,7 @@ def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: boo
     except reading.Unavailable as reason:
         return not_applicable(str(reason), (*conditions, *reading.as_conditions(c)))
     stepping.state_shapes(optimizer, problem.start)
-    program = structure.read(optimizer, problem.start)
+    program = structure.read(optimizer, problem.start, problem)
     if program.fixed_noise:
         raise InputError(
             "the optimizer draws numbers that no seed can change, or keeps its state in Python, so all runs would "
@@ -58,11 +58,25 @@ def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         try:
             values = claim.bound(constants, steps.astype(float))
+            mixes = _mixes_steps(claim, constants, steps, values)
+            if mixes and np.ndim(values) == 0:  # np.max([a, b]) took the largest over all steps too
+                raise ValueError
         except (TypeError, ValueError):  # written for one t, with math.sqrt or an if
-            values = [claim.bound(constants, t) for t in steps.astype(float)]
+            values, mixes = [claim.bound(constants, t) for t in steps.astype(float)], False
     if np.shape(values) not in ((), steps.shape) or np.asarray(values).dtype.kind not in "iuf":
         raise InputError(f"the bound must return one real number for each step; it returned {values!r:.60}")
+    if mixes:
+        raise InputError(
+            "the bound at one step depends on the other steps in t; use np.maximum, not np.max or np.cumsum"
+        )
     return np.broadcast_to(np.asarray(values, float), steps.shape)
+
+
+def _mixes_steps(claim: Claim, constants: Any, steps: np.ndarray, values: Any) -> bool:
+    """Whether a step, asked alone, gets another value."""
+    places = np.unique(np.geomspace(1, len(steps), 16).round().astype(int)) - 1
+    alone = [np.ravel(claim.bound(constants, steps[[i]].astype(float)))[0] for i in places]
+    return not np.allclose(alone, np.broadcast_to(values, steps.shape)[places], 1e-4, 1e-300, equal_nan=True)
 
 
 def step_factors(claim: StepClaim, constants: Any) -> tuple[float, float]:

@@ -87,14 +87,14 @@ def resolution(quantity: Any, problem: Problem, errors: Errors, measured: Any = 
     if not has_formula(quantity, problem):
         return Resolution(measured + underflow)
     root = quantity.growth(problem.constants.smoothness) ** 0.5 * errors.point
-    return Resolution((quantity.needs == "minimum") * errors.minimum + underflow, root)
+    return Resolution((quantity.needs == "minimum") * errors.minimum + underflow + measured, root)
 
 
 def with_error(quantity: Quantity, problem: Problem, errors: Errors) -> Quantity:
     """A measure of (the quantity, its error). Without a formula, the error is how far the quantity moves, at this very
     iterate, when the iterate, the optimizer's state and f* move by theirs."""
     if has_formula(quantity, problem):
-        return _Exactly(quantity)
+        return _Standard(quantity, 0.0 if problem.constants.strong_convexity else errors.relative)
     directions = np.random.default_rng(0).normal(size=(NUDGES, problem.dimension))
     directions *= errors.point / np.linalg.norm(directions, axis=1, keepdims=True)
 
@@ -106,8 +106,17 @@ def with_error(quantity: Quantity, problem: Problem, errors: Errors) -> Quantity
             state = jax.tree.map(lambda a: a * (1 + sign * errors.relative) if _is_float(a) else a, s.state)
             return quantity(problem, Snapshot(trees.add(s.params, move), trees.add(s.average, move), state, s.step))
 
-        moved = jax.vmap(nudged)(directions, (-1.0) ** np.arange(NUDGES))
-        error = jnp.abs(moved - value).max()
+        def snapped(x: Any) -> Any:
+            near = trees.squared_norm(trees.subtract(x, problem.minimizer)) <= errors.point**2
+            return jax.tree.map(lambda a, b: jnp.where(near, b, a), x, problem.minimizer)
+
+        # Half a nudge against a whole one: a count of zeros jumps at both, and that jump is not rounding.
+        signs = (-1.0) ** np.arange(NUDGES)
+        moved = jax.vmap(nudged)(np.vstack([directions, directions / 2]), np.append(signs, signs / 2)).astype(float)
+        error = 2 * jnp.abs(moved[:NUDGES] - moved[NUDGES:]).max()
+        if problem.minimizer is not None:  # a point within δ of x* may be x*, where a logarithm has no floor
+            at_minimizer = quantity(problem, s._replace(params=snapped(s.params), average=snapped(s.average)))
+            error = jnp.fmax(error, jnp.minimum(value - at_minimizer, 1e30))
         if problem.minimum is not None:
             error += jnp.abs(quantity(problem.replace(minimum=problem.minimum - errors.minimum), s) - value)
         return value, jnp.nan_to_num(error, posinf=0)
@@ -116,13 +125,29 @@ def with_error(quantity: Quantity, problem: Problem, errors: Errors) -> Quantity
 
 
 @dataclass(frozen=True)
-class _Exactly:
-    """Equal for equal quantities, so that their runs share a program."""
+class _Standard:
+    """Equal for equal quantities, so that their runs share a program.
 
-    quantity: Quantity
+    Without strong convexity a run may settle far from x*, and is rounded at the size that it has there.
+    """
+
+    quantity: Any
+    relative: float  # the error of a coordinate; 0 where x* is the only place to settle
 
     def __call__(self, problem: Problem, s: Snapshot) -> Any:
-        return _one_number(self.quantity(problem, s)), 0.0
+        value = _one_number(self.quantity(problem, s))
+        if not self.relative:
+            return value, 0.0
+        x, growth = self.quantity.point(s), self.quantity.growth(problem.constants.smoothness)
+        reach = 1e12 * jnp.maximum(trees.squared_norm(problem.start), 1)  # past this it has diverged, and not settled
+        root = self.relative * jnp.sqrt(growth * jnp.minimum(trees.squared_norm(x), reach))
+        error = root * (2 * jnp.sqrt(jnp.abs(value)) + root)
+        if problem.minimizer is not None:  # terms of this size cancel
+            away = jnp.minimum(
+                trees.squared_norm(trees.subtract(x, problem.minimizer)), 100 * problem.constants.radius**2
+            )
+            error += (10 + problem.dimension) * epsilon() * growth * away
+        return value, jax.lax.stop_gradient(jnp.nan_to_num(error, posinf=0))
 
 
 def _one_number(value: Any) -> jax.Array:

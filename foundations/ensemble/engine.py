@@ -28,6 +28,7 @@ class Plan:
     brief: bool = False  # see devices.jit
     in_legs: bool = False  # whether a later call goes on from where this one stops
     unroll: int = 1  # steps in each turn of the inner loop
+    digest: bytes = b""  # of what those functions compute
 
 
 class Shared(NamedTuple):

@@ -112,7 +112,7 @@ def _recursion(mean: Any, spread: Any, form: Any, first: Any, rates: Any, shares
 def plain_step_sizes(optimizer: optax.GradientTransformation, params: Tree, steps: int) -> np.ndarray | None:
     """The α_k of an optimizer whose update is −α_k·g, or None if it does anything else.
 
-    Its program must be linear. Random gradients and points then expose momentum, weight decay or an offset.
+    Its program must be linear, with no memory. Random gradients and points then expose weight decay or an offset.
     """
 
     def probe(pairs: jax.Array) -> jax.Array:
@@ -129,7 +129,8 @@ def plain_step_sizes(optimizer: optax.GradientTransformation, params: Tree, step
 
     sizes = epsilon() ** np.array([2.0, 0.0, -2.0]).reshape(3, 1, 1, 1)
     pairs = sizes * np.random.default_rng(0).normal(size=(3, 61, 2, len(trees.flatten(params))))
-    if stepping.is_random(optimizer, params) or not structure.read(optimizer, params).linear:
+    program = structure.read(optimizer, params)
+    if stepping.is_random(optimizer, params) or not program.linear or program.remembers:
         return None
     try:
         ratios = precise(jax.vmap(probe), brief=steps < 10**5)(pairs)

@@ -11,7 +11,7 @@ import numpy as np
 
 from foundations import measures, trees
 from foundations.devices import precision
-from foundations.ensemble import engine, stepping, tiling
+from foundations.ensemble import engine, stepping, structure, tiling
 from foundations.ensemble.sampling import FOREVER, Sampler
 from foundations.errors import InputError, require_count, unknown
 from foundations.measures import Quantity
@@ -168,6 +168,21 @@ def _first_optimizer(optimizer: Any, settings: dict[str, np.ndarray]) -> Any:
     return optimizer(**{name: values[0] for name, values in settings.items()})
 
 
+def _digest(plan: engine.Plan, optimizer: Any, problem: Problem) -> bytes:
+    """Without it, a function whose global has changed, as in a notebook, would run its old program."""
+
+    def one_step(problem: Problem, key: jax.Array, step: jax.Array) -> Any:
+        batch = stepping.Batch(problem, plan.sampler.draw(key)[0] if plan.sampler else None)
+        x, state = stepping.step(optimizer, batch, problem.start, stepping.initial_state(optimizer, problem.start))
+        measured = [measure(problem, measures.Snapshot(x, x, state, step)) for _, measure in plan.measures]
+        return x, state, measured, plan.weights and plan.weights(step)
+
+    try:
+        return structure.digest(one_step, problem, jax.eval_shape(jax.random.key, 0), 1)
+    except structure.UNTRACEABLE:  # the run itself will say what is wrong
+        return b""
+
+
 def _run(
     plan: engine.Plan,
     shared: engine.Shared,
@@ -198,6 +213,7 @@ def _run(
             plan = dataclasses.replace(plan, brief=work < BRIEF_WORK)
         elif plan.sampler:
             plan = dataclasses.replace(plan, unroll=tiling.unrolling(steps, paths, state, problem.dimension))
+        plan = dataclasses.replace(plan, digest=_digest(plan, optimizer, problem))
         width = tiling.tile_width(problem.dimension, 8 * numbers)
         values, final = tiling.run_tiles(plan, shared, 1 if all_alike else paths, settings, width, progress)
 

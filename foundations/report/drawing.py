@@ -154,7 +154,8 @@ def _legend(axes: Any) -> None:
     if not lines:
         return
     columns = max(1, min(4, 76 // (8 + max(len(line.get_label()) for line in lines))))
-    axes.figure.legend(handles=lines, loc="lower center", fontsize=9.5, frameon=False, ncols=columns, borderpad=0)
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.figure.transFigure}
+    axes.figure.legend(handles=lines, fontsize=9.5, frameon=False, ncols=columns, borderpad=0, **place)
     bottom = 0.14 + 0.046 * min(math.ceil(len(lines) / columns), 8)
     axes.set_position((0.15, bottom, 0.82, 0.88 - bottom))
 

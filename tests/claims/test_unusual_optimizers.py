@@ -61,6 +61,8 @@ def remembers_its_gradients():
         optax.inject_hyperparams(optax.sgd)(optax.cosine_decay_schedule(0.1, 9)),
         optax.chain(optax.ema(0.9), optax.sgd(0.1, momentum=0.5, nesterov=True)),
         optax.MultiSteps(optax.sgd(0.1), 2).gradient_transformation(),
+        optax.chain(optax.snapshot("norm", optax.tree.norm), optax.sgd(0.5)),
+        optax.stateless(jax.checkpoint(lambda g, x: -g)),
         optim.nesterov(0.1),
         remembers_its_gradients(),
     ],
@@ -69,13 +71,25 @@ def test_linear_methods_are_recognised(optimizer):
     assert structure.read(optimizer, np.zeros(3)).linear
 
 
+def test_a_long_delay_is_not_plain_sgd():
+    delayed = optax.GradientTransformation(
+        lambda x: jnp.zeros((61, 1)), lambda g, past, x=None: (-0.5 * past[0], jnp.vstack([past[1:], g]))
+    )
+    claim = Claim("", lambda c, steps: delayed, measures.gap, lambda c, t: c.initial_gap)
+    assert check(claim, problems.least_squares([[1.0], [1.0]], [1.0, 1.0]), steps=300, seeds=512).verdict == "refuted"
+
+
 def test_noise_that_no_seed_changes_is_refused():
+    def by_gamma(g, k, x=None, *, value_fn, **others):
+        return jax.random.gamma(jax.random.fold_in(jax.random.key(0), k), 1.0) - value_fn.problem.gradient(x), k + 1
+
     def by_step(g, k, x=None):
         return jax.random.normal(jax.random.fold_in(jax.random.key(0), k), g.shape) - g, k + 1
 
     draws = np.random.default_rng(0)
     by_numpy = optax.stateless(lambda g, x: draws.normal(size=g.shape) - g)
-    for optimizer in (optax.GradientTransformation(lambda x: jnp.zeros((), int), by_step), by_numpy):
+    stepped = optax.GradientTransformation(lambda x: jnp.zeros((), int), by_step)
+    for optimizer in (stepped, optax.GradientTransformationExtraArgs(stepped.init, by_gamma), by_numpy):
         with pytest.raises(InputError, match="no seed can change"):
             verdict(optimizer, lambda c, t: 2.0)
 
