@@ -206,3 +206,7 @@ def test_a_loaded_model_names_a_bad_argument(command):
     command("classify:lexicon", "--workdir=rule")
     with pytest.raises(InputError, match="reads a file"):
         load_model("rule").predict(["good"])
+
+
+def test_the_shipped_reviews_are_negated_too_seldom_to_turn_the_lexicon_round(command):
+    assert "positive is 'positivo'" in command("classify:lexicon")[1].err
