@@ -79,7 +79,7 @@ def real(name, **options):
         ("heart", (270, 13), 0.378775243339, 0.703614682),
         ("a9a", (32561, 123), 0.372723746864, 1.581919699),
         ("mushrooms", (8124, 112), 0.149030343627, 2.596214234),
-        ("w8a", (49749, 300), 0.261373927957, 0.671199384),
+        pytest.param("w8a", (49749, 300), 0.261373927957, 0.671199384, marks=pytest.mark.slow),
     ],
 )
 def test_the_libsvm_sets_have_their_reference_constants(name, shape, minimum, smoothness):

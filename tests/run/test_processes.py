@@ -40,6 +40,7 @@ def ended(processes):
     return [(process.communicate(timeout=120)[1], process.returncode)[::-1] for process in processes]
 
 
+@pytest.mark.slow
 def test_two_processes_share_seeds_that_do_not_divide_and_only_the_first_writes(command):
     line = f"{RACE} --config.steps=50"
     with pair(line, line) as processes:
@@ -53,6 +54,7 @@ def test_two_processes_share_seeds_that_do_not_divide_and_only_the_first_writes(
     assert_allclose(*curves, rtol=1e-10)
 
 
+@pytest.mark.slow
 def test_a_killed_process_ends_the_run_with_a_message_and_the_pair_resumes_to_the_weights_of_one_process(command):
     line = f"{TRAIN} --config.epochs=30 --config.precision=float64 --config.checkpoint_seconds=0.5"
     with pair(line, line) as (first, second):

@@ -40,6 +40,7 @@ def test_the_one_word_that_a_rule_knows_gets_all_the_credit_and_a_prompt_stays_t
     assert "<script>" not in page and "&lt;script&gt;" in page
 
 
+@pytest.mark.slow
 def test_a_pretrained_start_keeps_what_it_knew_and_scratch_does_not(command):
     Path("t.txt").write_text("añob" * 200)
     sizes = "context=8 width=8 layers=1 heads=2 steps=40 optimizer=adam learning_rate=0.05"

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ARGUMENTS = "classify --config.data=iris --config.hidden=8 --config.epochs=2 --config.batch_size=16 --config.seeds=2"
 
 
@@ -34,6 +36,7 @@ def freeze_in_a_save(process, folder, after):
     raise AssertionError(f"it ended before a save was seen: {process.communicate()}")
 
 
+@pytest.mark.slow
 def test_after_kill_9_and_ctrl_c_during_saves_the_result_has_the_bits_of_an_unbroken_run(tmp_path, command):
     broken, unbroken = tmp_path / "broken", tmp_path / "unbroken"
     with start(broken) as process:

@@ -20,6 +20,7 @@ def result(folder):
     return json.loads(Path(folder, "results.json").read_text())
 
 
+@pytest.mark.slow
 def test_every_rung_learns_a_cycle_resumes_and_continues_a_long_prompt_with_or_without_its_cache(command):
     Path("t.txt").write_text("añob" * 300)
     run = (
@@ -100,6 +101,7 @@ def test_bad_input_is_refused_before_a_work_directory_is_made(command, arguments
     assert not Path("work").exists()
 
 
+@pytest.mark.slow
 def test_attention_recalls_a_first_token_and_an_untrained_rnn_passes_less_gradient_the_farther_back(command):
     norms = recall.gradient_norms(recall.bodies(8, 40)["rnn"], 8, 40, 2, 0)
     assert (norms[:, -1] < norms[:, 0] / 1000).all()

@@ -159,6 +159,7 @@ def test_bad_input_is_refused_before_a_work_directory_is_made(command, arguments
     assert not Path("work").exists()
 
 
+@pytest.mark.slow
 def test_the_advice_runs_every_study_and_its_table_comes_from_the_runs(command):
     small = "--config.data=iris", "--config.epochs=1", "--config.seeds=2", "--config.hidden=4"
     status, _, results = command("advice", *small, "--workdir=work")

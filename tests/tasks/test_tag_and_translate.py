@@ -33,6 +33,7 @@ def test_a_tagger_reads_endings_and_context_and_tags_text_and_conllu(command):
     assert "On the 10 that had a tag, the accuracy is 1.0000" in said
 
 
+@pytest.mark.slow
 def test_a_translator_learns_to_reverse_resumes_and_keeps_long_sentences_in_the_score(command):
     words = list(itertools.product("abcd", repeat=4))
     Path("from").write_text("".join(" ".join(own) + "\n" for own in words) + "a " * 7)
