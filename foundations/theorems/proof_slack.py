@@ -45,7 +45,7 @@ def convex_chain(lab: Lab, problem: Problem, step: float, steps: int) -> dict[st
         "by Jensen's inequality (32)": mean_gap,
         "by the tangent bound (33)": pull,
         "by H2 (31)": bound - distance / (2 * step * steps),
-        "dropping the last distance (35)": bound,
+        "without the last distance (35)": bound,
     }
 
 

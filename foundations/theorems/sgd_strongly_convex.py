@@ -64,9 +64,8 @@ def floors(title: str, steps: Sequence[float], results: Sequence[Result]) -> Cur
         assert c is not None and c.steps is not None
         series.append(Series(f"α = {step:.2g}", c.steps, c.measured, band=c.spread, colour=colour))
         series.append(Series("", c.steps, c.bound, style="bound", colour=colour))
-    caption = (
-        "Dashed lines are the bounds, and bands hold 90% of the runs. A shorter step reaches a lower floor, later."
-    )
+    bands = ", and bands hold 90% of the runs" if any(line.band for line in series) else ""
+    caption = f"Dashed lines are the bounds{bands}. A shorter step reaches a lower floor, later."
     return Curves(title, "step", "E‖x − x*‖²", series, log_x=True, log_y=True, caption=caption)
 
 
