@@ -16,8 +16,8 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 foundations.use_all_cores()
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 
-# Their tiny programs take far longer to optimise than to run. Verdicts are tested as users compile them.
-UNOPTIMISED = ("explain", "learning", "nn", "optim", "promises", "tasks")
+# Their tiny networks take far longer to optimise than to run. Verdicts are tested as users compile them.
+UNOPTIMISED = ("explain", "learning", "nn", "promises", "tasks")
 
 
 @pytest.fixture(scope="session", autouse=True)
