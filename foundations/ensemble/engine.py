@@ -106,7 +106,8 @@ def run_path(
     def reach(carry: tuple, end: jax.Array) -> tuple[tuple, dict[str, Any]]:
         carry = jax.lax.while_loop(lambda carry: carry[0] < end, functools.partial(advance, end), carry)
         run = carry[2]
-        snapshot = Snapshot(run.params, run.averaging.average, run.state, end)
+        point, state = stepping.observed(run.params, run.state)
+        snapshot = Snapshot(point, run.averaging.average, state, end)
         return carry, {name: measure(problem, snapshot) for name, measure in plan.measures}
 
     if resumed is None:
@@ -154,7 +155,8 @@ def _tile(plan: Plan, shared: Shared, numbers: jax.Array, settings: dict[str, An
                 jax.tree.structure(run), [every[0] if same else one for same, every, one in leaves]
             )
         recorded, last = run_path(plan, shared, number, own, run)
-        return (recorded, last.params), Carried(last, _alike(last)) if plan.in_legs else None
+        final, _ = stepping.observed(last.params, last.state)
+        return (recorded, final), Carried(last, _alike(last)) if plan.in_legs else None
 
     given = numbers, settings, carried.runs if carried else None
     if len(numbers) > 1:

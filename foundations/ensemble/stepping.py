@@ -34,10 +34,21 @@ class Batch:
 
 def step(optimizer: optax.GradientTransformation, batch: Batch, params: Tree, state: Any) -> tuple[Tree, Any]:
     value, gradient = jax.value_and_grad(batch)(params)
-    updates, state = optax.with_extra_args_support(optimizer).update(
-        gradient, state, params, value=value, grad=gradient, value_fn=batch
-    )
+    updates, state = update(optimizer, gradient, state, params, value, batch)
     return optax.apply_updates(params, updates), state
+
+
+def update(
+    optimizer: optax.GradientTransformation, gradient: Tree, state: Any, params: Tree, value: Scalar, value_fn: Any
+) -> tuple[Tree, Any]:
+    """The optimizer's updates and next state, given the value and the gradient of `value_fn` at `params`."""
+    extras = {"value": value, "grad": gradient, "value_fn": value_fn}
+    return optax.with_extra_args_support(optimizer).update(gradient, state, params, **extras)
+
+
+def observed(params: Tree, state: Any) -> tuple[Tree, Any]:
+    """The point and the state that a measure is shown."""
+    return params, state
 
 
 def initial_state(optimizer: optax.GradientTransformation, params: Tree, key: jax.Array | None = None) -> Any:
