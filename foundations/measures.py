@@ -44,7 +44,6 @@ class Measure:
     label: str
     _: KW_ONLY
     needs: str | None = None  # "minimum" or "minimizer"
-    growth: Callable[[Scalar], Scalar] | None = None  # near x* it is at most growth(L)·‖x − x*‖²
     quadratic: bool = False  # on a quadratic problem it is a quadratic function of the iterate and the average
     kind: str | None = None  # "gap", "squared_distance" or "squared_gradient", if it is one of those
     point: Callable[[Snapshot], Tree] = operator.attrgetter("params")  # at this point
@@ -73,23 +72,16 @@ def label(quantity: Quantity) -> str:
 
 def _at(point: Callable[[Snapshot], Tree], kind: str, label: str) -> Measure:
     """One of the three standard functions of a point."""
-    function, needs, growth = _KINDS[kind]
-    fields: dict[str, Any] = {"needs": needs, "growth": growth, "quadratic": True, "kind": kind, "point": point}
-    return Measure(lambda problem, s: function(problem, point(s)), label, **fields)
+    function, needs = _KINDS[kind]
+    return Measure(
+        lambda problem, s: function(problem, point(s)), label, needs=needs, quadratic=True, kind=kind, point=point
+    )
 
 
-_KINDS: dict[str, tuple[Any, ...]] = {
-    "gap": (lambda problem, x: problem.objective(x) - problem.minimum, "minimum", lambda smoothness: smoothness / 2),
-    "squared_distance": (
-        lambda problem, x: trees.squared_norm(trees.subtract(x, problem.minimizer)),
-        "minimizer",
-        lambda smoothness: 1.0,
-    ),
-    "squared_gradient": (
-        lambda problem, x: trees.squared_norm(problem.gradient(x)),
-        None,
-        lambda smoothness: smoothness**2,
-    ),
+_KINDS: dict[str, tuple[Any, str | None]] = {
+    "gap": (lambda problem, x: problem.objective(x) - problem.minimum, "minimum"),
+    "squared_distance": (lambda problem, x: trees.squared_norm(trees.subtract(x, problem.minimizer)), "minimizer"),
+    "squared_gradient": (lambda problem, x: trees.squared_norm(problem.gradient(x)), None),
 }
 
 gap = _at(lambda s: s.params, "gap", "f(x) − f*")

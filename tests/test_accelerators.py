@@ -9,6 +9,7 @@ import pytest
 
 from foundations import Claim, check, devices, learning, measures, nn, optim, problems, simulate
 from foundations.ensemble import engine, sampling
+from foundations.ensemble.method import freeze_method
 from foundations.learning import loop
 from foundations.learning.reading import NeuralModel
 from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
@@ -81,12 +82,12 @@ def float32(monkeypatch):
 
 @pytest.mark.parametrize("scheme", sampling.SCHEMES)
 def test_the_engine_lowers_with_no_float64(examples, float32, scheme):
-    plan = engine.Plan(
-        optim.adam(0.1), (("gap", measures.average_gap),), None, sampling.Sampler(scheme, 60, 2), unroll=2
-    )
-    shared = engine.Shared(problems.logistic(*examples), np.array([10]), np.uint32(0), None)
+    problem, sampler = problems.logistic(*examples), sampling.Sampler(scheme, 60, 2)
     with devices.precision():
-        assert lowers(engine.program(plan, devices.mesh(2)), shared, np.arange(4), {}, None)
+        method = freeze_method(optim.adam(0.1), {"gap": measures.average_gap}, None, problem, sampler, {})
+        shared = engine.Shared(problem, method, np.array([10]), np.uint32(0), None)
+        program = engine.program(engine.Plan(sampler, unroll=2), devices.mesh(2))
+        assert lowers(program, shared, engine.Lane(np.arange(4), {}), None)
 
 
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "holds"), (0.9, "refuted")])

@@ -24,7 +24,7 @@ def log_wealth(z: np.ndarray) -> np.ndarray:
 
 def refuting_column(ratios: np.ndarray) -> int | None:
     """The checkpoint with the strongest evidence that E Y > 1, if all together have enough."""
-    wealth = log_wealth(np.nan_to_num(ratios, nan=0.0, posinf=1e300))
+    wealth = log_wealth(np.nan_to_num(ratios, nan=0.0, posinf=1e300).clip(max=1e300))
     return int(wealth.argmax()) if _log_mean(wealth) >= THRESHOLD else None
 
 
@@ -39,12 +39,11 @@ def doubt(ratios: np.ndarray, sizes: np.ndarray) -> tuple[int, str] | None:
         return column, f"{broken[column]:,} of {seeds:,} runs are not finite; a smaller step may keep them so"
     if not _certified(np.zeros((seeds, 1)))[0]:
         return -1, f"{seeds} seeds are too few: `holds` is out of reach under 176, and takes about 512 at ratio 0.5"
-    means, peaks = ratios.mean(axis=0), sizes.max(axis=0)
+    means = ratios.mean(axis=0)
     if means.max() > 1 + MARGIN:
         advice = "too few runs cause that to refute it; more seeds, or a one-step claim, may settle it"
         return int(means.argmax()), f"the mean is {means.max():.3g} times the bound, but {advice}"
-    shares = sizes / np.where(peaks > 0, peaks, 1)
-    effective = np.where(peaks > 0, shares.sum(axis=0) ** 2 / np.maximum((shares**2).sum(axis=0), 1), seeds)
+    effective = effective_seeds(sizes)
     if effective.min() < MIN_EFFECTIVE_SEEDS:
         advice = "the tail is too heavy to trust it; a one-step claim may settle it"
         return int(effective.argmin()), f"about {effective.min():.0f} of {seeds:,} runs carry the mean, so {advice}"
@@ -52,6 +51,13 @@ def doubt(ratios: np.ndarray, sizes: np.ndarray) -> tuple[int, str] | None:
         column = int(np.argmax(np.where(certified, -1, means)))
         return column, f"{seeds:,} seeds are too few at ratio {means[column]:.3g}; near 1 it takes 4,096 or more"
     return None
+
+
+def effective_seeds(sizes: np.ndarray) -> np.ndarray:
+    """For each column, about how many seeds carry the mean: (ΣX)²/ΣX²."""
+    peaks = sizes.max(axis=0)
+    shares = sizes / np.where(peaks > 0, peaks, 1)
+    return np.where(peaks > 0, shares.sum(axis=0) ** 2 / np.maximum((shares**2).sum(axis=0), 1), len(sizes))
 
 
 def _certified(ratios: np.ndarray) -> np.ndarray:

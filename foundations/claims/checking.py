@@ -3,27 +3,29 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from foundations import measures
-from foundations.claims import judge, one_step, rates, rounding
+from foundations.claims import along_runs, one_step, reading, sources
+from foundations.claims.along_runs import Question
 from foundations.claims.claim import Claim, StepClaim
-from foundations.claims.preparing import Prepared, bound_at, prepare, step_factors
-from foundations.claims.result import Comparison, Condition, Evidence, Result
+from foundations.claims.combining import not_applicable
+from foundations.claims.preparing import Prepared, freeze, prepare
+from foundations.claims.result import Evidence, Result, Verdict
+from foundations.claims.revisiting import unless_declared_wrongly
 from foundations.devices import precision
-from foundations.ensemble import enumerate_paths, moments, simulate, simulation, stepping
-from foundations.ensemble.simulation import Checkpoints, Progress
-from foundations.errors import InputError, require_count
+from foundations.ensemble import method, moments, simulation
+from foundations.ensemble.simulation import MAX_CHECKPOINTS, Checkpoints, Ensemble, Progress
+from foundations.errors import InputError, unknown
 from foundations.problems import Problem
 
 ENUMERATION_BUDGET = 2**27  # paths × steps × terms × dimension
-MAX_EXACT_STEPS = 10**7  # exact evidence keeps a value for each
-DETERMINISTIC = "a deterministic run"
+EVIDENCE = ("best", "sampled")
 
 
-class Request(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Request:
     problem: Problem
     steps: int
     seeds: int
@@ -31,16 +33,7 @@ class Request(NamedTuple):
     checkpoints: Checkpoints
     enforce: bool
     progress: Progress
-
-
-class Runs(NamedTuple):
-    """Values and their errors, as [runs, steps]. Exact evidence comes with the step before the first one judged."""
-
-    steps: np.ndarray
-    values: np.ndarray
-    errors: np.ndarray
-    evidence: Evidence
-    how: str
+    may_be_exact: bool
 
 
 def check(
@@ -53,153 +46,110 @@ def check(
     checkpoints: Checkpoints = None,
     enforce: bool = True,
     progress: Progress = None,
+    evidence: str = "best",
 ) -> Result:
     """The verdict on a claim, on one problem, for up to `steps` steps.
 
     The evidence is exact, at every step, for a deterministic run, for plain SGD on a quadratic problem, and where all
-    paths can be listed. Otherwise `seeds` runs are judged at the `checkpoints`.
-    `enforce=False` runs the claim even where a hypothesis fails, as a control does.
+    paths can be listed. Otherwise it is sampled. The claim's functions are read once, before anything runs.
+
+    Args:
+        seeds: how many runs are sampled.
+        checkpoints: where sampled runs are judged: a list of steps, how many to space logarithmically, or "every".
+        enforce: if false, the claim runs even where a hypothesis fails, as a control does.
+        evidence: "sampled" samples a random run even where its exact mean could be computed.
     """
     if not isinstance(claim, Claim | StepClaim):
         raise InputError(f"check needs a Claim first and a problem second; got {type(claim).__name__} first")
-    require_count("seeds", seeds)
-    request = Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress)
-    return _one_step(claim, request) if isinstance(claim, StepClaim) else _check([claim], None, request)[0]
+    if evidence not in EVIDENCE:
+        raise unknown("value of evidence:", evidence, EVIDENCE)
+    simulation.require_seeds(seeds, root_seed)
+    simulation.make_sampler(problem, claim.batch_size, claim.sampling)
+    request = Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress, evidence == "best")
+    with precision():
+        prepared = prepare(claim, problem, steps, enforce)
+        if isinstance(prepared, Result):
+            return prepared
+        try:
+            result = _one_step(prepared, request) if isinstance(claim, StepClaim) else _along_runs(prepared, request)
+        except reading.Unavailable as reason:
+            return not_applicable(str(reason), prepared.conditions())
+    return dataclasses.replace(result, conditions=(*prepared.conditions(), *result.conditions))
 
 
 def check_sweep(
-    family: Callable[[Any], Claim],
-    values: Sequence[float],
-    problem: Problem,
-    *,
-    steps: int,
-    seeds: int = 4096,
-    root_seed: int = 0,
-    checkpoints: Checkpoints = None,
-    enforce: bool = True,
-    progress: Progress = None,
+    family: Callable[[Any], Claim], values: Sequence[float], problem: Problem, **options: Any
 ) -> list[Result]:
-    """`check(family(value))` for each value, in one compiled run. The claims may differ in method and bound only."""
-
-    def optimizer(value: Any) -> Any:
-        return family(value).method(problem.constants, steps)
-
-    request = Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress)
-    return _check([family(value) for value in values], (optimizer, np.asarray(values, float)), request)
+    """`check(family(value))` for each value. Claims that differ only in their numbers share a compiled program."""
+    return [check(family(value), problem, **options) for value in values]
 
 
-def _check(claims: list[Claim], sweep: tuple | None, request: Request) -> list[Result]:
-    simulation.make_sampler(request.problem, claims[0].batch_size, claims[0].sampling)
-    with precision():
-        outcomes: list[Any] = [prepare(claim, request.problem, request.steps, request.enforce) for claim in claims]
-        for i, outcome in enumerate(outcomes):
-            if isinstance(outcome, Prepared):
-                outcomes[i] = _by_moments(outcome, request) or outcome
-        if waiting := [i for i, outcome in enumerate(outcomes) if isinstance(outcome, Prepared)]:
-            chosen = sweep and (sweep[0], sweep[1][waiting])
-            for i, result in zip(waiting, _by_running([outcomes[i] for i in waiting], chosen, request), strict=True):
-                outcomes[i] = result
-    return outcomes
-
-
-def _one_step(claim: StepClaim, request: Request) -> Result:
-    problem = request.problem
+def _one_step(prepared: Prepared, request: Request) -> Result:
+    claim, problem = prepared.claim, request.problem
     sampler = simulation.make_sampler(problem, claim.batch_size, claim.sampling, enumerated=True)
-    with precision():
-        prepared = prepare(claim, problem, request.steps, request.enforce)
-        if isinstance(prepared, Result):
-            return prepared
-        setting = one_step.Setting(prepared.optimizer, claim.quantity, sampler, request.progress, prepared.float32)
-        factors = step_factors(claim, prepared.constants)
-        result = one_step.check_one_step(setting, problem, *factors, request.steps, request.seeds, request.root_seed)
-    stated = Condition(f"ρ = {factors[0]:.10g}, c = {factors[1]:.4g}", True)
-    return dataclasses.replace(result, conditions=(*prepared.conditions, stated))
+    frozen = freeze(prepared, problem, sampler)
+    setting = one_step.Setting(prepared, problem, frozen, sampler, request.progress)
+    result, point = one_step.check_one_step(
+        setting, request.steps, request.seeds, request.root_seed, request.may_be_exact
+    )
+    return unless_declared_wrongly(result, problem, lambda: point[None]) if request.enforce else result
 
 
-def _by_moments(prepared: Prepared, request: Request) -> Result | None:
+def _along_runs(prepared: Prepared, request: Request) -> Result:
+    claim, problem, steps = prepared.claim, request.problem, request.steps
+    sampler = simulation.make_sampler(problem, claim.batch_size, claim.sampling)
+    frozen = freeze(prepared, problem, sampler)
+    ensemble = Ensemble(problem, frozen, sampler, request.root_seed)
+    paths = math.inf if frozen.random else simulation.count_paths(problem, steps, claim.batch_size, claim.sampling)
+
+    result = None
+    if request.may_be_exact and paths > 1:
+        result = _by_recursion(prepared, request, ensemble)
+    if result is None or not result.judged.size:  # second moments can cancel where the runs themselves do not
+        cost = paths * steps * (problem.size or 1) * problem.dimension
+        can_be_listed = paths <= simulation.MAX_PATHS and cost <= ENUMERATION_BUDGET
+        if paths == 1 or (request.may_be_exact and can_be_listed):
+            listing = simulation.make_sampler(problem, claim.batch_size, claim.sampling, enumerated=True)
+            ensemble = Ensemble(problem, frozen, listing, root_seed=None)
+            result = _by_listing(prepared, request, ensemble, int(paths))
+        else:
+            result = _by_sampling(prepared, request, ensemble)
+    if result.verdict is not Verdict.REFUTED or not request.enforce:
+        return result
+    return unless_declared_wrongly(result, problem, lambda: along_runs.deciding_points(ensemble, result))
+
+
+def _by_recursion(prepared: Prepared, request: Request, ensemble: Ensemble) -> Result | None:
     claim, problem, steps = prepared.claim, request.problem, request.steps
     if claim.over != "mean" or claim.sampling != "replacement" or claim.batch_size is None or problem.size == 1:
         return None
-    if moments.obstacle(problem, claim.quantity) or not rounding.has_formula(claim.quantity, problem):
+    if moments.obstacle(problem, claim.quantity) or claim.quantity.kind is None or steps > MAX_CHECKPOINTS:
         return None
-    if steps > MAX_EXACT_STEPS:
+    batch = method.any_batch(problem, ensemble.sampler)
+    if not moments.is_plain(ensemble.method, batch, steps):
         return None
-    if (rates := moments.plain_step_sizes(prepared.optimizer, problem.start, steps)) is None:
-        return None
-    options: dict[str, Any] = {"steps": steps, "batch_size": claim.batch_size, "weights": prepared.weights}
-    means = moments.exact_means(problem, rates, claim.quantity, **options)
-    errors = np.zeros_like(means)
-    if not problem.constants.strong_convexity:  # second moments that the quantity ignores still round it
-        away = np.nan_to_num(moments.exact_means(problem, rates, measures.squared_distance, **options), posinf=0)
-        errors = (
-            rounding.errors_of(problem, steps).relative * claim.quantity.growth(problem.constants.smoothness) * away
-        )
-    how = "the exact second-moment recursion"
-    return _verdict(prepared, request, Runs(np.arange(steps + 1), means[None], errors[None], Evidence.EXACT, how))
+    source = sources.recursion(ensemble.method, batch, claim.quantity, claim.batch_size)
+    question = Question(
+        prepared, ensemble, _every_step(claim, steps), Evidence.EXACT, "the exact second-moment recursion"
+    )
+    return along_runs.verdict(question, source)
 
 
-def _by_running(batch: list[Prepared], sweep: tuple | None, request: Request) -> list[Result]:
-    first, problem, steps = batch[0], request.problem, request.steps
-    claim = first.claim
-    paths = simulation.count_paths(problem, steps, claim.batch_size, claim.sampling)
-    if stepping.is_random(first.optimizer, problem.start):
-        paths = math.inf
-    cost = paths * steps * (problem.size or 1) * problem.dimension
-    exact = paths == 1 or (paths <= simulation.MAX_PATHS and cost <= ENUMERATION_BUDGET)
+def _by_listing(prepared: Prepared, request: Request, ensemble: Ensemble, paths: int) -> Result:
+    how = along_runs.DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"
+    question = Question(prepared, ensemble, _every_step(prepared.claim, request.steps), Evidence.EXACT, how)
+    return along_runs.verdict(question, sources.runs(ensemble, paths, request.progress))
+
+
+def _by_sampling(prepared: Prepared, request: Request, ensemble: Ensemble) -> Result:
+    checkpoints = [request.steps] if prepared.claim.at == "last" else request.checkpoints
+    question = Question(prepared, ensemble, simulation.checkpoint_steps(request.steps, checkpoints), Evidence.SAMPLED)
+    return along_runs.verdict(question, sources.runs(ensemble, request.seeds, request.progress))
+
+
+def _every_step(claim: Claim, steps: int) -> np.ndarray:
     if claim.at == "last":
-        places = np.array([steps - 1, steps] if exact else [steps])
-    elif exact and steps > MAX_EXACT_STEPS:
-        raise InputError(f"an exact run is judged at every step, and the limit is {MAX_EXACT_STEPS:,} steps")
-    else:
-        places = np.arange(steps + 1) if exact else simulation.checkpoint_steps(steps, request.checkpoints)
-    options: dict[str, Any] = {
-        "steps": steps,
-        "batch_size": claim.batch_size,
-        "sampling": claim.sampling,
-        "measure": {"value": rounding.with_error(claim.quantity, problem, rounding.errors_of(problem, steps))},
-        "checkpoints": places,
-        "weights": first.weights,
-        "sweep": sweep and {"value": sweep[1]},
-        "progress": request.progress,
-    }
-    optimizer = sweep[0] if sweep else first.optimizer
-    if exact:
-        trace = enumerate_paths(problem, optimizer, **options)
-    else:
-        trace = simulate(problem, optimizer, seeds=request.seeds, root_seed=request.root_seed, **options)
-    values, errors = (part if sweep else part[None] for part in trace["value"])
-    evidence = Evidence.EXACT if exact else Evidence.SAMPLED
-    how = DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"
-    return [_verdict(p, request, Runs(places, values[i], errors[i], evidence, how)) for i, p in enumerate(batch)]
-
-
-def _verdict(prepared: Prepared, request: Request, runs: Runs) -> Result:
-    claim, problem, (steps, samples, errors, evidence, how) = prepared.claim, request.problem, runs
-    known, random = rounding.errors_of(problem, request.steps, prepared.float32), how != DETERMINISTIC
-    on_paths, exact = claim.over == "path" and random, evidence is Evidence.EXACT
-    judged = slice(1 if claim.at == "every" else -1, None) if exact else slice(None)
-    with np.errstate(all="ignore"):
-        summary = np.fmax.reduce(samples, axis=0) if on_paths else samples.mean(axis=0)
-        errors = errors.mean(axis=0) if exact and not on_paths else errors
-        resolution = doubted = rounding.resolution(claim.quantity, problem, known, errors[..., judged])
-        if exact or on_paths:  # between checkpoints, the value itself stands for the one before
-            previous = np.roll(summary, 1)[judged] if exact else summary
-            resolution, doubted = rounding.after_step(resolution, previous, summary[judged], known)
-        steps, samples, summary = steps[judged], samples[:, judged], summary[judged]
-        low, high = np.quantile(np.nan_to_num(samples, nan=np.inf), [0.05, 0.95], axis=0, method="nearest")
-    label = ("the largest " if on_paths else "E " if random else "") + measures.label(claim.quantity)
-    bound = bound_at(claim, prepared.constants, steps)
-    comparison = Comparison(steps, summary, bound, (label, "bound"), (low, high) if len(samples) > 1 else None)
-
-    def verdict_at(allowed: rounding.Resolution) -> Result:
-        if on_paths:
-            return judge.paths(samples, comparison, allowed, evidence)
-        if exact:
-            span = f"at every step to {steps[-1]:,}" if claim.at == "every" else f"at step {steps[-1]:,}"
-            return judge.exact(comparison, allowed, f"{how}, {span}", signed=not problem.optimal)
-        return judge.mean(samples, comparison, allowed, signed=not problem.optimal)
-
-    result = judge.despite_doubt(verdict_at, resolution, doubted, prepared.float32)
-    result = judge.despite_solver(result, resolution, problem)
-    rate = rates.fit_rate(steps, summary if exact else samples, np.atleast_2d(resolution.floor).mean(axis=0))
-    return dataclasses.replace(result, conditions=prepared.conditions, rate=rate)
+        return np.array([steps])
+    if steps > MAX_CHECKPOINTS:
+        raise InputError(f"an exact run is judged at every step, and the limit is {MAX_CHECKPOINTS:,} steps")
+    return simulation.steps_up_to(steps)

@@ -18,7 +18,11 @@ def all_of(main: Result, *others: Result) -> Result:
             if part.verdict is verdict:
                 return dataclasses.replace(part, conditions=part.conditions or main.conditions)
     evidence = next((part.evidence for part in parts if part.evidence is not Evidence.EXACT), Evidence.EXACT)
-    return dataclasses.replace(main, evidence=evidence, reason="; ".join(part.reason for part in parts))
+    reason = "; ".join(part.reason for part in parts)
+    tolerance = max((part.tolerance for part in parts if part.tolerance is not None), default=None)
+    answers = [part.vacuous for part in parts]
+    vacuous = False if False in answers else None if None in answers else True
+    return dataclasses.replace(main, evidence=evidence, reason=reason, tolerance=tolerance, vacuous=vacuous)
 
 
 def on_estimates(result: Result, estimates: Sequence[str]) -> Result:

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from foundations.claims import judge
 from foundations.claims.result import Comparison, Condition, Result, Verdict
-from foundations.claims.rounding import ROUNDINGS, Resolution, relative_slack
 from foundations.devices import epsilon
 from foundations.errors import InputError
+
+ROUNDINGS = 1e3  # a formula is trusted to this many roundings of its largest term
 
 
 def at_most(
@@ -28,9 +29,7 @@ def at_most(
     `steps` numbers the cases along a run. `given` lists the hypotheses, for the reader.
     """
     comparison, allowance = _compare(left, right, labels, scale, steps)
-    result = judge.exact(
-        comparison, Resolution(allowance), f"{labels[0]} ≤ {labels[1]} {_cases(comparison)}", signed=True
-    )
+    result = judge.allowing(comparison, allowance, f"{labels[0]} ≤ {labels[1]} {_cases(comparison)}")
     return dataclasses.replace(result, conditions=tuple(given))
 
 
@@ -48,8 +47,9 @@ def equal(
     a, b = comparison.measured, comparison.bound
     with np.errstate(all="ignore"):
         difference = np.where(a == b, 0.0, np.abs(a - b))
-        limit = allowance + relative_slack() * np.nan_to_num(np.abs(b), posinf=0)
-        result = judge.exact(Comparison(comparison.steps, difference, limit, labels), Resolution(), "")
+        limit = allowance + judge.relative_slack() * np.nan_to_num(np.abs(b), posinf=0)
+        result = judge.allowing(Comparison(comparison.steps, difference, limit, labels), 0.0, "")
+        shares = np.where(np.isfinite(b) & (b != 0), limit / np.abs(b), 0)
         worst = int(np.argmax(np.nan_to_num(np.where(difference > limit, difference, 0))))
     reason, ratio = result.reason, None
     if result.verdict is Verdict.HOLDS:
@@ -58,6 +58,7 @@ def equal(
         place = "" if comparison.steps is None else f" at step {comparison.steps[worst]:,}"
         reason = f"{labels[0]} = {a[worst]:.7g}, but {labels[1]} = {b[worst]:.7g}{place}"
         result = dataclasses.replace(result, step=None if comparison.steps is None else int(comparison.steps[worst]))
+    result = dataclasses.replace(result, tolerance=max(float(shares.max()), judge.relative_slack()))
     return dataclasses.replace(
         result, reason=reason, ratio=ratio, final_ratio=None, conditions=tuple(given), comparison=comparison
     )
@@ -67,7 +68,7 @@ def mean_at_most(samples: ArrayLike, right: ArrayLike, labels: tuple[str, str] =
     """E X ≤ right in every case, from independent samples[draw, case], by the rule for sampled evidence."""
     values = np.asarray(samples, float)
     comparison, _ = _compare(values.mean(axis=0), right, labels, 0.0, None)
-    result = judge.mean(values, comparison, Resolution())
+    result = judge.mean(values, comparison, judge.Rounding())
     if result.verdict is not Verdict.HOLDS:
         return result
     return dataclasses.replace(

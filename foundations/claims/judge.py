@@ -1,113 +1,162 @@
-"""The only code that makes a verdict from numbers."""
+"""The only code that makes a verdict from numbers.
+
+One rule covers rounding. A value v with rounding u breaks its bound b if v − u > b, and meets it if v + u ≤ b or
+nearly so. At any other step rounding hides the answer, and the step is not judged.
+"""
 
 import dataclasses
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from foundations.claims import betting
-from foundations.claims.result import Comparison, Evidence, Result, Verdict
-from foundations.claims.rounding import Resolution, relative_slack
-from foundations.problems import Problem
+from foundations.claims import betting, counting
+from foundations.claims.result import Comparison, Evidence, Result, Verdict, spans
+from foundations.devices import epsilon, float_type
+
+MAX_TOLERANCE = 1e-3  # a step is judged only if no larger relative violation could hide in its rounding
+LOST = "rounding hides whether the bound is met"
 
 
-def exact(comparison: Comparison, resolution: Resolution, how: str, signed: bool = False) -> Result:
-    """Judges values that have no sampling error. `how` is the reason given if the bound holds."""
-    values, bound = _least(comparison.measured, resolution, signed), comparison.bound
-    shown = np.maximum(values, np.minimum(comparison.measured, 0))  # the allowance alone makes no ratio negative
-    broken, ratios = _above(values, bound), _ratios(shown, bound)
-    base = _result(Evidence.EXACT, ratios, comparison)
-    if broken.any():
-        worst = int(np.argmax(np.where(broken, np.nan_to_num(ratios, nan=np.inf), -np.inf)))
-        first = int(broken.argmax())
-        since = (
-            f"; it first fails {_place(comparison, first)}" if comparison.steps is not None and first < worst else ""
-        )
-        return _refuted(base, worst, f"{_excess(comparison, worst)}{since}")
-    if (unknown := np.isnan(values) | np.isnan(bound)).any():
-        first = int(unknown.argmax())
-        cause = (
-            "the bound is not a number" if np.isnan(bound[first]) else "the value is not a number, as after divergence"
-        )
-        return _inconclusive(base, first, cause)
-    hidden = (values == 0) & (bound > 0) & (bound < resolution.floor) & (comparison.steps is not None)
-    blind = f"; rounding hides both sides {_place(comparison, int(hidden.argmax()))}" if hidden.any() else ""
-    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=f"{how}{blind}")
+class Rounding(NamedTuple):
+    value: np.ndarray | float = 0.0  # of the measured values, at each step
+    underflow: float = 0.0  # a term of the bound this small may have become 0
 
 
-def mean(samples: np.ndarray, comparison: Comparison, resolution: Resolution, signed: bool = False) -> Result:
-    """Judges E X_t ≤ b_t from samples[seed, checkpoint]. `signed` says that X can be negative."""
-    values, bound, seeds = resolution.resolve(samples), comparison.bound, len(samples)
-    signed = signed or bool((values < 0).any())
+class _Sorted(NamedTuple):
+    """What the rule says of each value."""
+
+    least: np.ndarray  # v − u
+    broken: np.ndarray
+    judged: np.ndarray
+    unknown: np.ndarray  # it, or its bound, is not a number or has overflowed
+    tolerance: np.ndarray
+
+
+def relative_slack(steps: np.ndarray | None = None) -> np.ndarray | float:
+    """The rounding of a bound's own formula. A power such as ρᵗ has t times that of ρ."""
+    least = 1e-10 if float_type() is np.float64 else 1e-4
+    return least if steps is None else least + 8 * min(epsilon(), 1e-9) * steps
+
+
+def resolved(comparison: Comparison, rounding: Rounding, sampled: bool) -> np.ndarray:
+    """Which cases rounding lets us judge. A sampled mean may lie on either side of the true one."""
+    found = _sort(comparison.measured, comparison, rounding)
+    if not sampled:
+        return found.judged
     with np.errstate(all="ignore"):
-        base = _result(Evidence.SAMPLED, _ratios(values.mean(axis=0), bound), comparison)
-    if (bound < 0).any():
-        place = int(np.argmax(bound < 0))
+        is_sharp = rounding.value <= MAX_TOLERANCE * np.abs(comparison.bound)
+        is_far = comparison.measured + rounding.value <= comparison.bound / 2
+    return found.broken | found.unknown | is_sharp | is_far
+
+
+def exact(comparison: Comparison, rounding: Rounding, how: str) -> Result:
+    """Judges values that have no sampling error. `how` says where they came from."""
+    found = _sort(comparison.measured, comparison, rounding)
+    base = _result(Evidence.EXACT, _shown_ratios(comparison.measured, found, comparison), comparison, found)
+    if found.broken.any():
+        return _refuted_at_worst(base, comparison, found.broken, _ratios(found.least, comparison.bound))
+    if found.unknown.any():
+        return _not_a_number(base, int(found.unknown.argmax()))
+    return _holds(base, how, found.judged)
+
+
+def allowing(comparison: Comparison, allowance: np.ndarray | float, how: str) -> Result:
+    """Judges cases whose rounding is stated and not measured. Every case counts, with that much taken off."""
+    found = _sort(comparison.measured, comparison, Rounding(allowance))
+    tolerance = np.where(comparison.bound != 0, found.tolerance, 0)
+    found = found._replace(judged=~found.unknown, tolerance=tolerance)
+    base = _result(Evidence.EXACT, _shown_ratios(comparison.measured, found, comparison), comparison, found)
+    broken = found.broken | (np.isposinf(comparison.measured) & (comparison.bound < np.inf))
+    if broken.any():
+        return _refuted_at_worst(base, comparison, broken, _ratios(found.least, comparison.bound))
+    if found.unknown.any():
+        return _not_a_number(base, int(found.unknown.argmax()))
+    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=how)
+
+
+def mean(samples: np.ndarray, comparison: Comparison, rounding: Rounding, signed: bool = False) -> Result:
+    """Judges E X_t ≤ b_t from samples[seed, checkpoint]. `signed` says that X can be negative."""
+    bound, seeds = comparison.bound, len(samples)
+    found = _sort(comparison.measured, comparison, rounding)
+    with np.errstate(all="ignore"):
+        least = np.where(np.isfinite(samples), samples - rounding.value - rounding.underflow, 0)
+        most = samples + rounding.value
+    signed = signed or bool((most < 0).any())
+    judged = resolved(comparison, rounding, sampled=True)
+    found = found._replace(judged=judged, tolerance=np.full(bound.shape, betting.MARGIN))
+    base = _result(Evidence.SAMPLED, _shown_ratios(comparison.measured, found, comparison), comparison, found)
+    if np.isnan(bound).any():
+        return _not_a_number(base, int(np.isnan(bound).argmax()))
+    if (bound < -rounding.underflow).any():
+        place = int(np.argmax(bound < -rounding.underflow))
         if signed:
             return _inconclusive(base, place, "sampling cannot judge a negative bound on a quantity of either sign")
         return _refuted(base, place, f"the bound is {bound[place]:.4g} {_place(comparison, place)}, below 0")
+
     # Clipping at 0 raises a signed quantity: that may support `holds`, and never `refuted`.
-    ratios = _ratios(np.maximum(values, 0), bound) / (1 + relative_slack())
-    if (column := betting.refuting_column(ratios)) is not None:
+    slack = 1 + relative_slack(comparison.steps)
+    column = betting.refuting_column(_ratios(np.fmax(least, 0), bound) / slack)
+    if column is not None:
         if signed:
             return _inconclusive(base, column, "the positive part is over the bound, but the quantity can be negative")
         return _refuted(base, column, f"{_excess(comparison, column)} (mean of {seeds:,} seeds)")
-    if doubt := betting.doubt(ratios, np.maximum(np.abs(samples), resolution.floor)):
+    if judged.any():
+        ratios = _ratios(np.maximum(most, 0), bound) / slack
+        doubt = betting.doubt(ratios[:, judged], np.maximum(np.abs(samples), rounding.value)[:, judged])
+        if doubt:
+            return _inconclusive(base, -1 if doubt[0] < 0 else int(np.flatnonzero(judged)[doubt[0]]), doubt[1])
+    how = f"{seeds:,} seeds at {_count(int(judged.sum()), 'checkpoint')}"
+    return _holds(base, how, judged, f"Sampling cannot see a spike that comes in under 1 of {seeds:,} runs")
+
+
+def probability(samples: np.ndarray, comparison: Comparison, rounding: Rounding) -> Result:
+    """Judges P(X_t = 1) ≤ b_t from samples[seed, checkpoint] that are all 0 or 1."""
+    seeds, events = len(samples), np.count_nonzero(samples, axis=0)
+    bound = comparison.bound
+    found = _sort(comparison.measured, comparison, Rounding())
+    judged = np.broadcast_to(rounding.value < 0.5, bound.shape) | (bound >= 1)  # no repeat turned a 0 into a 1
+    found = found._replace(judged=judged, tolerance=np.full(bound.shape, betting.MARGIN))
+    base = _result(Evidence.SAMPLED, _shown_ratios(comparison.measured, found, comparison), comparison, found)
+    if np.isnan(bound).any():
+        return _not_a_number(base, int(np.isnan(bound).argmax()))
+    if (bound < 0).any():
+        place = int(np.argmax(bound < 0))
+        return _refuted(base, place, f"the bound is {bound[place]:.4g} {_place(comparison, place)}, below 0")
+    bound = np.where(judged, bound, 1.0)
+    column = counting.refuting_column(events, seeds, bound * (1 + relative_slack()))
+    if column is not None:
+        return _refuted(base, column, f"{_excess(comparison, column)} (1 on {events[column]:,} of {seeds:,} seeds)")
+    doubt = counting.doubt(events, seeds, bound)
+    if doubt:
         return _inconclusive(base, *doubt)
-    reason = f"{seeds:,} seeds at {_count(len(bound), 'checkpoint')}"
-    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
+    how = f"as a probability, from {seeds:,} seeds at {_count(int(judged.sum()), 'checkpoint')}"
+    return _holds(base, how, judged, "Sampling cannot see a value other than 0 and 1 that no run took")
 
 
-def paths(samples: np.ndarray, comparison: Comparison, resolution: Resolution, evidence: Evidence) -> Result:
+def paths(samples: np.ndarray, comparison: Comparison, rounding: Rounding, evidence: Evidence) -> Result:
     """Judges X_t ≤ b_t on every path. One path refutes it."""
-    values, bound = _least(samples, resolution), comparison.bound
-    broken, ratios = _above(values, bound), _ratios(values, bound)
-    base = _result(evidence, np.fmax.reduce(ratios, axis=0), comparison)
+    each = _sort(samples, comparison, rounding)
+    broken = each.broken.any(axis=0)
+    judged = broken | each.judged.all(axis=0)
+    found = _Sorted(np.fmax.reduce(each.least), broken, judged, each.unknown.any(axis=0), each.tolerance.max(axis=0))
+    base = _result(evidence, _shown_ratios(comparison.measured, found, comparison), comparison, found)
     if broken.any():
-        sizes = np.where(broken, np.nan_to_num(ratios, nan=np.inf), -np.inf)
+        sizes = np.where(each.broken, np.nan_to_num(_ratios(each.least, comparison.bound), nan=np.inf), -np.inf)
         path, column = (int(i) for i in np.unravel_index(sizes.argmax(), sizes.shape))
         run = "seed" if evidence is Evidence.SAMPLED else "enumerated path"
         excess = _excess(dataclasses.replace(comparison, measured=samples[path]), column)
-        reason = f"{excess}, on {run} {path}; {broken.any(axis=1).sum():,} of {len(samples):,} runs break it"
+        reason = f"{excess}, on {run} {path}; {each.broken.any(axis=1).sum():,} of {len(samples):,} runs break it"
         return dataclasses.replace(_refuted(base, column, reason), seed=path)
-    if (unknown := (np.isnan(values) | np.isnan(bound)).any(axis=0)).any():
-        return _inconclusive(base, int(unknown.argmax()), "a run or the bound is not a number")
-    reason = f"all {len(samples):,} paths at {_count(len(bound), 'checkpoint')}"
-    if evidence is Evidence.SAMPLED:
-        rare = 1 - betting.ALPHA ** (1 / len(samples))
-        if rare > betting.MARGIN:
-            return _inconclusive(base, -1, f"no run breaks it, but {len(samples)} seeds are too few; it takes 66")
-        reason = f"{len(samples):,} seeds at {_count(len(bound), 'checkpoint')}; under {rare:.2%} of paths can break it"
-    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
-
-
-def despite_doubt(
-    verdict_at: Callable[[Resolution], Result], forgiven: Resolution, doubted: Resolution, float32: bool
-) -> Result:
-    """An excess that rounding may or may not explain neither refutes the bound nor lets it hold."""
-    result = verdict_at(forgiven)
-    if result.verdict is not Verdict.REFUTED:
-        return result
-    if (lenient := verdict_at(doubted)).verdict is Verdict.REFUTED:
-        return lenient
-    cause = (
-        "the optimizer computes in float32; name its step counter `count`, and build its constants with NumPy"
-        if float32
-        else "the problem is ill-conditioned; try one with a smaller L/m"
-    )
-    reason = f"{result.reason}, but rounding could explain that, since {cause}"
-    return dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason, step=None, seed=None)
-
-
-def despite_solver(result: Result, resolution: Resolution, problem: Problem) -> Result:
-    """Where x* is known only roughly, a bound holds only if it does so with the doubt counted against it."""
-    rough, comparison = problem.uncertainty > 1e-5 * (problem.constants.radius or 1.0), result.comparison
-    if result.verdict is not Verdict.HOLDS or not rough or comparison is None:
-        return result
-    if not _above(resolution.most(comparison.measured), comparison.bound).any():
-        return result
-    reason = f"x* is known only to within {problem.uncertainty:.2g}, which could hide a violation; declare `minimizer`"
-    return dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
+    if found.unknown.any():
+        return _not_a_number(base, int(found.unknown.argmax()))
+    where = _count(int(judged.sum()), "checkpoint")
+    if evidence is not Evidence.SAMPLED:
+        return _holds(base, f"all {len(samples):,} paths at {where}", judged)
+    rare = 1 - betting.ALPHA ** (1 / len(samples))
+    if rare > betting.MARGIN:
+        return _inconclusive(base, -1, f"no run breaks it, but {len(samples)} seeds are too few; it takes 66")
+    unseen = f"Sampling cannot see rare paths, so up to {rare:.2%} of them may break it"
+    return _holds(base, f"{len(samples):,} seeds at {where}", judged, unseen)
 
 
 def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | None, searched: bool) -> Result:
@@ -116,36 +165,43 @@ def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | 
     `on_worst` is the ordinary check on the worst function found. After a search, the values are lower bounds.
     """
     values, bound = comparison.measured, comparison.bound
-    base = _result(Evidence.WORST_CASE, _ratios(np.where(np.isinf(values), np.nan, values), bound), comparison)
+    with np.errstate(all="ignore"):
+        found = _sort(values, comparison, Rounding(values * accuracy))
+    found = found._replace(judged=found.judged & (not searched))
+    base = _result(Evidence.WORST_CASE, _ratios(np.where(np.isinf(values), np.nan, values), bound), comparison, found)
     if on_worst and on_worst.verdict is Verdict.REFUTED:
         ratio = max(base.ratio or 0.0, on_worst.ratio) if on_worst.ratio else None
         return dataclasses.replace(
-            base, verdict=Verdict.REFUTED, reason=on_worst.reason, step=on_worst.step, ratio=ratio
+            on_worst, evidence=Evidence.WORST_CASE, ratio=ratio, comparison=comparison, rate=None
         )
     if searched:
         return _inconclusive(
             base, -1, "the method is not linear, and a search found no counterexample; that proves nothing"
         )
-    if (unknown := ~np.isfinite(values) | np.isnan(bound)).any():
-        return _inconclusive(base, int(unknown.argmax()), "the worst case is unresolved; fewer steps may resolve it")
-    if (over := _above(values * (1 - accuracy), bound)).any():
-        return _inconclusive(
-            base, int(over.argmax()), "the solver is over the bound, but no replay shows that beyond rounding"
-        )
+    if not np.isfinite(values).all() or found.unknown.any():
+        first = int(np.argmax(~np.isfinite(values) | found.unknown))
+        return _inconclusive(base, first, "the worst case is unresolved; fewer steps may resolve it")
+    if found.broken.any():
+        reason = "the solver is over the bound, but no replay shows that beyond rounding"
+        return _inconclusive(base, int(found.broken.argmax()), reason)
     steps = comparison.steps if comparison.steps is not None else np.zeros(1, int)
     span = f"{'up to' if steps[0] == 1 else 'at'} {_count(int(steps[-1]), 'step')}"
     reason = f"holds for this class {span}, to solver accuracy; the worst case reaches {base.ratio:.6g} of the bound"
-    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=reason)
+    return _holds(base, reason, found.judged)
 
 
-def _least(values: np.ndarray, resolution: Resolution, signed: bool = False) -> np.ndarray:
-    """A quantity that is clearly negative somewhere has no floor at 0."""
-    return resolution.resolve(values, signed or bool((resolution.resolve(values) < 0).any()))
-
-
-def _above(values: np.ndarray, bound: np.ndarray) -> np.ndarray:
+def _sort(values: np.ndarray, comparison: Comparison, rounding: Rounding) -> _Sorted:
+    bound = comparison.bound
     with np.errstate(all="ignore"):
-        return values > bound * (1 + relative_slack() * np.sign(bound))
+        size = np.nan_to_num(np.abs(bound), posinf=0)
+        slack = relative_slack(comparison.steps)
+        unknown = np.isnan(values) | np.isnan(bound) | (np.isposinf(values) & (bound < np.inf))
+        least = np.where(np.isposinf(values), np.inf, values - rounding.value)
+        broken = np.isfinite(values) & (least - rounding.underflow > bound + slack * size)
+        excess = values + rounding.value - bound
+        is_clear = (values + rounding.value <= bound) & (values + rounding.value < np.inf)
+        hidden = np.where(is_clear, 0, np.nan_to_num(excess / size, nan=np.inf, posinf=np.inf))
+    return _Sorted(least, broken, broken | (hidden <= MAX_TOLERANCE + slack), unknown, hidden + slack)
 
 
 def _ratios(values: np.ndarray, bound: np.ndarray) -> np.ndarray:
@@ -154,22 +210,58 @@ def _ratios(values: np.ndarray, bound: np.ndarray) -> np.ndarray:
         return np.where(bound < 0, np.nan, np.where((values <= 0) & (bound == 0), 0.0, values / np.abs(bound)))
 
 
-def _result(evidence: Evidence, ratios: np.ndarray, comparison: Comparison) -> Result:
-    top, last = float(np.fmax.reduce(ratios)), float(ratios[-1])
+def _shown_ratios(values: np.ndarray, found: _Sorted, comparison: Comparison) -> np.ndarray:
+    """The ratios at the judged steps, less their rounding, which alone makes none of them negative."""
+    shown = np.fmax(found.least, np.minimum(values, 0))
+    return np.where(found.judged, _ratios(shown, comparison.bound), np.nan)
+
+
+def _result(evidence: Evidence, ratios: np.ndarray, comparison: Comparison, found: _Sorted) -> Result:
+    judged = found.judged & ~found.unknown
+    top = float(np.fmax.reduce(ratios))
+    last = float(ratios[judged][-1]) if judged.any() else np.nan
+    met = judged & ~found.broken
     return Result(
         Verdict.INCONCLUSIVE,
         evidence,
         "",
         ratio=None if np.isnan(top) else top,
         final_ratio=None if np.isnan(last) or comparison.steps is None else last,
+        judged=np.zeros(0, int) if comparison.steps is None else comparison.steps[judged],
+        tolerance=float(np.max(found.tolerance[met], initial=relative_slack())) if judged.any() else None,
         comparison=comparison,
     )
+
+
+def _holds(base: Result, how: str, judged: np.ndarray, unseen: str = "") -> Result:
+    """`holds` at the judged steps, if there are any. `unseen` is a sentence on what the evidence cannot show."""
+    if not judged.any():
+        return dataclasses.replace(base, reason=f"{LOST}, so nothing is judged; it needs a bound well above rounding")
+    steps = base.comparison.steps if base.comparison else None
+    lost = ""
+    if not judged.all():
+        lost = f"; {LOST} in {(~judged).sum():,} cases" if steps is None else f"; {LOST} at {spans(steps[~judged])}"
+    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=f"{how}{lost}" + (f". {unseen}" if unseen else ""))
+
+
+def _refuted_at_worst(base: Result, comparison: Comparison, broken: np.ndarray, ratios: np.ndarray) -> Result:
+    worst = int(np.argmax(np.where(broken, np.nan_to_num(ratios, nan=np.inf), -np.inf)))
+    first = int(broken.argmax())
+    since = f"; it first fails {_place(comparison, first)}" if comparison.steps is not None and first < worst else ""
+    return _refuted(base, worst, f"{_excess(comparison, worst)}{since}")
 
 
 def _refuted(base: Result, index: int, reason: str) -> Result:
     steps = base.comparison.steps if base.comparison else None
     step = None if steps is None else int(steps[index])
-    return dataclasses.replace(base, verdict=Verdict.REFUTED, reason=reason, step=step)
+    judged = base.judged if step is None else np.union1d(base.judged, step)
+    return dataclasses.replace(base, verdict=Verdict.REFUTED, reason=reason, step=step, judged=judged, case=index)
+
+
+def _not_a_number(base: Result, index: int) -> Result:
+    if base.comparison and np.isnan(base.comparison.bound[index]):
+        return _inconclusive(base, index, "the bound is not a number")
+    return _inconclusive(base, index, "a value has overflowed or is not a number; fewer steps may settle it")
 
 
 def _inconclusive(base: Result, index: int, reason: str) -> Result:
@@ -191,4 +283,4 @@ def _place(comparison: Comparison, index: int) -> str:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -5,166 +5,240 @@ from the start and from random points, and those that a search for the worst one
 """
 
 import dataclasses
-import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import measures, optim, problems, trees
-from foundations.claims import judge, rounding
-from foundations.claims.result import Comparison, Result, Verdict
-from foundations.devices import precise
-from foundations.ensemble import simulate, simulation, stepping
+from foundations import measures, optim, trees
+from foundations.claims import judge, rounding, states
+from foundations.claims.preparing import Prepared, may_be_negative, step_factors, weighed
+from foundations.claims.result import Comparison, Condition, Result, Verdict
+from foundations.ensemble import disturbing, engine, stepping
+from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
-from foundations.measures import Quantity, Snapshot
+from foundations.ensemble.simulation import Progress
+from foundations.measures import Snapshot
 from foundations.problems import Problem, solvers
 
 MAX_OUTCOMES = 2**16
 BUDGET = 2**32  # arithmetic for one state
 MAX_STARTS = 24
-MAX_DENSE = 1000  # steps of the first run that are all tested
+REPEAT_BUDGET = 2**24  # arithmetic for the states that are repeated
+REPEATED_OUTCOMES = 2
 
 
 class Setting(NamedTuple):
-    optimizer: Any
-    quantity: Quantity
+    prepared: Prepared
+    problem: Problem
+    method: Method
     sampler: Sampler | None
-    progress: simulation.Progress = None
-    float32: bool = False
+    progress: Progress
+
+
+class Outcomes(NamedTuple):
+    """The equally likely ways in which one step can go."""
+
+    draws: Any
+    keys: Any  # as key data, for the optimizer's own noise
 
 
 def check_one_step(
-    setting: Setting, problem: Problem, contraction: float, offset: float, steps: int, seeds: int, root_seed: int
-) -> Result:
-    optimizer, quantity, sampler, _, float32 = setting
+    setting: Setting, steps: int, seeds: int, root_seed: int, may_be_exact: bool
+) -> tuple[Result, np.ndarray]:
+    """The verdict, and the flattened point of the state that decided it."""
+    prepared, problem, method, sampler, progress = setting
+    quantity = prepared.claim.quantity
+    contraction, offset = step_factors(prepared.claim, prepared.constants)
     cost = problem.dimension * (1 if quantity is measures.squared_distance else problem.size or 1)
-    outcomes = math.exp(min(sampler.log_paths(1), 50)) if sampler else 1
-    exact = outcomes <= min(MAX_OUTCOMES + 0.5, BUDGET / cost) and not stepping.is_random(optimizer, problem.start)
-    keys = jax.random.split(jax.random.key(root_seed), 1 if exact else seeds)
-    draws = None
-    if sampler and exact:
-        draws = sampler.outcomes()[:, 0]
-        keys = jnp.repeat(keys, len(draws))
-    elif sampler:
-        draws = jax.jit(jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1))[0]))(keys)
-    options = draws, jax.random.key_data(keys)
+    count = math.exp(min(sampler.log_paths(1), 50)) if sampler else 1
+    can_be_listed = count <= min(MAX_OUTCOMES + 0.5, BUDGET / cost) and (may_be_exact or count == 1)
+    is_exact = can_be_listed and not method.keeps_key
+    outcomes = _outcomes(sampler, None if is_exact else seeds, root_seed)
 
-    errors = rounding.errors_of(problem, 1, float32)
-    setting = setting._replace(quantity=rounding.with_error(quantity, problem, errors))
+    work = cost * len(outcomes.keys)
+    affordable = 16 * BUDGET // work
+    starts = states.starts(problem, root_seed, int(np.clip(affordable // 8, 3, MAX_STARTS)))
+    dense = max(min(affordable, 1000), 2**24 // max(work, 16))
+    tested = states.visited(problem, method, sampler, starts, steps, dense, root_seed, progress)
+    if is_exact:
+        points = _worst_points(setting, outcomes, contraction, offset, starts, affordable)
+        tested = states.joined(tested, states.fresh(problem, method, points))
 
-    def both_sides(given: tuple, snapshot: Snapshot) -> tuple:
-        return _before_and_after(setting, given[0], snapshot, *given[1])
+    given = jax.device_put((method, problem, outcomes))
+    before, after = _in_chunks(lambda part: _both_sides(*given, part), tested, method, min(work, 64 * cost))
+    kept = np.isfinite(before) if np.isfinite(before).any() else np.ones(len(before), bool)  # an overflow is no state
+    tested, before, after = states.chosen(tested, kept), before[kept], after[kept].T
+    with np.errstate(all="ignore"):
+        bound, measured = contraction * before + offset, (after / len(after)).sum(axis=0)
+        errors = _rounding(setting, outcomes, tested, before, measured / bound, contraction, cost)
 
-    affordable = 16 * BUDGET // (cost * len(keys))
-    starts = _starts(problem, root_seed, int(np.clip(affordable // 8, 3, MAX_STARTS)))
-    given, evaluate = jax.device_put((problem, options)), precise(both_sides)
-    visited = _visited(setting, problem, starts, steps, min(affordable, MAX_DENSE), root_seed)
-    sides = [evaluate(given, snapshot) for snapshot in visited]
-    if exact:
-        fresh, floor = (
-            functools.partial(_fresh, optimizer, problem),
-            rounding.resolution(quantity, problem, errors).floor,
-        )
+    comparison = Comparison(None, measured, bound, (f"E[{measures.label(quantity)} after one step]", "ρ·V + c"))
+    allowed = weighed(quantity, method, comparison, errors, start=1.0)
+    how = f"the exact mean over {len(after):,} draws" if is_exact else f"{seeds:,} draws"
+    if is_exact:
+        result = judge.exact(comparison, allowed, how)
+    else:
+        result = judge.mean(after, comparison, allowed, may_be_negative(quantity, problem))
+    is_judged = judge.resolved(comparison, allowed, sampled=not is_exact)
 
-        def excess(given: tuple, flat: jax.Array) -> jax.Array:
-            (before, error), (after, _) = both_sides(given, fresh(flat))
-            return -after.mean() / (contraction * before + offset + 1e6 * (floor + jax.lax.stop_gradient(error)))
-
-        sides += [evaluate(given, fresh(point)) for point in _worst_points(excess, given, starts)]
-
-    sides = [side for side in sides if np.isfinite(side[0][0])] or sides  # a run that has overflowed is at no state
-    (before, before_error), (after, after_error) = jax.tree.map(lambda *parts: np.stack(parts, axis=-1), *sides)
-    bound = contraction * rounding.resolution(quantity, problem, errors, before_error).most(before) + offset
-    resolution = rounding.resolution(quantity, problem, errors, after_error.mean(axis=0) if exact else after_error)
-    resolution, doubted = rounding.after_step(resolution, before, after.mean(axis=0), errors)
-    label = measures.label(quantity)
-    comparison = Comparison(None, after.mean(axis=0), bound, (f"E[{label} after one step]", "ρ·V + c"))
-
-    def verdict_at(allowed: rounding.Resolution) -> Result:
-        if exact:
-            return judge.exact(comparison, allowed, f"the exact mean over {len(keys):,} draws", not problem.optimal)
-        return judge.mean(after, comparison, allowed, signed=not problem.optimal)
-
-    result = judge.despite_doubt(verdict_at, resolution, doubted, float32)
-    result = judge.despite_solver(result, resolution, problem)
+    reason, place = result.reason, result.case or 0
     if result.verdict is Verdict.HOLDS:
-        how = result.reason if exact else f"{seeds:,} draws"
-        return dataclasses.replace(result, reason=f"{how}, at each of {len(before):,} states")
-    if result.verdict is Verdict.REFUTED:
-        return dataclasses.replace(result, reason=f"{result.reason}, at one of {len(before):,} states tested")
-    return result
+        reason = f"{how}, at each of {is_judged.sum():,} states"
+        if not is_judged.all():
+            reason += f"; {judge.LOST} at {(~is_judged).sum():,} more"
+        if not is_exact:
+            reason += f". Sampling cannot see a spike that comes in under 1 of {seeds:,} draws"
+    elif result.verdict is Verdict.REFUTED:
+        reason = f"{reason}, at one of {len(before):,} states tested"
+    with np.errstate(all="ignore"):
+        vacuous = bool(np.all(before <= bound + judge.relative_slack() * np.abs(bound)))
+    result = dataclasses.replace(
+        result,
+        reason=reason,
+        judged=np.unique(tested.step[is_judged]) + 1,
+        vacuous=vacuous,
+        conditions=(Condition(f"ρ = {contraction:.10g}, c = {offset:.4g}", True),),
+    )
+    return result, trees.flatten(states.chosen(tested, place).params)
 
 
-def _before_and_after(setting: Setting, problem: Problem, snapshot: Snapshot, draws: Any, keys: jax.Array) -> tuple:
-    """V at a state, and V after each possible step from it, each with its error."""
+def _outcomes(sampler: Sampler | None, seeds: int | None, root_seed: int) -> Outcomes:
+    """Every outcome, or `seeds` random ones."""
+    if seeds is None:
+        draws = sampler.outcomes()[:, 0] if sampler else None
+        shape = jax.eval_shape(jax.random.key_data, jax.eval_shape(jax.random.key, 0)).shape
+        return Outcomes(draws, np.zeros((1 if draws is None else len(draws), *shape), np.uint32))
+    keys = jax.random.split(jax.random.key(root_seed), seeds)
+    draws = jax.jit(jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1))[0]))(keys) if sampler else None
+    return Outcomes(draws, jax.random.key_data(keys))
+
+
+def _sides(method: Method, problem: Problem, seen: Problem, outcomes: Outcomes, snapshot: Snapshot) -> tuple:
+    """V at a state, and V after each possible step from it. V is measured on the problem `seen`."""
+    snapshot = states.with_keys(snapshot, jax.eval_shape(method.init, problem.start, {}))
     so_far = optim.averaging.AverageState(snapshot.step, 1.0 * snapshot.step, snapshot.average)
-    average = optim.average().update(None, so_far, snapshot.params)[1].average
+    run = engine.Run(snapshot.params, snapshot.state, so_far if method.averages else None)
 
-    def after(outcome: tuple) -> jax.Array:
-        state = stepping.reseeded(snapshot.state, jax.random.wrap_key_data(outcome[1]))
-        params, state = stepping.step(setting.optimizer, stepping.Batch(problem, outcome[0]), snapshot.params, state)
-        return setting.quantity(problem, Snapshot(params, average, state, snapshot.step + 1))
+    def after(outcome: Outcomes) -> jax.Array:
+        state = stepping.reseeded(run.state, jax.random.wrap_key_data(outcome.keys))
+        moved = engine.next_run(method, stepping.Batch(problem, outcome.draws), run._replace(state=state), {})
+        return engine.measures_of(method, seen, moved, snapshot.step + 1)["value"]
 
-    return setting.quantity(problem, snapshot), jax.lax.map(jax.checkpoint(after), (draws, keys), batch_size=64)
-
-
-def _starts(problem: Problem, root_seed: int, count: int) -> np.ndarray:
-    """The start, the minimiser, and random points from a thousandth to a hundred times as far from it."""
-    start = trees.flatten(problem.start)
-    center = start if problem.minimizer is None else trees.flatten(problem.minimizer)
-    directions = np.random.default_rng(root_seed).normal(size=(count - 2, len(start))) / len(start) ** 0.5
-    reach = (problem.constants.radius or 1.0) * np.geomspace(100, 1e-3, count - 2)
-    return np.vstack([start, center, center + reach[:, None] * directions])
+    before = engine.measures_of(method, seen, run, snapshot.step)["value"]
+    if len(outcomes.keys) <= 64:
+        return before, jax.vmap(after)(outcomes)
+    return before, jax.lax.map(jax.checkpoint(after), outcomes, batch_size=64)
 
 
-def _visited(setting: Setting, problem: Problem, starts: np.ndarray, steps: int, dense: int, root_seed: int) -> Any:
-    """Some states of one run from each start; from the first, all of the first `dense`, if they fit in memory."""
-    optimizer, _, sampler, progress, _ = setting
-    shapes = jax.tree.leaves(stepping.state_shapes(optimizer, problem.start))
-    dense = min(dense, steps, 2**24 // (problem.dimension + sum(leaf.size for leaf in shapes)))
-    sparse = np.append(0, simulation.checkpoint_steps(steps, 7))
-    key_places = [stepping.is_key(leaf) for leaf in shapes]
+@jax.jit
+def _both_sides(method: Method, problem: Problem, outcomes: Outcomes, snapshots: Snapshot) -> tuple:
+    return jax.vmap(lambda snapshot: _sides(method, problem, problem, outcomes, snapshot))(snapshots)
 
-    def convert(function: Any, snapshot: Snapshot) -> Snapshot:  # keys cannot leave as NumPy, but their data can
-        leaves, structure = jax.tree.flatten(snapshot.state)
-        changed = [function(leaf) if is_key else leaf for leaf, is_key in zip(leaves, key_places, strict=True)]
-        return snapshot._replace(state=jax.tree.unflatten(structure, changed))
 
-    def record(problem: Problem, snapshot: Snapshot) -> Snapshot:
-        return convert(jax.random.key_data, snapshot)
+@jax.jit
+def _disturbed_sides(method: Method, problem: Problem, outcomes: Outcomes, doubt: Any, snapshots: Snapshot) -> tuple:
+    """Both sides as [states, salts, …], with the plain ones first."""
 
-    for number, start in enumerate(starts):
-        checkpoints = sparse if number else np.union1d(sparse, np.arange(dense))
-        trace = simulate(
-            problems.with_start(problem, trees.unflatten(start, problem.start)),
-            optimizer,
-            steps=steps,
-            root_seed=(root_seed + number) % 2**31,
-            batch_size=sampler.batch_size if sampler else None,
-            sampling=sampler.scheme if sampler else "replacement",
-            measure=record,
-            checkpoints=checkpoints,
-            progress=(lambda part, done=number: progress((done + part) / len(starts))) if progress else None,  # type: ignore[misc]
+    def with_salt(snapshot: Snapshot, salt: jax.Array) -> tuple:
+        seen = disturbing.doubted(problem, doubt, salt)
+        return disturbing.disturbed(_sides, salt)(method, problem, seen, outcomes, snapshot)
+
+    salts = jnp.append(0, disturbing.salts())
+    return jax.vmap(lambda snapshot: jax.vmap(lambda salt: with_salt(snapshot, salt))(salts))(snapshots)
+
+
+def _in_chunks(function: Callable[[Snapshot], tuple], snapshots: Snapshot, method: Method, size: int) -> tuple:
+    """`function` of all the states, in chunks of one shape. `size` is how many numbers it holds for each."""
+    count = len(snapshots.step)
+    width = int(np.clip(2**22 // (size + 64 * method.state_size), 1, 128))
+    chunks = (np.minimum(np.arange(first, first + width), count - 1) for first in range(0, count, width))
+    parts = [jax.device_get(function(states.chosen(snapshots, chunk))) for chunk in chunks]
+    return tuple(np.concatenate(side).astype(float)[:count] for side in zip(*parts, strict=True))
+
+
+def _rounding(
+    setting: Setting,
+    outcomes: Outcomes,
+    tested: Snapshot,
+    before: np.ndarray,
+    ratios: np.ndarray,
+    contraction: float,
+    cost: int,
+) -> np.ndarray:
+    """The rounding of V⁺ − ρ·V at each state.
+
+    If not all can be repeated, those nearest to a violation are, and others spread over the sizes of V. A state that
+    is not repeated gets a cautious multiple of the rounding at the next larger V.
+    """
+    _, problem, method, _, _ = setting
+    order, count = np.argsort(np.abs(before)), max(REPEAT_BUDGET // cost, 32)
+    spread = order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
+    repeated = np.union1d(spread, np.argsort(-np.nan_to_num(ratios))[:16])
+    few = np.unique(np.linspace(0, len(outcomes.keys) - 1, REPEATED_OUTCOMES).astype(int))
+    given = method, problem, jax.tree.map(lambda a: np.asarray(a)[few], outcomes), disturbing.doubt_of(problem)
+    first, second = _in_chunks(
+        lambda part: _disturbed_sides(*given, part), states.chosen(tested, repeated), method, 18 * cost
+    )
+    first, second = first.T[None], second.transpose(2, 1, 0)
+    measured = rounding.rounding_of(second[:, 0], second[:, 1:])
+    if contraction:
+        measured = measured + abs(contraction) * rounding.rounding_of(first[:, 0], first[:, 1:])
+
+    by_size = np.argsort(np.abs(before[repeated]))
+    above = np.searchsorted(np.abs(before[repeated])[by_size], np.abs(before)).clip(max=len(repeated) - 1)
+    errors = rounding.CAUTION * measured[by_size][above]
+    errors[repeated] = measured
+    return errors
+
+
+@jax.jit
+def _sides_and_slopes(method: Method, problem: Problem, outcomes: Outcomes, flat: jax.Array) -> tuple:
+    """(V, E V⁺) for an optimizer that begins at a flattened point, and the gradients of both."""
+
+    def sides(flat: jax.Array) -> jax.Array:
+        x = trees.unflatten(flat, problem.start)
+        before, after = _sides(
+            method, problem, problem, outcomes, Snapshot(x, x, method.init(x, {}), jnp.zeros((), int))
         )
-        for i in range(len(checkpoints)):
-            yield convert(jax.random.wrap_key_data, jax.tree.map(lambda a, i=i: a[0, i], trace["value"]))
+        return jnp.stack([before, after.mean()])
+
+    values, pull_back = jax.vjp(sides, flat)
+    return values, jax.vmap(pull_back)(jnp.eye(2))[0]
 
 
-def _fresh(optimizer: Any, problem: Problem, flat: Any) -> Snapshot:
-    x = trees.unflatten(flat, problem.start)
-    return Snapshot(x, x, stepping.initial_state(optimizer, x), jnp.zeros((), int))
+def _worst_points(
+    setting: Setting, outcomes: Outcomes, contraction: float, offset: float, starts: np.ndarray, affordable: int
+) -> np.ndarray:
+    """Random points rarely face the worst direction, so it is sought in two ways.
 
+    The top eigenvector of the Hessian of E V⁺ − ρ·V finds it on a quadratic. Elsewhere E V⁺/(ρ·V + c) is climbed.
+    """
+    given = jax.device_put((setting.method, setting.problem, outcomes))
+    center, reach = starts[1], setting.problem.constants.radius or 1.0
 
-def _worst_points(loss: Any, given: tuple, starts: np.ndarray) -> list[np.ndarray]:
-    """Random points rarely face the worst direction, so climb toward it from three of them."""
-    value_and_gradient = precise(jax.value_and_grad(loss, argnums=1))
+    def sides(flat: np.ndarray) -> Any:
+        return [np.asarray(part, float) for part in _sides_and_slopes(*given, flat)]
+
+    def slope_of_excess(flat: np.ndarray) -> np.ndarray:
+        return np.array([-contraction, 1.0]) @ sides(flat)[1]
+
+    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        (before, after), slopes = sides(center + reach * scaled)
+        bound = contraction * before + offset + floor
+        return -after / bound, reach * (after / bound * contraction * slopes[0] - slopes[1]) / bound
+
     try:
-        return [
-            solvers.descend(functools.partial(value_and_gradient, given), x, 60)
-            for x in starts[[0, 2, len(starts) // 2]]
-        ]
+        floor = 1e-12 * abs(sides(starts[0])[0][0]) + np.finfo(float).tiny
     except (ValueError, NotImplementedError):  # a loop in the optimizer cannot be differentiated
-        return []
+        return starts[:1]
+    with np.errstate(all="ignore"):
+        at_center = np.nan_to_num(slope_of_excess(center))
+        limit = int(np.clip(affordable, 2, 300))
+        _, vectors = solvers.eigenpairs(lambda v: slope_of_excess(center + reach * v) - at_center, len(center), limit)
+        climbed = [solvers.descend(loss, (x - center) / reach, 60) for x in starts[[0, 2, len(starts) // 2]]]
+    along = np.outer([-1e3, -1, -1e-3, 1e-3, 1, 1e3], vectors[-1])
+    return center + reach * np.vstack([along, *climbed])

@@ -44,23 +44,37 @@ def check_class(
         prepared = prepare(claim, member, steps, enforce=True)
         if isinstance(prepared, Result):
             return prepared
-        read = reading.values_read(prepared.constants)
-        if others := [name for name in read if name not in CLASS_CONSTANTS]:
-            return not_applicable(f"the claim reads {others[0]}, but a class fixes only {', '.join(CLASS_CONSTANTS)}")
         if claim.at == "last" and steps > MAX_STEPS:
             reason = f"the claim is about step {steps:,}, and worst cases reach step {MAX_STEPS}; ask for fewer steps"
             return Result(Verdict.INCONCLUSIVE, Evidence.NONE, reason)
         last = steps if claim.at == "last" else min(steps, horizon, MAX_STEPS)
-        sizes = c.smoothness, read.get("strong_convexity", 0.0), c.radius or 1.0
+        numbers = np.arange(1 if claim.at == "every" else last, last + 1)
         try:
-            question = Question(prepared.optimizer, quantity_named(claim.quantity), last, *sizes, prepared.weights)
+            quantity = quantity_named(claim.quantity)
+            question = Question(
+                prepared.optimizer, quantity, last, c.smoothness, 0.0, c.radius or 1.0, prepared.weights
+            )
             coefficients = probe(question)
-        except InputError as error:
+        except (InputError, reading.Unavailable) as error:
             return not_applicable(str(error))
+        try:
+            bound = bound_at(claim, prepared.constants, numbers)
+        except reading.Unavailable as reason:
+            return not_applicable(str(reason))
+
+        # Only now has every function of the claim been read, and with them the constants that name its class.
+        read = reading.values_read(prepared.constants)
+        others = [name for name in read if name not in CLASS_CONSTANTS]
+        if others:
+            return not_applicable(f"the claim reads {others[0]}, but a class fixes only {', '.join(CLASS_CONSTANTS)}")
+        question = dataclasses.replace(question, strong_convexity=read.get("strong_convexity", 0.0))
 
         # The counterexample is judged like any other problem, with the method and weights made for the full run.
         fixed = dataclasses.replace(
-            claim, method=lambda c, steps: prepared.optimizer, weights=lambda c, steps: prepared.weights
+            claim,
+            method=lambda c, steps: prepared.optimizer,
+            bound=lambda c, t: bound[t.astype(int) - numbers[0]],
+            weights=lambda c, steps: prepared.weights,
         )
         if coefficients is None and claim.at == "last" and last > searching.MAX_STEPS:
             reason = f"the method is not linear, and the search reaches step {searching.MAX_STEPS}; ask for fewer steps"
@@ -69,8 +83,10 @@ def check_class(
             result = _search(fixed, prepared.constants, question, progress)
         else:
             result = _solve(fixed, prepared.constants, question, coefficients, progress)
-    stated = f"L = {sizes[0]:.6g}, m = {sizes[1]:.6g}, R = {sizes[2]:.6g}, horizon {last}"
-    return dataclasses.replace(result, conditions=(Condition(stated, True),))
+    sizes = f"L = {question.smoothness:.6g}, m = {question.strong_convexity:.6g}, R = {question.radius:.6g}"
+    idle = question.unit / 2 if quantity.kind == "gap" else question.unit  # the worst value at the start
+    vacuous = bool(np.all(idle <= bound * (1 + judge.relative_slack())))
+    return dataclasses.replace(result, conditions=(Condition(f"{sizes}, horizon {last}", True),), vacuous=vacuous)
 
 
 def class_name(result: Result) -> str:

@@ -1,28 +1,37 @@
-"""Gives a claim its problem's constants, and tests its hypotheses."""
+"""Gives a claim its problem's constants, tests its hypotheses, and reads its functions."""
 
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from foundations import measures
-from foundations.claims import hypotheses, reading
+from foundations.claims import hypotheses, judge, reading
 from foundations.claims.claim import Claim, StepClaim
 from foundations.claims.combining import not_applicable
-from foundations.claims.result import Condition, Result
-from foundations.ensemble import stepping, structure
+from foundations.claims.result import Comparison, Condition, Result
+from foundations.devices import float_type
+from foundations.ensemble import structure
+from foundations.ensemble.method import Method, freeze_method
+from foundations.ensemble.sampling import Sampler
 from foundations.errors import InputError, require_count
+from foundations.measures import Quantity, Snapshot
 from foundations.problems import Problem
 
 
 class Prepared(NamedTuple):
-    """A claim on a problem whose constants it has read."""
+    """A claim on a problem whose hypotheses it meets."""
 
     claim: Any
     optimizer: Any
     weights: Any
-    constants: Any
-    conditions: tuple[Condition, ...]
-    float32: bool  # whether the optimizer uses any
+    constants: Any  # it notes each that is read, and raises `Unavailable` for one that is unknown
+    assumed: tuple[Condition, ...]
+
+    def conditions(self) -> tuple[Condition, ...]:
+        """The hypotheses, and the constants that the claim has read so far."""
+        return *self.assumed, *reading.as_conditions(self.constants)
 
 
 def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: bool) -> Prepared | Result:
@@ -32,26 +41,56 @@ def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: boo
     conditions: list[Condition] = []
     try:
         conditions += hypotheses.evaluate_all(claim.assumes, c)
-        if enforce and (failed := [condition.text for condition in conditions if not condition.met]):
+        failed = [condition.text for condition in conditions if not condition.met]
+        if enforce and failed:
             raise reading.Unavailable("; ".join(failed))
-        if reason := measures.missing(claim.quantity, problem):
+        reason = measures.missing(claim.quantity, problem)
+        if reason:
             raise reading.Unavailable(reason)
-        optimizer, weights = claim.method(c, steps), None
-        if isinstance(claim, StepClaim):
-            step_factors(claim, c)
-        else:
-            weights = claim.weights(c, steps) if claim.weights else None
-            bound_at(claim, c, np.array([steps if claim.at == "last" else 1, steps]))
-    except reading.Unavailable as reason:
-        return not_applicable(str(reason), (*conditions, *reading.as_conditions(c)))
-    stepping.state_shapes(optimizer, problem.start)
-    program = structure.read(optimizer, problem.start, problem)
-    if program.fixed_noise:
+        optimizer = claim.method(c, steps)
+        weights = claim.weights(c, steps) if isinstance(claim, Claim) and claim.weights else None
+    except reading.Unavailable as unavailable:
+        return not_applicable(str(unavailable), (*conditions, *reading.as_conditions(c)))
+    return Prepared(claim, optimizer, weights, c, tuple(conditions))
+
+
+def freeze(prepared: Prepared, problem: Problem, sampler: Sampler | None) -> Method:
+    """The claim's optimizer and quantity as they will run."""
+
+    def value(problem: Problem, snapshot: Snapshot) -> jax.Array:
+        measured = prepared.claim.quantity(problem, snapshot)
+        if isinstance(measured, dict | list | tuple) or measured is None or jnp.ndim(measured):
+            raise InputError("the quantity of a claim must be one number")
+        return jnp.asarray(measured, float)
+
+    frozen = freeze_method(prepared.optimizer, {"value": value}, prepared.weights, problem, sampler, {})
+    if structure.has_fixed_noise(frozen, prepared.optimizer, problem, sampler):
         raise InputError(
             "the optimizer draws numbers that no seed can change, or keeps its state in Python, so all runs would "
             "share one draw; keep a jax.random key, and any counter, in its state"
         )
-    return Prepared(claim, optimizer, weights, c, (*conditions, *reading.as_conditions(c)), program.float32)
+    return frozen
+
+
+def may_be_negative(quantity: Quantity, problem: Problem) -> bool:
+    """Whether it may be, even if no run shows it: a gap to a point that is not the minimiser, or a user's measure."""
+    return not problem.optimal and getattr(quantity, "kind", None) in ("gap", None)
+
+
+def weighed(
+    quantity: Quantity, method: Method, comparison: Comparison, errors: np.ndarray, start: float
+) -> judge.Rounding:
+    """The rounding to judge by. `start` is the size of the quantity at first, and so of a bound's factors.
+
+    A logarithm turns an argument that is all rounding into a small change, so it must be known to three digits.
+    """
+    is_own = getattr(quantity, "kind", None) is None
+    if is_own and "log" in method.measure.program.names():
+        with np.errstate(all="ignore"):
+            is_rough = (errors > 1e-3 * np.abs(comparison.measured)) & (comparison.measured > comparison.bound)
+        errors = np.where(is_rough, np.inf, errors)
+    scale = max(1.0, float(np.nan_to_num(abs(start), posinf=0)))
+    return judge.Rounding(errors, underflow=float(np.finfo(float_type()).tiny) * scale)
 
 
 def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:

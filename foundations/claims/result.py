@@ -44,6 +44,14 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Result:
+    """A verdict, and what it covers.
+
+    Attributes:
+        judged: the numbers of the steps that the verdict covers. Those lost in rounding are left out.
+        tolerance: the relative violation, value/bound − 1, that could have passed at those steps.
+        vacuous: whether a method that never moves would meet the bound there too; None where that has no meaning.
+    """
+
     verdict: Verdict
     evidence: Evidence
     reason: str
@@ -52,7 +60,28 @@ class Result:
     final_ratio: float | None = None  # the same at the last step
     step: int | None = None  # where a refuted bound fails
     seed: int | None = None  # the run that breaks a bound on every path
+    judged: np.ndarray = field(default_factory=lambda: np.zeros(0, int), repr=False, compare=False)
+    tolerance: float | None = None
+    vacuous: bool | None = None
+    case: int | None = field(default=None, repr=False)  # the place in `comparison` where a refuted bound fails
     rate: Rate | None = None  # how fast the measured curve falls
     conditions: tuple[Condition, ...] = ()
     counterexample: Problem | None = field(default=None, repr=False)  # from a check over a class
     comparison: Comparison | None = field(default=None, repr=False)
+
+
+def stretches(steps: np.ndarray) -> list[list[int]]:
+    """Rising step numbers, as the [first, last] of each unbroken stretch."""
+    if not len(steps):
+        return []
+    breaks = np.flatnonzero(np.diff(steps) != 1)
+    return np.column_stack([steps[np.append(0, breaks + 1)], steps[np.append(breaks, -1)]]).tolist()
+
+
+def spans(steps: np.ndarray) -> str:
+    """Rising step numbers in words, such as "steps 1 to 40"."""
+    if len(steps) == 1:
+        return f"step {steps[0]:,}"
+    if len(steps) == steps[-1] - steps[0] + 1:
+        return f"steps {steps[0]:,} to {steps[-1]:,}"
+    return f"{len(steps):,} steps from {steps[0]:,} to {steps[-1]:,}"

@@ -1,174 +1,108 @@
-"""How much of a measured value may be rounding. That part never counts against a bound.
+"""Measures how much of a value is rounding, by repeating the run with its arithmetic disturbed.
 
-A value is uncertain for two reasons. Subtracting f* leaves an absolute error. And the point itself is known only to
-a distance δ, which moves the *root* of a squared quantity by a fixed amount. Taking δ² off the square is not enough:
-the cross term 2δ‖x − x*‖ would refute an exactly tight linear rate whenever x* is not 0.
+The rounding of a value is twice the largest change that eight repeats make in it. That depends on the method, the
+problem and the measure alike, so no formula in the problem's constants could give it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
-from foundations.devices import epsilon, float_type
-from foundations.ensemble import stepping
-from foundations.errors import InputError
-from foundations.measures import Quantity, Snapshot
-from foundations.problems import Problem
+from foundations.ensemble import disturbing
 
-ROUNDINGS = 1e3  # a computed number is trusted to this many roundings of its largest part
-NUDGES = 3
-MAX_MISS = 1e-4  # the most that is ever forgiven a step, relative to where it came from
-
-
-class Resolution(NamedTuple):
-    value: Any = 0.0  # taken off the value
-    root: Any = 0.0  # then taken off its square root
-
-    def resolve(self, values: np.ndarray, signed: bool = False) -> np.ndarray:
-        """The least that each value can truly be. Unless `signed`, what is within rounding of 0 becomes 0."""
-        with np.errstate(all="ignore"):
-            root = np.sqrt(np.maximum(values - self.value, 0))
-            least = np.maximum(root - self.root, 0) ** 2
-        return np.where(values < (self.value if signed else -self.value), values - self.value, least)
-
-    def most(self, values: np.ndarray) -> np.ndarray:
-        """The most that each value can truly be."""
-        return np.where(values < -self.value, values, (np.sqrt(np.maximum(values, 0)) + self.root) ** 2) + self.value
-
-    @property
-    def floor(self) -> Any:
-        return self.value + self.root**2
-
-
-def relative_slack() -> float:
-    return 1e-10 if float_type() is np.float64 else 1e-4
-
-
-class Errors(NamedTuple):
-    """How well a problem's points and minimum are known."""
-
-    relative: float  # in each coordinate of an iterate
-    point: float  # δ
-    minimum: float
-    cancellation: float  # the most that a step can miss its target by, relative to where it came from
-
-
-def errors_of(problem: Problem, steps: int, float32: bool = False) -> Errors:
-    """`float32` says that the optimizer uses some."""
-    c, unit = problem.constants, max(ROUNDINGS, steps) * epsilon()  # each step rounds the iterate once
-    size = float(np.linalg.norm(trees.flatten(problem.start if problem.minimizer is None else problem.minimizer)))
-    if problem.minimizer is None:
-        size = max(size, 1.0)
-    elif c.variance_at_minimum and c.smoothness:  # ∇f(x*) = 0 is a sum of terms that are not
-        size += c.variance_at_minimum**0.5 / c.smoothness
-    in_minimum = ROUNDINGS * epsilon() * abs(problem.minimum or 0.0) + problem.value_error
-    condition = c.smoothness / c.strong_convexity if c.smoothness and c.strong_convexity else 1.0
-    most = 0.1 if float_type() is np.float64 else MAX_MISS
-    return Errors(
-        unit,
-        unit * size + problem.uncertainty,
-        in_minimum + problem.residual * problem.uncertainty,
-        max(min(max(ROUNDINGS, 10 * condition) * epsilon(), most), MAX_MISS * float32),
-    )
-
-
-def has_formula(quantity: Quantity, problem: Problem) -> bool:
-    """Whether it is a standard measure on a smooth problem."""
-    return getattr(quantity, "growth", None) is not None and problem.constants.smoothness is not None
-
-
-def resolution(quantity: Any, problem: Problem, errors: Errors, measured: Any = 0.0) -> Resolution:
-    """`measured` holds the errors that `with_error` recorded."""
-    underflow = float(np.finfo(float_type()).tiny) / epsilon()
-    if not has_formula(quantity, problem):
-        return Resolution(measured + underflow)
-    root = quantity.growth(problem.constants.smoothness) ** 0.5 * errors.point
-    return Resolution((quantity.needs == "minimum") * errors.minimum + underflow + measured, root)
-
-
-def with_error(quantity: Quantity, problem: Problem, errors: Errors) -> Quantity:
-    """A measure of (the quantity, its error). Without a formula, the error is how far the quantity moves, at this very
-    iterate, when the iterate, the optimizer's state and f* move by theirs."""
-    if has_formula(quantity, problem):
-        return _Standard(quantity, 0.0 if problem.constants.strong_convexity else errors.relative)
-    directions = np.random.default_rng(0).normal(size=(NUDGES, problem.dimension))
-    directions *= errors.point / np.linalg.norm(directions, axis=1, keepdims=True)
-
-    def measure(problem: Problem, s: Snapshot) -> Any:
-        value = _one_number(quantity(problem, s))
-
-        def nudged(direction: Any, sign: Any) -> Any:
-            move = trees.unflatten(direction, s.params)
-            state = jax.tree.map(lambda a: a * (1 + sign * errors.relative) if _is_float(a) else a, s.state)
-            return quantity(problem, Snapshot(trees.add(s.params, move), trees.add(s.average, move), state, s.step))
-
-        def snapped(x: Any) -> Any:
-            near = trees.squared_norm(trees.subtract(x, problem.minimizer)) <= errors.point**2
-            return jax.tree.map(lambda a, b: jnp.where(near, b, a), x, problem.minimizer)
-
-        # Half a nudge against a whole one: a count of zeros jumps at both, and that jump is not rounding.
-        signs = (-1.0) ** np.arange(NUDGES)
-        moved = jax.vmap(nudged)(np.vstack([directions, directions / 2]), np.append(signs, signs / 2)).astype(float)
-        error = 2 * jnp.abs(moved[:NUDGES] - moved[NUDGES:]).max()
-        if problem.minimizer is not None:  # a point within δ of x* may be x*, where a logarithm has no floor
-            at_minimizer = quantity(problem, s._replace(params=snapped(s.params), average=snapped(s.average)))
-            error = jnp.fmax(error, jnp.minimum(value - at_minimizer, 1e30))
-        if problem.minimum is not None:
-            error += jnp.abs(quantity(problem.replace(minimum=problem.minimum - errors.minimum), s) - value)
-        return value, jnp.nan_to_num(error, posinf=0)
-
-    return measure
+LIGHT_WORK = 2 * 10**7  # below this, running costs less than compiling a second program
+MAX_REPEATED = 16  # paths
+EARLY_SHARE = 64  # a long run is first repeated for this fraction of its steps
+CAUTION = 1e3  # its later steps are then given this many times the rounding seen
 
 
 @dataclass(frozen=True)
-class _Standard:
-    """Equal for equal quantities, so that their runs share a program.
+class Source:
+    """Equally likely paths, and two ways to compute their values at some steps, as [paths, steps]."""
 
-    Without strong convexity a run may settle far from x*, and is rounded at the size that it has there.
+    paths: int
+    plain: Callable[[np.ndarray], np.ndarray]
+    disturbed: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # takes paths' numbers and salts first
+    work: Callable[[int, np.ndarray], int]  # of that many paths
+
+    def is_light(self, steps: np.ndarray) -> bool:
+        return self.work(self.paths + len(disturbing.SALTS), steps) < LIGHT_WORK
+
+
+class Observed(NamedTuple):
+    steps: np.ndarray
+    values: np.ndarray  # [paths, steps]
+    rounding: np.ndarray  # at each step, the largest among the repeated paths
+    repeated: np.ndarray  # their numbers
+
+
+def observe(source: Source, steps: np.ndarray, is_settled: Callable[[Observed, int], bool]) -> Observed:
+    """Computes all paths, and repeats the first few.
+
+    A long run is repeated to its end only if `is_settled(observed, measured)` is false, where the rounding is
+    measured at the first `measured` steps and is a cautious guess at the others.
     """
-
-    quantity: Any
-    relative: float  # the error of a coordinate; 0 where x* is the only place to settle
-
-    def __call__(self, problem: Problem, s: Snapshot) -> Any:
-        value = _one_number(self.quantity(problem, s))
-        if not self.relative:
-            return value, 0.0
-        x, growth = self.quantity.point(s), self.quantity.growth(problem.constants.smoothness)
-        reach = 1e12 * jnp.maximum(trees.squared_norm(problem.start), 1)  # past this it has diverged, and not settled
-        root = self.relative * jnp.sqrt(growth * jnp.minimum(trees.squared_norm(x), reach))
-        error = root * (2 * jnp.sqrt(jnp.abs(value)) + root)
-        if problem.minimizer is not None:  # terms of this size cancel
-            away = jnp.minimum(
-                trees.squared_norm(trees.subtract(x, problem.minimizer)), 100 * problem.constants.radius**2
-            )
-            error += (10 + problem.dimension) * epsilon() * growth * away
-        return value, jax.lax.stop_gradient(jnp.nan_to_num(error, posinf=0))
+    if source.is_light(steps):
+        chosen = np.arange(min(source.paths, MAX_REPEATED))
+        return Observed(steps, *_together(source, steps, chosen), chosen)
+    values = source.plain(steps)
+    chosen = np.arange(np.clip(source.paths // 512, 1, MAX_REPEATED))
+    early = int(np.searchsorted(steps, max(steps[-1] // EARLY_SHARE, 16), "right"))
+    if source.paths < 512 and 1 < early < len(steps):
+        rounding = _repeat(source, steps[:early], values[:, :early], chosen)
+        guessed = Observed(steps, values, _extended(rounding, values), chosen)
+        if is_settled(guessed, early):
+            return guessed
+    return Observed(steps, values, _repeat(source, steps, values, chosen), chosen)
 
 
-def _one_number(value: Any) -> jax.Array:
-    if isinstance(value, dict | list | tuple) or value is None or jnp.ndim(value):
-        raise InputError("the quantity of a claim must be one number")
-    return jnp.asarray(value, float)
+def with_deciding_paths(source: Source, observed: Observed, step: int) -> Observed:
+    """Also repeats the paths with the largest values at `step`, since they may round as the first few did not."""
+    steps, values, rounding, repeated = observed
+    column = int(np.searchsorted(steps, step))
+    count = min(source.paths, MAX_REPEATED) if source.is_light(steps) else np.clip(source.paths // 512, 1, MAX_REPEATED)
+    chosen = np.argsort(-np.nan_to_num(values[:, column], nan=-np.inf, posinf=-np.inf), kind="stable")[:count]
+    if np.isin(chosen, repeated).all():
+        return observed
+    more = _together(source, steps, chosen)[1] if source.is_light(steps) else _repeat(source, steps, values, chosen)
+    return Observed(steps, values, np.maximum(rounding, more), np.union1d(repeated, chosen))
 
 
-def _is_float(leaf: Any) -> bool:
-    return jnp.issubdtype(jnp.result_type(leaf), jnp.floating) if not stepping.is_key(leaf) else False
+def rounding_of(values: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """From values[path, …] and repeats[path, salt, …]. It is infinite where a repeat is not a number."""
+    with np.errstate(all="ignore"):
+        changes = np.where(repeats == values[:, None], 0.0, 2 * np.abs(repeats - values[:, None]))
+    changes = np.where(np.isnan(changes), np.inf, changes)
+    lost = np.isnan(values) | np.isposinf(values)  # such a path is never evidence, so its repeats say nothing
+    return np.where(lost[:, None], 0.0, changes).max(axis=(0, 1))
 
 
-def after_step(base: Resolution, previous: np.ndarray, values: np.ndarray, errors: Errors) -> tuple[Resolution, ...]:
-    """A step misses its target by the rounding of the point it came from. Gives what is forgiven, and what is in doubt.
+def _together(source: Source, steps: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values and their rounding from one program, in which salt 0 gives the plain run."""
+    numbers, salts = _lanes(chosen)
+    plain = np.arange(source.paths)
+    lanes = source.disturbed(np.append(plain, numbers), np.append(np.zeros_like(plain, salts.dtype), salts), steps)
+    values, repeats = lanes[: source.paths], lanes[source.paths :]
+    return values, rounding_of(values[chosen], repeats.reshape(len(chosen), -1, len(steps)))
 
-    A Newton step multiplies that by the condition number, and a gradient step does not. So the larger amount is
-    forgiven only where the step lands on x*: elsewhere it could hide a false rate.
-    """
-    size = np.sqrt(np.abs(np.nan_to_num(previous, posinf=0, neginf=0)))
-    usual, landing, doubted = (
-        base._replace(root=base.root + min(errors.cancellation, most) * size)
-        for most in (ROUNDINGS * epsilon(), MAX_MISS, np.inf)
-    )
-    return base._replace(root=np.where(landing.resolve(values) == 0, landing.root, usual.root)), doubted
+
+def _repeat(source: Source, steps: np.ndarray, values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    repeats = source.disturbed(*_lanes(chosen), steps)
+    return rounding_of(values[chosen], repeats.reshape(len(chosen), -1, len(steps)))
+
+
+def _lanes(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    salts = disturbing.salts()
+    return np.repeat(chosen, len(salts)), np.tile(salts, len(chosen))
+
+
+def _extended(rounding: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The rounding of the first steps, followed by a guess that grows with the values."""
+    measured = len(rounding)
+    with np.errstate(all="ignore"):
+        sizes = np.fmax.reduce(np.abs(values), axis=0)
+        growth = np.fmax(sizes[measured:] / np.fmax.reduce(sizes[:measured]), 1)
+        later = CAUTION * rounding.max() * growth if rounding.any() else np.inf * growth
+    return np.append(rounding, later)

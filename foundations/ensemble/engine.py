@@ -10,38 +10,47 @@ import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from foundations import devices, optim, trees
-from foundations.ensemble import stepping
+from foundations.ensemble import disturbing, stepping
+from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
-from foundations.measures import Quantity, Snapshot
+from foundations.measures import Snapshot
 from foundations.problems import Problem
-from foundations.trees import Scalar, Tree
+from foundations.trees import Tree
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What is fixed at compile time. Equal plans on problems of one shape share a program."""
+    """What is fixed at compile time, beside the programs of the problem and the method."""
 
-    optimizer: Any  # with a sweep, a function from the settings to an optimizer
-    measures: tuple[tuple[str, Quantity], ...]
-    weights: Callable[[Scalar], Scalar] | None
     sampler: Sampler | None  # None for the full gradient
     brief: bool = False  # see devices.jit
     in_legs: bool = False  # whether a later call goes on from where this one stops
     unroll: int = 1  # steps in each turn of the inner loop
-    digest: bytes = b""  # of what those functions compute
 
 
 class Shared(NamedTuple):
     """What every path gets."""
 
     problem: Problem
+    method: Method
     checkpoints: Any
     root_seed: Any
     outcomes: Any  # when paths are enumerated, every possible block of draws
+    doubt: disturbing.Doubt | None = None  # when paths are disturbed
     begun: Any = None  # the steps that earlier legs took
 
 
-class _Run(NamedTuple):
+class Lane(NamedTuple):
+    """What is a path's own."""
+
+    number: Any
+    settings: dict[str, Any]  # of a sweep
+    salt: Any = None  # if given, it disturbs the path's rounding
+
+
+class Run(NamedTuple):
+    """Where a path stands. It keeps an average only if a measure reads it."""
+
     params: Tree
     state: Any
     averaging: Any
@@ -53,7 +62,7 @@ class Carried:
     """A tile's runs between two legs. A leaf that is `alike` on all paths, such as a counter, must go back in as one
     value: under vmap, a branch on a value that varies takes both ways."""
 
-    runs: _Run
+    runs: Run
     alike: tuple[bool, ...] = field(metadata={"static": True})
 
 
@@ -62,14 +71,15 @@ def _keys(root_seed: jax.Array, number: jax.Array) -> tuple[jax.Array, ...]:
     return tuple(jax.random.split(jax.random.fold_in(jax.random.key(root_seed), number), 3))
 
 
-def run_path(
-    plan: Plan, shared: Shared, number: jax.Array, settings: dict[str, Any], resumed: _Run | None = None
-) -> tuple[dict[str, Any], _Run]:
-    """Path `number`: its measures at each checkpoint, and where it then stands."""
-    problem, sampler = shared.problem, plan.sampler
-    optimizer = plan.optimizer(**settings) if settings else plan.optimizer
-    averager = optim.average(plan.weights or 1.0)
+def run_path(plan: Plan, shared: Shared, lane: Lane, resumed: Run | None = None) -> tuple[dict[str, Any], Run]:
+    """One path: its measures at each checkpoint, and where it then stands."""
+    problem, method, sampler, number = shared.problem, shared.method, plan.sampler, lane.number
     draw_key, start_key, optimizer_key = _keys(shared.root_seed, number)
+    step, measure, seen = next_run, measures_of, problem
+    if shared.doubt is not None:
+        step = disturbing.disturbed(next_run, lane.salt)
+        measure = disturbing.disturbed(measures_of, lane.salt)
+        seen = disturbing.doubted(problem, shared.doubt, lane.salt)
 
     start = problem.start
     if problem.starts is not None:
@@ -85,9 +95,8 @@ def run_path(
         base = len(shared.outcomes)  # the digits of the path's number choose its blocks
         return shared.outcomes[number // base**block % base]
 
-    def take_step(draws: jax.Array | None, run: _Run) -> _Run:
-        params, state = stepping.step(optimizer, stepping.Batch(problem, draws), run.params, run.state)
-        return _Run(params, state, averager.update(None, run.averaging, run.params)[1])
+    def take_step(draws: jax.Array | None, run: Run) -> Run:
+        return step(method, stepping.Batch(problem, draws), run, lane.settings)
 
     def advance(end: jax.Array, carry: tuple) -> tuple:
         """Steps up to `end` or to the end of the block. The counters are the same on all paths, so vmap keeps loops."""
@@ -98,21 +107,19 @@ def run_path(
         block = jax.lax.cond(done == 0, lambda: draw_block(t // sampler.period), lambda: block)
         steps = jnp.minimum(end - t, sampler.period - done)
 
-        def body(i: jax.Array, run: _Run) -> _Run:
+        def body(i: jax.Array, run: Run) -> Run:
             return take_step(jax.lax.dynamic_index_in_dim(block, i, keepdims=False, allow_negative_indices=False), run)
 
         return t + steps, block, _loop(done, done + steps, body, run, plan.unroll)
 
     def reach(carry: tuple, end: jax.Array) -> tuple[tuple, dict[str, Any]]:
         carry = jax.lax.while_loop(lambda carry: carry[0] < end, functools.partial(advance, end), carry)
-        run = carry[2]
-        point, state = stepping.observed(run.params, run.state)
-        snapshot = Snapshot(point, run.averaging.average, state, end)
-        return carry, {name: measure(problem, snapshot) for name, measure in plan.measures}
+        return carry, measure(method, seen, carry[2], end)
 
     if resumed is None:
         zero = jnp.zeros_like(shared.checkpoints[0])
-        run = _Run(start, stepping.initial_state(optimizer, start, optimizer_key), averager.init(start))
+        averaging = optim.average().init(start) if method.averages else None
+        run = Run(start, method.start(start, optimizer_key, lane.settings), averaging)
         first = zero, trees.zeros_like(jax.eval_shape(draw_block, zero)), run
     else:
         first = shared.begun, draw_block(shared.begun // (sampler.period if sampler else 1)), resumed
@@ -120,12 +127,26 @@ def run_path(
     return recorded, last
 
 
-def _loop(first: jax.Array, end: jax.Array, body: Callable[[jax.Array, _Run], _Run], run: _Run, unroll: int) -> _Run:
+def next_run(method: Method, batch: stepping.Batch, run: Run, settings: dict[str, Any]) -> Run:
+    """Where a run stands after one more step."""
+    params, state = method.step(batch, run.params, run.state, settings)
+    if not method.averages:
+        return Run(params, state, None)
+    _, averaging = optim.average(method.weights or 1.0).update(None, run.averaging, run.params)
+    return Run(params, state, averaging)
+
+
+def measures_of(method: Method, problem: Problem, run: Run, step: jax.Array) -> dict[str, Any]:
+    average = run.averaging.average if method.averages else run.params
+    return method.measure(problem, Snapshot(run.params, average, run.state, step))
+
+
+def _loop(first: jax.Array, end: jax.Array, body: Callable[[jax.Array, Run], Run], run: Run, unroll: int) -> Run:
     """fori_loop, which cannot itself unroll a loop of unknown length."""
     if unroll > 1:
         body = jax.jit(body)  # so that it is traced once
 
-        def several(turn: jax.Array, run: _Run, first: jax.Array = first) -> _Run:
+        def several(turn: jax.Array, run: Run, first: jax.Array = first) -> Run:
             return jax.lax.fori_loop(0, unroll, lambda i, run: body(first + turn * unroll + i, run), run, unroll=True)
 
         turns = (end - first) // unroll
@@ -133,7 +154,7 @@ def _loop(first: jax.Array, end: jax.Array, body: Callable[[jax.Array, _Run], _R
     return jax.lax.fori_loop(first, end, body, run)
 
 
-def _alike(run: _Run) -> tuple[bool, ...]:
+def _alike(run: Run) -> tuple[bool, ...]:
     """Asks vmap, while it traces, which leaves it does not map."""
     alike = [True] * len(leaves := jax.tree.leaves(run))
 
@@ -147,31 +168,34 @@ def _alike(run: _Run) -> tuple[bool, ...]:
     return tuple(alike)
 
 
-def _tile(plan: Plan, shared: Shared, numbers: jax.Array, settings: dict[str, Any], carried: Carried | None) -> tuple:
-    def path(number: jax.Array, own: dict[str, Any], run: _Run | None) -> tuple:
+def _tile(plan: Plan, shared: Shared, lanes: Lane, carried: Carried | None) -> tuple:
+    def path(lane: Lane, run: Run | None) -> tuple:
         if carried:
             leaves = zip(carried.alike, jax.tree.leaves(carried.runs), jax.tree.leaves(run), strict=True)
             run = jax.tree.unflatten(
                 jax.tree.structure(run), [every[0] if same else one for same, every, one in leaves]
             )
-        recorded, last = run_path(plan, shared, number, own, run)
+        recorded, last = run_path(plan, shared, lane, run)
         final, _ = stepping.observed(last.params, last.state)
         return (recorded, final), Carried(last, _alike(last)) if plan.in_legs else None
 
-    given = numbers, settings, carried.runs if carried else None
-    if len(numbers) > 1:
+    given = lanes, carried.runs if carried else None
+    if len(lanes.number) > 1:
         return jax.vmap(path)(*given)
     one = path(*jax.tree.map(lambda a: a[0], given))  # quicker to trace than vmap
     return jax.tree.map(lambda a: jnp.asarray(a)[None], one)
 
 
-@functools.lru_cache(maxsize=64)
-def program(plan: Plan, mesh: Mesh) -> Any:
-    """(shared, numbers, settings, carried) ↦ (measures, last iterates), carried. The numbers split over the mesh."""
+@functools.lru_cache(maxsize=128)
+def program(plan: Plan, mesh: Mesh, structure: Any = None) -> Any:
+    """(shared, lanes, carried) ↦ (measures, last iterates), carried. The lanes split over the mesh.
+
+    Each `structure` of the shared values gets its own function, so that compiled code is dropped with it.
+    """
     tile = functools.partial(_tile, plan)
     if mesh.size == 1:
         return devices.jit(tile, plan.brief)
     whole, split = PartitionSpec(), PartitionSpec("paths")
-    specs: dict[str, Any] = {"in_specs": (whole, split, split, split), "out_specs": split}
+    specs: dict[str, Any] = {"in_specs": (whole, split, split), "out_specs": split}
     to_all = {"out_shardings": NamedSharding(mesh, whole)} if mesh.is_multi_process else {}
     return devices.jit(jax.shard_map(tile, mesh=mesh, check_vma=False, **specs), plan.brief, **to_all)

@@ -5,24 +5,35 @@ independent of z, which closes a recursion for E z·zᵀ. The mean of a quadrati
 """
 
 import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
-from foundations import trees
-from foundations.devices import epsilon, precise, precision
-from foundations.ensemble import stepping, structure
+from foundations import programs, trees
+from foundations.devices import epsilon, precision
+from foundations.ensemble import disturbing, stepping, structure
+from foundations.ensemble.method import Method
 from foundations.errors import InputError, require_count
 from foundations.measures import Quantity, Snapshot
-from foundations.optim.settings import Schedule, at
+from foundations.optim.settings import Schedule
 from foundations.problems import Problem
+from foundations.programs import Frozen
 from foundations.trees import Scalar, Tree
 
 MAX_DIMENSION = 32  # a step costs dimension⁴
 MAX_ENTRIES = 2**25  # of all the G_ξ together
+
+
+class Matrices(NamedTuple):
+    """What the recursion is made of."""
+
+    mean: Any  # Ḡ, the mean of the G_ξ
+    spread: Any  # the map S ↦ E (G_ξ − Ḡ)·S·(G_ξ − Ḡ)ᵀ, for a batch
+    form: Any  # Q such that the quantity is wᵀQw, where w stacks z and its average
+    first: Any  # E z·zᵀ at the start
 
 
 def obstacle(problem: Problem, quantity: Quantity) -> str | None:
@@ -53,88 +64,163 @@ def exact_means(
     if reason := obstacle(problem, quantity):
         raise InputError(f"no exact recursion: {reason}")
     with precision():
-        rates, shares = (
-            np.broadcast_to(jax.jit(jax.vmap(functools.partial(at, s)))(np.arange(steps)) if callable(s) else s, steps)
-            for s in (learning_rate, 1.0 if weights is None else weights)
-        )
-        matrices, form = (np.asarray(a) for a in _linearise(quantity, problem))
-    totals = np.cumsum(shares)
-    shares = shares / np.where(totals > 0, totals, 1)
-
-    n, size = matrices.shape[:2]
-    mean = matrices.mean(axis=0)
-    deviations = (matrices - mean).reshape(n, -1)
-    covariance = (deviations.T @ deviations / (n * batch_size)).reshape((size,) * 4)
-    spread = covariance.transpose(0, 2, 1, 3).reshape(size**2, size**2)  # S ↦ E (G_ξ − Ḡ)·S·(G_ξ − Ḡ)ᵀ
-    starts = [problem.start] if problem.starts is None else list(problem.starts)
-    z = np.array([np.append(trees.flatten(x) - trees.flatten(problem.minimizer), 1) for x in starts])
-    return _recursion(mean, spread, form, z.T @ z / len(z), rates.astype(float), shares)
+        rates, shares = (_listed(schedule, steps) for schedule in (learning_rate, 1.0 if weights is None else weights))
+        measure = freeze_quadratic(quantity, problem)
+        return np.asarray(_recursion(linearise(problem, measure, batch_size), rates, shares))
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _linearise(quantity: Quantity, problem: Problem) -> tuple[jax.Array, jax.Array]:
-    """The matrices G_ξ, and Q such that the quantity is wᵀQw, where w stacks z and its average."""
+def _listed(schedule: Schedule | np.ndarray, steps: int) -> np.ndarray:
+    if callable(schedule):
+        schedule = jax.vmap(programs.freeze(schedule, np.zeros((), int))[0])(np.arange(steps))
+    return np.broadcast_to(np.asarray(schedule, float), steps)
+
+
+def freeze_quadratic(quantity: Quantity, problem: Problem) -> Frozen:
+    """The quantity as a function of (problem, point, average)."""
+
+    def measure(problem: Problem, x: Tree, average: Tree) -> Scalar:
+        return quantity(problem, Snapshot(x, average, None, None))
+
+    return programs.freeze(measure, problem, problem.start, problem.start)[0]
+
+
+def _point(problem: Problem, offset: jax.Array) -> Tree:
+    return trees.add(problem.minimizer, trees.unflatten(offset, problem.start))
+
+
+def _in_offsets(problem: Problem, seen: Problem, measure: Frozen) -> Callable[[jax.Array], Scalar]:
+    """The measure on the problem `seen`, as a function of w."""
     d = problem.dimension
-
-    def point(offset: jax.Array) -> Tree:
-        return trees.add(problem.minimizer, trees.unflatten(offset, problem.start))
-
-    def affine(draw: jax.Array) -> jax.Array:
-        gradient = jax.grad(lambda offset: problem.term(point(offset), draw))
-        return jnp.pad(jnp.column_stack([jax.jacfwd(gradient)(jnp.zeros(d)), gradient(jnp.zeros(d))]), ((0, 1), (0, 0)))
-
-    def measured(w: jax.Array) -> Scalar:
-        return quantity(problem, Snapshot(point(w[:d]), point(w[d + 1 : -1]), None, None))
-
-    origin = jnp.zeros(2 * d + 2)
-    value, slope = jax.value_and_grad(measured)(origin)
-    form = (jax.hessian(measured)(origin) / 2).at[d].add(slope).at[d, d].add(value)  # entry d of w is the constant 1
-    return jax.vmap(affine)(jnp.arange(problem.size)), form
+    return lambda w: measure(seen, _point(problem, w[:d]), _point(problem, w[d + 1 : -1]))
 
 
-@precise
-def _recursion(mean: Any, spread: Any, form: Any, first: Any, rates: Any, shares: Any) -> jax.Array:
-    def expectation(zz: jax.Array, az: jax.Array, aa: jax.Array) -> Scalar:
+def _at_minimizer(problem: Problem, seen: Problem, measure: Frozen) -> tuple[jax.Array, jax.Array]:
+    """Each term's gradient at x*, and the row of Q that the constant 1 of w multiplies. Terms cancel in both."""
+    d = problem.dimension
+    gradient = jax.grad(lambda offset, draw: problem.term(_point(problem, offset), draw))
+    gradients = jax.vmap(lambda draw: gradient(jnp.zeros(d), draw))(jnp.arange(problem.size))
+    value, slope = jax.value_and_grad(_in_offsets(problem, seen, measure))(jnp.zeros(2 * d + 2))
+    return gradients, slope.at[d].set(value)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def linearise(problem: Problem, measure: Frozen, batch_size: int) -> Matrices:
+    d, n = problem.dimension, problem.size or 1
+    gradients, row = _at_minimizer(problem, problem, measure)
+    hessian = jax.hessian(lambda offset, draw: problem.term(_point(problem, offset), draw))
+    hessians = jax.vmap(lambda draw: hessian(jnp.zeros(d), draw))(jnp.arange(n))
+    matrices = jnp.pad(jnp.concatenate([hessians, gradients[..., None]], axis=2), ((0, 0), (0, 1), (0, 0)))
+    mean = matrices.mean(axis=0)
+    deviations = (matrices - mean[None]).reshape(n, -1)
+    covariance = (deviations.T @ deviations / (n * batch_size)).reshape((d + 1,) * 4)
+    spread = covariance.transpose(0, 2, 1, 3).reshape((d + 1) ** 2, -1)
+
+    form = (jax.hessian(_in_offsets(problem, problem, measure))(jnp.zeros(2 * d + 2)) / 2).at[d].add(row)
+    starts = jax.tree.map(lambda a: a[None], problem.start) if problem.starts is None else problem.starts
+    z = jax.vmap(lambda x: jnp.append(_flat(trees.subtract(x, problem.minimizer)), 1))(starts)
+    return Matrices(mean, spread, form, z.T @ z / len(z))
+
+
+@jax.jit
+def _recursion(matrices: Matrices, rates: jax.Array, weights: jax.Array | None) -> jax.Array:
+    """The mean after each step. With no weights, the quantity does not read the average."""
+    mean, spread, form, first = matrices
+    size = len(mean)
+
+    def expectation(zz: jax.Array, averaged: tuple | None) -> Scalar:
         # An entry that overflowed must not spoil a measure that does not read it.
+        if averaged is None:
+            return jnp.sum(jnp.where(form[:size, :size] == 0, 0, form[:size, :size] * zz))
+        az, aa, _ = averaged
         return jnp.sum(jnp.where(form == 0, 0, form * jnp.block([[zz, az.T], [az, aa]])))
 
     def step(moments: tuple, inputs: tuple) -> tuple[tuple, Scalar]:
-        (zz, az, aa), (rate, share) = moments, inputs  # E z·zᵀ, E z̄·zᵀ and E z̄·z̄ᵀ
-        aa = (1 - share) ** 2 * aa + share * (1 - share) * (az + az.T) + share**2 * zz
-        move = jnp.eye(len(mean)) - rate * mean
-        az = ((1 - share) * az + share * zz) @ move.T
-        zz = move @ zz @ move.T + rate**2 * (spread @ zz.ravel()).reshape(zz.shape)
-        return (zz, az, aa), expectation(zz, az, aa)
+        (zz, averaged), (rate, weight) = moments, inputs  # E z·zᵀ
+        move = jnp.eye(size) - rate * mean
+        if averaged is not None:
+            az, aa, total = averaged  # E z̄·zᵀ, E z̄·z̄ᵀ, and the weight so far
+            share = trees.divide(weight, total + weight)
+            aa = (1 - share) ** 2 * aa + share * (1 - share) * (az + az.T) + share**2 * zz
+            averaged = ((1 - share) * az + share * zz) @ move.T, aa, total + weight
+        zz = move @ zz @ move.T + rate * (rate * (spread @ zz.ravel())).reshape(zz.shape)
+        return (zz, averaged), expectation(zz, averaged)
 
-    return jnp.append(expectation(first, first, first), jax.lax.scan(step, (first,) * 3, (rates, shares))[1])
+    begun = first, None if weights is None else (first, first, jnp.zeros(()))
+    return jnp.append(expectation(*begun), jax.lax.scan(step, begun, (rates, weights))[1])
 
 
-def plain_step_sizes(optimizer: optax.GradientTransformation, params: Tree, steps: int) -> np.ndarray | None:
-    """The α_k of an optimizer whose update is −α_k·g, or None if it does anything else.
+def _schedules(method: Method, batch: stepping.Batch, steps: int) -> tuple[jax.Array, jax.Array | None]:
+    """The α_k of plain SGD, and the weights of the average if it is read."""
+    rates = _step_sizes(method, batch, lambda k: jnp.ones((2, batch.problem.dimension)), steps)[:, 0]
+    if not method.averages:
+        return rates, None
+    return rates, jax.vmap(method.weights)(jnp.arange(steps)).astype(float) if method.weights else jnp.ones(steps)
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def means(method: Method, batch: stepping.Batch, matrices: Matrices, steps: int) -> jax.Array:
+    """E quantity after 0, 1, …, `steps` steps of a method that is plain SGD."""
+    return _recursion(matrices, *_schedules(method, batch, steps))
+
+
+@functools.partial(jax.jit, static_argnums=6)
+def disturbed_means(
+    method: Method,
+    batch: stepping.Batch,
+    matrices: Matrices,
+    measure: Frozen,
+    doubt: disturbing.Doubt,
+    salts: jax.Array,
+    steps: int,
+) -> jax.Array:
+    """`means` for each salt, with its rounding disturbed: [salts, steps + 1]."""
+    problem, d = batch.problem, batch.problem.dimension
+
+    def with_salt(salt: jax.Array) -> jax.Array:
+        seen = disturbing.doubted(problem, doubt, salt)
+        gradients, row = disturbing.disturbed(_at_minimizer, salt)(problem, seen, measure)
+        # The terms' errors are given their full size in the mean, since `spread` is not made again.
+        error = (gradients - exact).sum(axis=0) / len(gradients) ** 0.5
+        mean = matrices.mean.at[:d, d].add(jnp.where(salt == 0, 0, error))
+        moved = matrices._replace(mean=mean, form=matrices.form.at[d].set(row))
+        return disturbing.disturbed(lambda *given: means(*given, steps), salt)(method, batch, moved)
+
+    exact, _ = _at_minimizer(problem, problem, measure)
+    return jax.vmap(with_salt)(salts)
+
+
+def is_plain(method: Method, batch: stepping.Batch, steps: int) -> bool:
+    """Whether the update is −α_k·g.
 
     Its program must be linear, with no memory. Random gradients and points then expose weight decay or an offset.
     """
-
-    def probe(pairs: jax.Array) -> jax.Array:
-        def step(state: Any, k: jax.Array) -> tuple[Any, jax.Array]:
-            g, x = pairs[k % len(pairs)]
-            gradient = trees.unflatten(g, params)
-            updates, state = optax.with_extra_args_support(optimizer).update(
-                gradient, state, trees.unflatten(x, params), value=None, grad=gradient, value_fn=None
-            )
-            ratios = -jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(updates)]) / g
-            return state, jnp.stack([ratios.min(), ratios.max()])
-
-        return jax.lax.scan(step, stepping.initial_state(optimizer, params), jnp.arange(steps))[1]
-
+    linear, remembers = structure.dependence(method.update)
+    if method.random or remembers or not linear:
+        return False
     sizes = epsilon() ** np.array([2.0, 0.0, -2.0]).reshape(3, 1, 1, 1)
-    pairs = sizes * np.random.default_rng(0).normal(size=(3, 61, 2, len(trees.flatten(params))))
-    program = structure.read(optimizer, params)
-    if stepping.is_random(optimizer, params) or not program.linear or program.remembers:
-        return None
-    try:
-        ratios = precise(jax.vmap(probe), brief=steps < 10**5)(pairs)
-    except (TypeError, AttributeError, ValueError):  # it reads the value or the function, so it is not plain SGD
-        return None
-    rates = ratios[1, :, 0]
-    return rates if np.all(np.abs(ratios - rates[:, None]) <= 8 * epsilon() * np.abs(rates[:, None])) else None
+    pairs = sizes * np.random.default_rng(0).normal(size=(3, 61, 2, batch.problem.dimension))
+    ranges = np.asarray(_probe(method, batch, pairs, steps))
+    rates = ranges[1, :, :1]
+    return bool(np.all(np.abs(ranges - rates) <= 8 * epsilon() * np.abs(rates)))
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _probe(method: Method, batch: stepping.Batch, pairs: jax.Array, steps: int) -> jax.Array:
+    return jax.vmap(lambda own: _step_sizes(method, batch, lambda k: own[k % len(own)], steps))(pairs)
+
+
+def _step_sizes(method: Method, batch: stepping.Batch, pair: Callable, steps: int) -> jax.Array:
+    """The least and the largest of −update/g at each step, where pair(k) gives the gradient and the point."""
+    like = batch.problem.start
+
+    def step(state: Any, k: jax.Array) -> tuple[Any, jax.Array]:
+        g, x = pair(k)
+        state, updates = method.update(state, trees.unflatten(g, like), trees.unflatten(x, like), 0.0, batch, {})
+        ratios = -_flat(updates) / g
+        return state, jnp.stack([ratios.min(), ratios.max()])
+
+    return jax.lax.scan(step, method.init(like, {}), jnp.arange(steps))[1]
+
+
+def _flat(x: Tree) -> jax.Array:
+    return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(x)])

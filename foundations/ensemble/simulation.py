@@ -1,6 +1,5 @@
 """simulate() and enumerate_paths(): from a request to a trace."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ import numpy as np
 
 from foundations import measures, trees
 from foundations.devices import precision
-from foundations.ensemble import engine, stepping, structure, tiling
+from foundations.ensemble import disturbing, engine, tiling
+from foundations.ensemble.method import Method, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
 from foundations.errors import InputError, require_count, unknown
 from foundations.measures import Quantity
@@ -19,11 +19,12 @@ from foundations.problems import Problem
 from foundations.trees import Scalar, Tree
 
 MAX_PATHS = 2**20
+MAX_CHECKPOINTS = 10**7
 MAX_BATCH = 10**8  # terms × dimension
 BRIEF_WORK = 2**18  # paths × steps × terms × dimension
 
 Measures: TypeAlias = Mapping[str, Quantity] | Quantity | None
-Checkpoints: TypeAlias = int | Sequence[int] | np.ndarray | None
+Checkpoints: TypeAlias = int | str | Sequence[int] | np.ndarray | None
 Progress: TypeAlias = Callable[[float], None] | None
 
 
@@ -39,6 +40,52 @@ class Trace:
         if name not in self.values:
             raise KeyError(str(unknown("measure", name, self.values)))
         return self.values[name]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A frozen method on a problem, ready to run. Paths are enumerated if the root seed is None."""
+
+    problem: Problem
+    method: Method
+    sampler: Sampler | None
+    root_seed: int | None
+
+    @property
+    def all_alike(self) -> bool:
+        """Whether nothing is random."""
+        return self.sampler is None and self.problem.starts is None and not self.method.random
+
+    def run(self, paths: tiling.Paths, checkpoints: np.ndarray, progress: Progress = None) -> tuple[Tree, Tree]:
+        """The measures, as [settings, paths, checkpoints, …], and the points at the last checkpoint."""
+        problem, sampler, steps = self.problem, self.sampler, int(checkpoints[-1])
+        batch = sampler.batch_size if sampler else 1
+        if batch > 1 and batch * problem.dimension > MAX_BATCH:
+            raise InputError(f"batch_size × dimension is {batch * problem.dimension:,}, and the limit is {MAX_BATCH:,}")
+        is_disturbed = paths.salts is not None
+        is_sampled = not self.all_alike and self.root_seed is not None
+        outcomes = None
+        if self.root_seed is None:
+            outcomes = sampler.outcomes() if sampler else np.zeros(1)
+        doubt = disturbing.doubt_of(problem) if is_disturbed else None
+        shared = engine.Shared(problem, self.method, checkpoints, np.uint32(self.root_seed or 0), outcomes, doubt)
+
+        plan = engine.Plan(sampler)
+        if is_disturbed or not is_sampled:
+            plan = engine.Plan(sampler, brief=self.work(paths.count, checkpoints) < BRIEF_WORK)
+        elif sampler:
+            unroll = tiling.unrolling(steps, paths.count, self.method.state_size, problem.dimension)
+            plan = engine.Plan(sampler, unroll=unroll)
+        rows = 1 if problem.data is None else trees.length(problem.data)
+        numbers = self.method.state_size + (4 + batch) * problem.dimension + 4 * rows + len(checkpoints)
+        width = tiling.tile_width(problem.dimension, 8 * numbers)
+        return tiling.run_tiles(plan, shared, paths, width, progress)
+
+    def work(self, paths: int, checkpoints: np.ndarray) -> int:
+        """Terms × dimension, over all steps and measures of that many paths."""
+        stepping = int(checkpoints[-1]) * tiling.work_of_step(self.sampler, self.problem)
+        measuring = len(checkpoints) * tiling.work_of_step(None, self.problem)
+        return paths * (stepping + measuring)
 
 
 def simulate(
@@ -63,19 +110,18 @@ def simulate(
         batch_size: the terms drawn at each step; None is the full gradient.
         sampling: "replacement", "without_replacement", "reshuffle" or "frozen".
         measure: functions of (problem, snapshot) by name. The default is "gap", or "objective" if f* is unknown.
-        checkpoints: the steps at which to measure, or how many to space logarithmically (32 by default).
+        checkpoints: the steps at which to measure, "every", or how many to space logarithmically (32 by default).
         weights: a schedule of k that weights the average; by default it is uniform.
         sweep: lists of equal length by keyword. `optimizer` is then a function of those keywords.
         progress: called with the fraction done. If it is a `Resumable`, a long run also keeps checkpoints there.
     """
-    require_count("seeds", seeds)
-    require_count("root_seed", root_seed, least=0)
-    if max(seeds, root_seed) > FOREVER:
-        raise InputError(f"seeds and root_seed must be at most {FOREVER:,}")
+    require_seeds(seeds, root_seed)
     sampler = make_sampler(problem, batch_size, sampling)
-    plan = engine.Plan(optimizer, named(measure, problem), weights, sampler)
-    shared = engine.Shared(problem, checkpoint_steps(steps, checkpoints), np.uint32(root_seed), None)
-    return _run(plan, shared, steps, seeds, sweep, progress)
+    places, settings = checkpoint_steps(steps, checkpoints), _settings(sweep)
+    with precision():
+        method = freeze_method(optimizer, named(measure, problem), weights, problem, sampler, _first(settings))
+        ensemble = Ensemble(problem, method, sampler, root_seed)
+        return _trace(ensemble, tiling.Paths(seeds, settings), places, steps, progress)
 
 
 def enumerate_paths(
@@ -96,12 +142,21 @@ def enumerate_paths(
     paths = count_paths(problem, steps, batch_size, sampling)
     if paths > MAX_PATHS:
         raise InputError(f"{steps} steps have too many paths to enumerate; the limit is {MAX_PATHS:,}")
-    if stepping.is_random(_first_optimizer(optimizer, _settings(sweep)), problem.start):
-        raise InputError("an optimizer that draws its own random numbers cannot be enumerated")
     sampler = make_sampler(problem, batch_size, sampling, enumerated=True)
-    plan = engine.Plan(optimizer, named(measure, problem), weights, sampler)
-    shared = engine.Shared(problem, places, np.uint32(0), sampler.outcomes() if sampler else np.zeros(1))
-    return _run(plan, shared, steps, int(paths), sweep, progress)
+    settings = _settings(sweep)
+    with precision():
+        method = freeze_method(optimizer, named(measure, problem), weights, problem, sampler, _first(settings))
+        if method.random:
+            raise InputError("an optimizer that draws its own random numbers cannot be enumerated")
+        ensemble = Ensemble(problem, method, sampler, root_seed=None)
+        return _trace(ensemble, tiling.Paths(int(paths), settings), places, steps, progress)
+
+
+def require_seeds(seeds: int, root_seed: int) -> None:
+    require_count("seeds", seeds)
+    require_count("root_seed", root_seed, least=0)
+    if max(seeds, root_seed) > FOREVER:
+        raise InputError(f"seeds and root_seed must be at most {FOREVER:,}")
 
 
 def count_paths(problem: Problem, steps: int, batch_size: int | None, sampling: str) -> float:
@@ -127,6 +182,12 @@ def checkpoint_steps(steps: int, checkpoints: Checkpoints) -> np.ndarray:
     require_count("steps", steps)
     if steps > FOREVER:
         raise InputError(f"steps must be at most {FOREVER:,}")
+    if isinstance(checkpoints, str):
+        if checkpoints != "every":
+            raise unknown("value of checkpoints:", checkpoints, ["every"])
+        if steps > MAX_CHECKPOINTS:
+            raise InputError(f'checkpoints="every" is limited to {MAX_CHECKPOINTS:,} steps')
+        return steps_up_to(steps)
     if checkpoints is None or np.ndim(checkpoints) == 0:
         count: Any = 32 if checkpoints is None else checkpoints
         require_count("checkpoints", count)
@@ -139,7 +200,7 @@ def checkpoint_steps(steps: int, checkpoints: Checkpoints) -> np.ndarray:
     return places.astype(int)
 
 
-def named(measure: Measures, problem: Problem) -> tuple[tuple[str, Quantity], ...]:
+def named(measure: Measures, problem: Problem) -> Mapping[str, Quantity]:
     if measure is None:
         measure = {"objective": measures.objective} if problem.minimum is None else {"gap": measures.gap}
     elif not isinstance(measure, Mapping):
@@ -149,7 +210,7 @@ def named(measure: Measures, problem: Problem) -> tuple[tuple[str, Quantity], ..
         if not callable(quantity):
             raise InputError(f"measure {name!r} must be a function of (problem, snapshot), such as measures.gap")
         measures.require(quantity, problem)
-    return tuple(measure.items())
+    return measure
 
 
 def _settings(sweep: Mapping[str, Any] | None) -> dict[str, np.ndarray]:
@@ -160,66 +221,19 @@ def _settings(sweep: Mapping[str, Any] | None) -> dict[str, np.ndarray]:
     return settings
 
 
-def _first_optimizer(optimizer: Any, settings: dict[str, np.ndarray]) -> Any:
-    if not settings:
-        return optimizer
-    if not callable(optimizer):
-        raise InputError("with a sweep, pass a function that makes the optimizer: optax.sgd, not optax.sgd(0.1)")
-    return optimizer(**{name: values[0] for name, values in settings.items()})
+def _first(settings: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {name: values[0] for name, values in settings.items()}
 
 
-def _digest(plan: engine.Plan, optimizer: Any, problem: Problem) -> bytes:
-    """Without it, a function whose global has changed, as in a notebook, would run its old program."""
-
-    def one_step(problem: Problem, key: jax.Array, step: jax.Array) -> Any:
-        batch = stepping.Batch(problem, plan.sampler.draw(key)[0] if plan.sampler else None)
-        x, state = stepping.step(optimizer, batch, problem.start, stepping.initial_state(optimizer, problem.start))
-        measured = [measure(problem, measures.Snapshot(x, x, state, step)) for _, measure in plan.measures]
-        return x, state, measured, plan.weights and plan.weights(step)
-
-    try:
-        return structure.digest(one_step, problem, jax.eval_shape(jax.random.key, 0), 1)
-    except structure.UNTRACEABLE:  # the run itself will say what is wrong
-        return b""
-
-
-def _run(
-    plan: engine.Plan,
-    shared: engine.Shared,
-    steps: int,
-    paths: int,
-    sweep: Mapping[str, Any] | None,
-    progress: Progress,
-) -> Trace:
-    if not (plan.weights is None or callable(plan.weights)):
-        raise InputError("weights must be a schedule: a function of the step, such as `lambda k: k + 1`")
-    problem, places, settings = shared.problem, shared.checkpoints, _settings(sweep)
-    shared = shared._replace(checkpoints=np.union1d(places, [steps]))  # the run goes on to `steps` in any case
-    with precision():
-        optimizer = _first_optimizer(plan.optimizer, settings)
-        state = sum(leaf.size for leaf in jax.tree.leaves(stepping.state_shapes(optimizer, problem.start)))
-        all_alike = plan.sampler is None and problem.starts is None and not stepping.is_random(optimizer, problem.start)
-        rows = 1 if problem.data is None else trees.length(problem.data)
-        batch = plan.sampler.batch_size if plan.sampler else 1
-        if batch > 1 and batch * problem.dimension > MAX_BATCH:
-            raise InputError(f"batch_size × dimension is {batch * problem.dimension:,}, and the limit is {MAX_BATCH:,}")
-        numbers = state + (4 + batch) * problem.dimension + 4 * rows + len(places)
-        if all_alike:
-            tiling.require_room(
-                paths, 8 * (problem.dimension + len(places)) * max(map(len, settings.values()), default=1)
-            )
-        if all_alike or shared.outcomes is not None:
-            work = (1 if all_alike else paths) * steps * rows * problem.dimension
-            plan = dataclasses.replace(plan, brief=work < BRIEF_WORK)
-        elif plan.sampler:
-            plan = dataclasses.replace(plan, unroll=tiling.unrolling(steps, paths, state, problem.dimension))
-        plan = dataclasses.replace(plan, digest=_digest(plan, optimizer, problem))
-        width = tiling.tile_width(problem.dimension, 8 * numbers)
-        values, final = tiling.run_tiles(plan, shared, 1 if all_alike else paths, settings, width, progress)
+def _trace(ensemble: Ensemble, paths: tiling.Paths, places: np.ndarray, steps: int, progress: Progress) -> Trace:
+    if ensemble.all_alike:
+        tiling.require_room(paths.count, 8 * (ensemble.problem.dimension + len(places)) * paths.variants)
+    distinct = paths._replace(count=1) if ensemble.all_alike else paths
+    values, final = ensemble.run(distinct, np.union1d(places, [steps]), progress)  # it goes on to `steps` in any case
 
     def finish(array: np.ndarray) -> np.ndarray:
-        array = np.repeat(array, paths, axis=1) if all_alike else array
-        return array if settings else array[0]
+        array = np.repeat(array, paths.count, axis=1) if ensemble.all_alike else array
+        return array if paths.settings else array[0]
 
     values = jax.tree.map(lambda array: finish(array[:, :, : len(places)]), values)
     return Trace(places, values, jax.tree.map(finish, final))

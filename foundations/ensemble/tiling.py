@@ -14,7 +14,9 @@ import numpy as np
 
 from foundations import devices, trees
 from foundations.ensemble import engine
+from foundations.ensemble.sampling import Sampler
 from foundations.errors import InputError
+from foundations.problems import Problem
 from foundations.trees import Tree
 
 # Work is steps × terms × dimension. A CPU core does about 5e8 of it in a second.
@@ -26,6 +28,26 @@ class State(NamedTuple):
     step: int  # the calls whose results are in
     results: Tree
     carried: engine.Carried | None
+
+
+class Paths(NamedTuple):
+    """Paths 0 … count − 1 under each setting of a sweep, or else the listed paths, each with any salt."""
+
+    count: int
+    settings: dict[str, np.ndarray]
+    numbers: np.ndarray | None = None
+    salts: np.ndarray | None = None
+
+    @property
+    def variants(self) -> int:
+        return max((len(values) for values in self.settings.values()), default=1)
+
+    def lanes(self, places: np.ndarray) -> engine.Lane:
+        if self.numbers is not None:
+            salts = None if self.salts is None else self.salts[places]
+            return engine.Lane(self.numbers[places].astype(np.int32), {}, salts)
+        settings = {name: values[places // self.count] for name, values in self.settings.items()}
+        return engine.Lane((places % self.count).astype(np.int32), settings)
 
 
 class Leg(NamedTuple):
@@ -75,27 +97,24 @@ def legs_of(checkpoints: np.ndarray, length: int) -> list[Leg]:
 def run_tiles(
     plan: engine.Plan,
     shared: engine.Shared,
-    paths: int,
-    settings: dict[str, np.ndarray],
+    paths: Paths,
     width: int,
     progress: Callable[[float], None] | None,
 ) -> Tree:
-    """Runs paths 0 … paths − 1 under each setting. Leaves of the result have the shape [settings, paths, …]."""
-    variants = max((len(values) for values in settings.values()), default=1)
-    total, checkpoints = variants * paths, shared.checkpoints
+    """Runs the paths. Leaves of the result have the shape [settings, paths, …]."""
+    total, checkpoints = paths.variants * paths.count, shared.checkpoints
     mesh = devices.mesh(min(jax.device_count(), math.ceil(total / width)))
     wave = mesh.size * (width := min(width, math.ceil(total / mesh.size)))
-    work = _work_of_step(plan, shared)
+    work = work_of_step(plan.sampler, shared.problem)
     legs = legs_of(checkpoints, leg_length(width * work))
-    program = engine.program(dataclasses.replace(plan, in_legs=len(legs) > 1), mesh)
+    program = engine.program(dataclasses.replace(plan, in_legs=len(legs) > 1), mesh, jax.tree.structure(shared))
     placed = devices.everywhere(shared._replace(checkpoints=None), mesh)
 
     def arguments(call: int, carried: engine.Carried | None) -> tuple:
         first, leg = call // len(legs) * wave, legs[call % len(legs)]
-        lanes = np.minimum(np.arange(first, first + wave), total - 1)  # the last wave is padded with repeats
-        chosen = {name: values[lanes // paths] for name, values in settings.items()}
+        places = np.minimum(np.arange(first, first + wave), total - 1)  # the last wave is padded with repeats
         own = placed._replace(checkpoints=leg.stops, begun=leg.begun)
-        return own, (lanes % paths).astype(np.int32), chosen, carried if call % len(legs) else None
+        return own, paths.lanes(places), carried if call % len(legs) else None
 
     calls, state = (
         math.ceil(total / wave) * len(legs),
@@ -106,7 +125,7 @@ def run_tiles(
         if hasattr(progress, "checkpoints") and max(total * work, 50) * int(checkpoints[-1]) > LONG_WORK:
             text = program.lower(*arguments(0, None)).as_text()
             if "callback" not in text:  # a function that runs on the host could change, and the text would not
-                keeper = stack.enter_context(progress.checkpoints(text, (shared, settings, paths, len(legs))))  # type: ignore[union-attr]
+                keeper = stack.enter_context(progress.checkpoints(text, (shared, paths, len(legs))))  # type: ignore[union-attr]
                 state = keeper.restore(state)
         running: collections.deque = collections.deque()
         carried, queue = state.carried, 4 if len(legs) == 1 else 1  # a short queue keeps the devices busy
@@ -121,7 +140,7 @@ def run_tiles(
                     keeper.offer(state)
                 if progress:
                     progress(state.step / calls)
-    return jax.tree.map(lambda a: a.reshape(variants, paths, *a.shape[1:]), state.results)
+    return jax.tree.map(lambda a: a.reshape(paths.variants, paths.count, *a.shape[1:]), state.results)
 
 
 def require_room(paths: int, bytes_per_path: int) -> None:
@@ -132,10 +151,10 @@ def require_room(paths: int, bytes_per_path: int) -> None:
         )
 
 
-def _work_of_step(plan: engine.Plan, shared: engine.Shared) -> int:
-    data = shared.problem.data
-    terms = plan.sampler.batch_size if plan.sampler else 1 if data is None else trees.length(data)
-    return terms * shared.problem.dimension
+def work_of_step(sampler: Sampler | None, problem: Problem) -> int:
+    """Terms × dimension, for a step of one path. With no sampler that is also the work of measuring f."""
+    rows = 1 if problem.data is None else trees.length(problem.data)
+    return (sampler.batch_size if sampler else rows) * problem.dimension
 
 
 def _first_state(program: Any, arguments: tuple, total: int, checkpoints: int) -> State:

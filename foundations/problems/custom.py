@@ -7,9 +7,10 @@ import jax
 import numpy as np
 
 from foundations import trees
-from foundations.devices import epsilon, precision
 from foundations.errors import InputError, unknown
 from foundations.problems import solvers
+from foundations.problems.certifying import certified_minimizer
+from foundations.problems.frozen_loss import frozen_loss, read_loss
 from foundations.problems.problem import CONSTANTS, Problem, build, measured_from_start
 from foundations.problems.spot_check import spot_check
 from foundations.problems.variations import shaped, with_noise
@@ -23,17 +24,18 @@ def finite_sum(loss: Callable[[Tree, Tree], Scalar], data: Tree, start: Tree, **
 
     `known` takes `minimizer`, `minimum`, `convex=True`, `name` and the fields of `Constants`. They are spot-checked
     at random points. Given `strong_convexity` and no minimiser, a reference solver finds it.
+    The loss is read now, so a later change to a variable that it uses does not change the problem.
     """
     if isinstance(data, list) and all(np.isscalar(entry) for entry in data):
         data = np.asarray(data)
     rows = jax.tree.map(lambda a: np.array(a, np.float64 if np.asarray(a).dtype.kind == "f" else None), data)
     trees.length(rows)
-    return _declared(lambda _, x, example: loss(x, example), rows, start, known)
+    return _declared(loss, rows, start, known)
 
 
 def from_function(f: Callable[[Tree], Scalar], start: Tree, *, noise: float | Tree = None, **known: Any) -> Problem:
     """f with exact gradients, or with `noise` added to them as in `with_noise`. `known` is as in `finite_sum`."""
-    problem = _declared(lambda _, x, row: f(x), None, start, known)
+    problem = _declared(lambda x, row: f(x), None, start, known)
     return problem if noise is None else with_noise(problem, noise)
 
 
@@ -49,49 +51,56 @@ def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[
     if known.pop("convex", False):
         known.setdefault("strong_convexity", 0.0)
     start = trees.as_float64(start)
-    bare = Problem(loss, None, data, shaped("start", start, start))
-    with precision():
-        value = jax.eval_shape(lambda problem: problem.loss(None, problem.start, trees.take(problem.data, 0)), bare)
-    if getattr(value, "shape", None) != ():
-        raise InputError(f"the function must return one number; it returns {value}")
+    shaped("start", start, start)
+    readings = read_loss(loss, start, data)
+    bare = Problem(frozen_loss, readings, data, start)
 
-    solved = "minimizer" not in known
-    if not solved:
+    if "minimizer" in known:
         known["minimizer"] = shaped("minimizer", known["minimizer"], start)
+        known |= _doubt_of_declared(bare, known)
     elif known.get("strong_convexity", 0) > 0:
-        found = solvers.convex_minimizer(bare.flat_value_and_gradient, trees.flatten(start))
-        known["minimizer"] = trees.unflatten(found, start)
+        known |= _solved(bare, known["strong_convexity"])
     else:
         known["note"] = "no minimiser is known; declare minimizer, or strong_convexity so that a solver can find it"
-    problem = build(loss, None, data, start, **known)
+    problem = build(frozen_loss, readings, data, start, **known)
     problem = problem.replace(**{name: float(known[name]) for name in ("radius", "initial_gap") if name in known})
     spot_check(problem)
-    if problem.minimizer is None:
-        return problem
-    # A declared minimiser may sit on a kink, where autodiff's slope says nothing about its accuracy.
-    c, residual = problem.constants, float(np.linalg.norm(trees.flatten(bare.gradient(problem.minimizer))))
-    if (solved or c.smoothness) and (curvature := c.strong_convexity or c.smoothness):
-        problem = problem.replace(residual=residual, uncertainty=residual / curvature)
-    problem = _with_rounding(problem)
-    return measured_from_start(problem if data is None else _with_h2(problem))
+    if problem.minimizer is not None:
+        problem = measured_from_start(problem if data is None else _with_h2(problem))
+    return problem.replace(declared=problem)
 
 
-def _with_rounding(problem: Problem) -> Problem:
-    """Measures the noise in f and ∇f next to x*. A formula such as exp(x) − 1 − x has some even where f* is 0."""
-    center, c = trees.flatten(problem.minimizer), problem.constants
-    if not c.radius:
-        return problem
-    distance = 1e3 * epsilon() * max(float(np.linalg.norm(center)), c.radius)
-    offsets = np.random.default_rng(0).normal(size=(16, len(center)))
-    offsets *= distance / np.linalg.norm(offsets, axis=1, keepdims=True)
-    seen = [problem.flat_value_and_gradient(center + offset) for offset in (*offsets, *offsets / 2, 0)]
-    values, gradients = np.array([value for value, _ in seen]), np.array([gradient for _, gradient in seen])
-    typical = abs(c.initial_gap) / c.radius**2
-    in_value = np.abs(values - problem.minimum).max() - (c.smoothness or 1e6 * typical) * distance**2
-    in_gradient = np.linalg.norm(gradients[:16] - 2 * gradients[16:32] + gradients[32], axis=1).max()
-    in_point = min(100 * in_gradient / (c.strong_convexity or typical or 1.0), distance)  # more than that is a kink
-    value_error, wander = np.nan_to_num([max(10 * in_value, 0.0), in_point], posinf=0).tolist()
-    return problem.replace(value_error=value_error, uncertainty=problem.uncertainty + wander)
+def _solved(bare: Problem, strong_convexity: float) -> dict[str, Any]:
+    """The minimiser by a reference solver, and how far it and its value can be from the true ones."""
+    function, start = bare.flat_value_and_gradient, trees.flatten(bare.start)
+    found = solvers.convex_minimizer(function, start)
+    residual = float(np.linalg.norm(function(found)[1]))
+    uncertainty = residual / strong_convexity
+    excess = residual * uncertainty / 2
+    if uncertainty > 1e-7 * np.linalg.norm(found - start):  # as at a kink, where the slope does not vanish
+        point, certified = certified_minimizer(function, found, strong_convexity)
+        if certified < excess:
+            found, excess, uncertainty = point, certified, (2 * certified / strong_convexity) ** 0.5
+            residual = float(np.linalg.norm(function(found)[1]))
+    minimizer = trees.unflatten(found, bare.start)
+    return {"minimizer": minimizer, "residual": residual, "uncertainty": uncertainty, "value_error": excess}
+
+
+def _doubt_of_declared(bare: Problem, known: dict[str, Any]) -> dict[str, float]:
+    """How far a declared minimiser is from where the gradient vanishes. On a kink it is taken at its word."""
+    function, point = bare.flat_value_and_gradient, trees.flatten(known["minimizer"])
+    residual = float(np.linalg.norm(function(point)[1]))
+    if not residual > 0:
+        return {}
+    if "smoothness" in known and known.get("strong_convexity"):
+        uncertainty = residual / known["strong_convexity"]
+    else:
+        better = solvers.polished(function, point)
+        distance = float(np.linalg.norm(better - point))
+        is_near = distance < 1e-3 * np.linalg.norm(trees.flatten(bare.start) - point)
+        vanishes = np.linalg.norm(function(better)[1]) < residual / 100
+        uncertainty = distance if is_near and vanishes else residual / (known.get("smoothness") or np.inf)
+    return {"residual": residual, "uncertainty": uncertainty, "value_error": residual * uncertainty}
 
 
 def _with_h2(problem: Problem) -> Problem:

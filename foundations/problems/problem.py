@@ -57,7 +57,8 @@ class Problem:
     note: str = ""  # why there is no minimiser
     residual: float = 0.0  # ‖∇f‖ at the minimiser that the solver found
     uncertainty: float = 0.0  # how far that may be from the true one
-    value_error: float = 0.0  # in f − f* near the minimiser, from terms that cancel
+    value_error: float = 0.0  # how far `minimum` may be from the true one, beyond rounding
+    declared: "Problem | None" = dataclasses.field(default=None, repr=False)  # the user's own, before any variation
     comparison: Tree = None  # with no minimiser, a fixed point to compare with
     optimal: bool = True  # False once a comparison point stands in for the minimiser, so that gaps may be negative
     quadratic: bool = False  # every sampled gradient is affine in x
@@ -162,7 +163,8 @@ def measured_from_start(problem: Problem) -> Problem:
         starts = [jax.tree.map(lambda a, i=i: a[i], problem.starts) for i in range(trees.length(problem.starts))]
     if problem.minimizer is not None:
         offsets = np.array([trees.flatten(x) for x in starts]) - trees.flatten(problem.minimizer)
-        problem = problem.replace(radius=float(np.sqrt(np.sum(offsets**2) / len(starts))))
+        unit = 2.0 ** np.frexp(np.abs(offsets).max())[1]  # in which no square underflows or overflows
+        problem = problem.replace(radius=float(unit * np.sqrt(np.sum((offsets / unit) ** 2) / len(starts))))
     if problem.minimum is not None:
         bare = Problem(problem.loss, problem.coefficients, problem.data, problem.start)
         problem = problem.replace(initial_gap=float(np.mean([bare.objective(x) for x in starts]) - problem.minimum))

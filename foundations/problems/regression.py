@@ -4,7 +4,6 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foundations.devices import epsilon
 from foundations.errors import InputError
 from foundations.nn.losses import log_loss
 from foundations.problems import solvers
@@ -58,7 +57,7 @@ def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0.0, start: 
     else:
         slopes = -np.exp(-np.logaddexp(0, rows @ found.minimizer))
         known |= found._asdict() | {"variance_at_minimum": _second_moment(rows, slopes, l2, found.minimizer)}
-        known["value_error"] = _value_error(rows, slopes, found.minimizer)
+        known["value_error"] = found.residual * found.uncertainty
     if l2:  # ‖∇f_i(x)‖ ≤ l2·‖x − x*‖ + (‖a_i‖ + l2·‖x*‖), and (p + q)² ≤ 2p² + 2q²
         known |= {"noise_slope": None, "noise_offset": None}
         if not isinstance(found, str):
@@ -91,7 +90,7 @@ def least_squares(
         noise_slope=np.sqrt(2 * np.mean(term_smoothness**2)),  # Example 3.3.4
         noise_offset=np.sqrt(2 * at_minimum),
         variance_at_minimum=at_minimum,
-        value_error=_value_error(a, residuals, found.minimizer),
+        value_error=found.residual * found.uncertainty,
         **found._asdict(),
     )
 
@@ -105,11 +104,6 @@ def _spectrum(a: np.ndarray) -> np.ndarray:
 def _second_moment(a: np.ndarray, slopes: np.ndarray, l2: float, x: np.ndarray) -> float:
     """The mean of ‖slope_i·a_i + l2·x‖²."""
     return float(np.sum((slopes[:, None] * a + l2 * x) ** 2) / len(a))
-
-
-def _value_error(a: np.ndarray, slopes: np.ndarray, x: np.ndarray) -> float:
-    """⟨a_i, x⟩ is rounded at the size of its terms, which may be far above f, and each loss passes that on."""
-    return float(10 * epsilon() * np.abs(slopes) @ (np.abs(a) @ np.abs(x)) / len(a))
 
 
 def _table(features: ArrayLike, column: ArrayLike, l2: float, start: ArrayLike | None) -> tuple[np.ndarray, ...]:

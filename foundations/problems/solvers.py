@@ -84,14 +84,40 @@ def descend(function: ValueAndGradient, start: np.ndarray, iterations: int) -> n
     return optimize.minimize(function, start, jac=True, method="L-BFGS-B", options=options).x
 
 
+def eigenpairs(times: Callable[[np.ndarray], np.ndarray], dimension: int, limit: int = 300) -> tuple[np.ndarray, ...]:
+    """The rising eigenvalues of the symmetric matrix that `times` multiplies by, and its eigenvectors, as rows.
+
+    Past `limit` dimensions they are Lanczos's estimates, which lie between the extreme eigenvalues.
+    """
+    random = np.random.default_rng(0)
+    count = min(dimension, limit, max(2, 2**24 // dimension))
+    basis, images = np.zeros((count, dimension)), np.zeros((count, dimension))
+    vector = random.normal(size=dimension)
+    for i in range(count):
+        vector = vector / (np.abs(vector).max() or 1.0) + 1e-9 * random.normal(
+            size=dimension
+        )  # it is never in the span
+        for _ in range(2):
+            vector = vector - (basis @ vector) @ basis
+        basis[i] = vector / np.linalg.norm(vector)
+        images[i] = vector = np.nan_to_num(times(basis[i]), posinf=0, neginf=0)
+    projected = basis @ images.T
+    values, mixtures = np.linalg.eigh(projected / 2 + projected.T / 2)
+    return values, mixtures.T @ basis
+
+
 def convex_minimizer(function: ValueAndGradient, start: np.ndarray) -> np.ndarray:
     """L-BFGS on f, then a root finder on ∇f, which goes on where differences of f are only rounding."""
+    return polished(function, descend(function, start, iterations=15_000))
+
+
+def polished(function: ValueAndGradient, x: np.ndarray) -> np.ndarray:
+    """A point near x with a smaller gradient, or x itself."""
     from scipy import optimize
 
     def gradient(x: np.ndarray) -> np.ndarray:
         return function(x)[1]
 
-    x = descend(function, start, iterations=15_000)
     with np.errstate(all="ignore"):
-        polished = optimize.root(gradient, x, method="df-sane", options={"ftol": 1e-10, "fatol": 0, "maxfev": 500}).x
-    return min((x, polished), key=lambda point: float(np.linalg.norm(gradient(point))))
+        root = optimize.root(gradient, x, method="df-sane", options={"ftol": 1e-10, "fatol": 0, "maxfev": 500}).x
+    return min((x, root), key=lambda point: float(np.linalg.norm(gradient(point))))

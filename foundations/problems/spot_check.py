@@ -18,8 +18,11 @@ POINTS = 48
 ITERATIONS = 30
 
 
-def spot_check(problem: Problem) -> None:
-    """Raises InputError, naming the constant and the value seen, if a declaration is contradicted."""
+def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
+    """Raises InputError, naming the constant and the value seen, if a declaration is contradicted.
+
+    The last of the flattened points in `visited`, if any are given, take the place of random ones.
+    """
     c, slack = problem.constants, epsilon() ** 0.4
     random = np.random.default_rng(0)
     start = trees.flatten(problem.start)
@@ -28,6 +31,8 @@ def spot_check(problem: Problem) -> None:
     directions = random.normal(size=(2, POINTS, len(start)))
     directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
     points = center + reach * np.geomspace(1e-3, 10, POINTS)[:, None] * directions[0]
+    if visited is not None:
+        points[-len(visited) :] = visited[-POINTS:]
     points[:2] = center, start
     seen = _observe(problem, points, directions[1], random.integers(problem.size or 1, size=POINTS))
     if not np.isfinite(seen["value"][:2]).all():
@@ -49,6 +54,8 @@ def spot_check(problem: Problem) -> None:
     with np.errstate(all="ignore"):
         secant_size = np.linalg.norm(turns, axis=1) / np.linalg.norm(moves, axis=1)
         secant_slope = np.sum(turns * moves, axis=1) / np.sum(moves**2, axis=1)
+        too_short = np.linalg.norm(moves, axis=1) < 10 * slack * (reach + np.linalg.norm(points[1:], axis=1))
+    secant_size[too_short] = secant_slope[too_short] = np.nan  # rounding would decide them
     steepest = np.append(seen["steepest"], secant_size)
     at_least("smoothness", steepest)
     at_least("max_smoothness", np.append(seen["term_steepest"], steepest))
@@ -100,9 +107,9 @@ def _observe(problem: Problem, points: jax.Array, directions: jax.Array, draws: 
         whole = c.smoothness is not None or c.strong_convexity is not None
         terms = problem.data is not None and (c.max_smoothness is not None or c.term_convexity is not None)
         seen = dict(zip(("value", "gradient"), jax.value_and_grad(f)(x), strict=True))
-        seen["steepest"], seen["flattest"] = _curvatures(f, x, direction) if whole else nothing
+        seen["steepest"], seen["flattest"] = curvatures(f, x, direction) if whole else nothing
         seen["term_steepest"], seen["term_flattest"] = (
-            _curvatures(lambda y: term(y, draw), x, direction) if terms else nothing
+            curvatures(lambda y: term(y, draw), x, direction) if terms else nothing
         )
         seen["second_moment"] = jnp.nan
         if c.variance is not None or c.noise_offset is not None:
@@ -115,7 +122,7 @@ def _observe(problem: Problem, points: jax.Array, directions: jax.Array, draws: 
     return jax.lax.map(observe, (points, directions, draws))
 
 
-def _curvatures(f: Callable[[jax.Array], Scalar], x: jax.Array, direction: jax.Array) -> tuple[Scalar, Scalar]:
+def curvatures(f: Callable[[jax.Array], Scalar], x: jax.Array, direction: jax.Array) -> tuple[Scalar, Scalar]:
     """Estimates from inside of ‖∇²f(x)‖ and of its least eigenvalue, by power iteration."""
     _, hessian_times = jax.linearize(jax.grad(f), x)
 

@@ -25,6 +25,8 @@ def with_noise(problem: Problem, noise: float | Tree) -> Problem:
     A number is the standard deviation of Gaussian noise in each coordinate. Otherwise `noise` lists equally likely
     vectors along a first axis, and expectations can be computed exactly.
     """
+    if callable(noise):
+        raise InputError("noise must be a standard deviation or a list of equally likely vectors, and not a function")
     if isinstance(noise, int | float):
         if not 0 <= noise < np.inf:
             raise InputError(f"noise must be a finite standard deviation, not {noise}")
@@ -52,7 +54,7 @@ def against(problem: Problem, point: Tree) -> Problem:
     moved = problem.replace(minimizer=u, minimum=float(problem.objective(u)), optimal=False, variance_at_minimum=None)
     if problem.constants.noise_slope != 0:  # H2 is stated about x*, unless its slope is 0
         moved = moved.replace(noise_slope=None, noise_offset=None)
-    return measured_from_start(moved.replace(residual=0.0, uncertainty=0.0))
+    return measured_from_start(moved.replace(residual=0.0, uncertainty=0.0, value_error=0.0))
 
 
 def shaped(name: str, point: Tree, like: Tree) -> Tree:

@@ -5,7 +5,6 @@ import pytest
 
 from foundations.claims import Evidence, at_most, equal, judge, provided
 from foundations.claims.result import Comparison
-from foundations.claims.rounding import Resolution
 
 LAWS = {  # each with mean 1
     "exponential": lambda random, shape: random.exponential(size=shape),
@@ -22,7 +21,7 @@ def comparison(samples, bound):
 
 
 def on_mean(samples, bound=1.0, signed=False):
-    return judge.mean(samples, comparison(samples, bound), Resolution(), signed)
+    return judge.mean(samples, comparison(samples, bound), judge.Rounding(), signed)
 
 
 def verdicts(draw, repetitions):
@@ -57,7 +56,7 @@ def test_a_mean_that_explodes_while_nearly_every_path_converges_never_holds():
 def test_one_seed_that_is_not_finite_is_never_dropped(value):
     samples = np.full((4096, 3), 0.1)
     samples[7, 1] = value
-    assert on_mean(samples).verdict == ("inconclusive" if np.isnan(value) else "refuted")
+    assert on_mean(samples).verdict == "inconclusive"
 
 
 def test_holds_is_out_of_reach_under_176_seeds():
@@ -87,14 +86,14 @@ def test_a_signed_quantity_that_is_rarely_positive_holds():
 def test_one_path_refutes_a_bound_on_every_path_and_is_named():
     samples = np.zeros((100, 3))
     samples[42, 1] = 1.5
-    result = judge.paths(samples, comparison(samples, 1), Resolution(), Evidence.SAMPLED)
+    result = judge.paths(samples, comparison(samples, 1), judge.Rounding(), Evidence.SAMPLED)
     assert (result.verdict, result.seed, result.step, result.ratio) == ("refuted", 42, 2, pytest.approx(1.5))
 
 
 @pytest.mark.parametrize(("seeds", "verdict"), [(65, "inconclusive"), (66, "holds")])
 def test_a_few_paths_do_not_establish_a_bound_on_all(seeds, verdict):
     samples = np.zeros((seeds, 3))
-    assert judge.paths(samples, comparison(samples, 1), Resolution(), Evidence.SAMPLED).verdict == verdict
+    assert judge.paths(samples, comparison(samples, 1), judge.Rounding(), Evidence.SAMPLED).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ import optax
 import pytest
 from numpy.testing import assert_allclose
 
-from foundations import InputError, measures, optim, problems
-from foundations.ensemble import enumerate_paths, exact_means
-from foundations.ensemble.moments import plain_step_sizes
+from foundations import Claim, InputError, check, measures, optim, problems
+from foundations.ensemble import enumerate_paths, exact_means, moments
+from foundations.ensemble.method import any_batch, freeze_method
+from foundations.ensemble.sampling import Sampler
 from foundations.theorems import instances
 
 ROWS = [[1, 0], [0, 2], [1, 1]]
@@ -88,9 +89,17 @@ def test_too_many_paths_are_refused():
         enumerate_paths(instances.four_parabolas(), optim.sgd(0.1), steps=11)
 
 
+def checked(optimizer):
+    problem = problems.least_squares(ROWS, [1, -1, 2], start=[3, -2])
+    return problem, check(
+        Claim("", lambda c, steps: optimizer, DISTANCE, lambda c, t: np.inf), problem, steps=2, seeds=8
+    )
+
+
 def test_plain_sgd_is_recognised_with_its_schedule():
-    rates = plain_step_sizes(optax.sgd(lambda t: 1 / (t + 1)), np.zeros(2), 5)
-    assert_allclose(rates, 1 / np.arange(1, 6), rtol=1e-15)
+    problem, result = checked(optax.sgd(lambda t: 1 / (t + 3)))
+    assert "recursion" in result.reason
+    assert_allclose(result.comparison.measured, exact_means(problem, [1 / 3, 1 / 4], DISTANCE, steps=2)[1:], rtol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -107,5 +116,7 @@ def test_plain_sgd_is_recognised_with_its_schedule():
         optim.newton(),
     ],
 )
-def test_nothing_else_passes_for_plain_sgd(optimizer):
-    assert plain_step_sizes(optimizer, np.zeros(2), 5) is None
+def test_nothing_else_passes_for_plain_sgd(optimizer, x64):
+    problem, sampler = problems.least_squares(ROWS, [1, -1, 2]), Sampler("replacement", 3, 1)
+    frozen = freeze_method(optimizer, {}, None, problem, sampler, {})
+    assert not moments.is_plain(frozen, any_batch(problem, sampler), 5)

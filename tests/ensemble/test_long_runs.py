@@ -37,7 +37,7 @@ def test_a_run_in_legs_is_the_run_in_one_piece(problem, monkeypatch, optimizer, 
 
 def test_a_counter_stays_one_value_between_legs_so_that_a_branch_on_it_stays_a_branch():
     def path(x):
-        assert engine._alike(engine._Run(x, 1 + jax.numpy.zeros(()), 2 * x)) == (False, True, False)
+        assert engine._alike(engine.Run(x, 1 + jax.numpy.zeros(()), 2 * x)) == (False, True, False)
         return x
 
     jax.vmap(path)(np.ones(3))

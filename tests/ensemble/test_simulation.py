@@ -9,6 +9,7 @@ from scipy import stats
 
 from foundations import InputError, devices, measures, problems, simulate
 from foundations.ensemble import engine, sampling, tiling
+from foundations.ensemble.method import freeze_method
 
 SGD = optax.sgd(0.1)
 
@@ -66,11 +67,13 @@ def test_a_sweep_equals_its_separate_runs(problem):
 
 
 def test_memory_does_not_grow_with_the_steps(problem, x64):
-    plan = engine.Plan(SGD, (("gap", measures.gap),), None, sampling.Sampler("replacement", 60, 1))
+    sampler = sampling.Sampler("replacement", 60, 1)
+    method = freeze_method(SGD, {"gap": measures.gap}, None, problem, sampler, {})
 
     def lowered(steps):
-        shared = engine.Shared(problem, np.array([steps]), np.uint32(0), None)
-        return engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}, None).as_text()
+        shared = engine.Shared(problem, method, np.array([steps]), np.uint32(0), None)
+        program = engine.program(engine.Plan(sampler), devices.mesh(1))
+        return program.lower(shared, engine.Lane(np.arange(4), {}), None).as_text()
 
     assert lowered(10) == lowered(10**9)
 

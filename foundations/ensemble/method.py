@@ -1,0 +1,147 @@
+"""An optimizer with its measures, frozen at the start of a call: what is inspected here is what the engine runs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from foundations import programs
+from foundations.ensemble import stepping
+from foundations.ensemble.sampling import Sampler
+from foundations.errors import InputError
+from foundations.measures import Quantity, Snapshot
+from foundations.problems import Problem
+from foundations.programs import Frozen, Operation
+from foundations.trees import Scalar, Tree
+
+_DRAWS = {"random_bits", "random_gamma"}
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A pytree whose leaves are the numbers that the user's functions read."""
+
+    init: Frozen  # (params, settings) ↦ state
+    update: Frozen  # (state, gradient, params, value, batch, settings) ↦ (state, updates)
+    measure: Frozen  # (problem, snapshot) ↦ the measures by name
+    weights: Frozen | None  # k ↦ the weight of x_k in the average; None if they are equal
+    averages: bool = field(metadata={"static": True})  # whether a measure reads the average
+    keeps_key: bool = field(metadata={"static": True})  # whether the state holds a random key
+    state_size: int = field(metadata={"static": True})
+
+    @property
+    def random(self) -> bool:
+        """Whether the optimizer draws numbers of its own."""
+        return self.keeps_key or draws(self.init)
+
+    def start(self, params: Tree, key: jax.Array, settings: dict[str, Any]) -> Any:
+        """The optimizer's first state. Whatever it draws for that depends on `key`."""
+
+        def apply(operation: Operation, values: list[Any]) -> list[Any]:
+            if _DRAWS.intersection(operation.names()):
+                values = [_mixed(value, key) if programs.is_typed_key(value) else value for value in values]
+            return operation.apply(values)
+
+        return stepping.reseeded(self.init(params, settings, apply=apply), key)
+
+    def step(self, batch: stepping.Batch, params: Tree, state: Any, settings: dict[str, Any]) -> tuple[Tree, Any]:
+        value, gradient = jax.value_and_grad(batch)(params)
+        state, updates = self.update(state, gradient, params, value, batch, settings)
+        return optax.apply_updates(params, updates), state
+
+
+def freeze_method(
+    optimizer: Any,
+    measures: Mapping[str, Quantity],
+    weights: Callable[[Scalar], Scalar] | None,
+    problem: Problem,
+    sampler: Sampler | None,
+    settings: dict[str, Any],
+) -> Method:
+    """With `settings`, one value of each, `optimizer` is a function that makes one from them."""
+    if settings and not callable(optimizer):
+        raise InputError("with a sweep, pass a function that makes the optimizer: optax.sgd, not optax.sgd(0.1)")
+    if not (weights is None or callable(weights)):
+        raise InputError("weights must be a schedule: a function of the step, such as `lambda k: k + 1`")
+    if settings:
+        optimizer(**settings)  # it can check its settings only while they are plain numbers
+
+    def made(settings: dict[str, Any]) -> Any:
+        chosen = optimizer(**settings) if settings else optimizer
+        if not (hasattr(chosen, "init") and hasattr(chosen, "update")):
+            raise InputError(f"the optimizer must be an optax transformation, such as optax.sgd(0.1); got {chosen!r}")
+        return chosen
+
+    def begin(params: Tree, settings: dict[str, Any]) -> Any:
+        return stepping.initial_state(made(settings), params)
+
+    def measured(problem: Problem, snapshot: Snapshot) -> dict[str, Any]:
+        params, state = stepping.observed(snapshot.params, snapshot.state)
+        shown = snapshot._replace(params=params, state=state)
+        return {name: measure(problem, shown) for name, measure in measures.items()}
+
+    x, step = problem.start, np.zeros((), int)
+    init, state = programs.freeze(begin, x, settings)
+    update, next_state = _freeze_update(made, state, problem, sampler, settings)
+    if _types(state) != _types(next_state):  # a Python 0 in the first state may be a float in the next
+        state = next_state
+        init, _ = programs.freeze(lambda *given, first=init: _cast(first(*given), state), x, settings)
+        update, _ = _freeze_update(made, state, problem, sampler, settings)
+    measure, _ = programs.freeze(measured, problem, Snapshot(x, x, state, step))
+    leaves = jax.tree.leaves(state)
+    return Method(
+        init,
+        update,
+        measure,
+        programs.freeze(weights, step)[0] if weights else None,
+        averages=any(jax.tree.leaves(measure.reads()[1].average)),
+        keeps_key=any(map(stepping.is_key, leaves)),
+        state_size=sum(leaf.size for leaf in leaves),
+    )
+
+
+def _freeze_update(
+    made: Callable[[dict[str, Any]], Any], state: Any, problem: Problem, sampler: Sampler | None, settings: dict
+) -> tuple[Frozen, Any]:
+    """The update of the optimizer made(settings), and the shapes of the state that it returns."""
+
+    def update(state: Any, gradient: Tree, params: Tree, value: Scalar, batch: Any, settings: dict) -> tuple:
+        updates, state = stepping.update(made(settings), gradient, state, params, value, batch)
+        return state, updates
+
+    x = problem.start
+    frozen, shapes = programs.freeze(update, state, x, x, np.zeros(()), any_batch(problem, sampler), settings)
+    return frozen, shapes[0]
+
+
+def any_batch(problem: Problem, sampler: Sampler | None) -> stepping.Batch:
+    """A batch of the shape that the sampler draws."""
+    if sampler is None:
+        return stepping.Batch(problem, None)
+    is_gaussian = sampler.size is None
+    shape = jax.eval_shape(jax.random.key_data, jax.eval_shape(jax.random.key, 0)).shape if is_gaussian else ()
+    draws: Any = np.zeros((sampler.batch_size, *shape), np.uint32 if is_gaussian else np.int32)
+    return stepping.Batch(problem, draws)
+
+
+def draws(frozen: Frozen) -> bool:
+    """Whether the function draws random numbers."""
+    return bool(_DRAWS & frozen.program.names())
+
+
+def _mixed(keys: jax.Array, key: jax.Array) -> jax.Array:
+    bits = jax.random.bits(jax.random.fold_in(key, 1), (), jnp.uint32)
+    return jax.vmap(lambda one: jax.random.fold_in(one, bits))(keys.ravel()).reshape(keys.shape)
+
+
+def _types(state: Any) -> list[Any]:
+    return [leaf.dtype for leaf in jax.tree.leaves(state)]
+
+
+def _cast(state: Tree, like: Tree) -> Tree:
+    return jax.tree.map(lambda a, b: a if a.dtype == b.dtype else a.astype(b.dtype), state, like)

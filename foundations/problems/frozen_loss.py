@@ -1,0 +1,52 @@
+"""A user's loss, read once when its problem is built."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+
+from foundations import programs, trees
+from foundations.devices import precision
+from foundations.errors import InputError
+from foundations.programs import Frozen
+from foundations.trees import Scalar, Tree
+
+
+class Readings(NamedTuple):
+    """The loss in each of JAX's precisions, since a caller may use a problem outside `precision()`."""
+
+    float64: Frozen | None
+    float32: Frozen | None
+
+
+def frozen_loss(readings: Readings, x: Tree, row: Tree) -> Scalar:
+    """The `loss` of a problem whose coefficients are these readings."""
+    reading = readings.float64 if jax.config.jax_enable_x64 else readings.float32
+    if reading is None:
+        raise InputError("this problem's function runs only inside foundations.precision()")
+    return reading(x, row)
+
+
+def read_loss(loss: Callable[[Tree, Tree], Scalar], start: Tree, data: Tree) -> Readings:
+    """Reads loss(x, row), with its derivatives, and copies every number that it uses."""
+    row = jax.tree.map(lambda rows: rows[0], data)
+    with precision():
+        is_wide = jax.config.jax_enable_x64
+        own = _read(loss, start, row)
+    try:
+        with jax.enable_x64(not is_wide), jax.default_matmul_precision("highest"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # JAX warns of each float64 that the function asks for
+            other = programs.freeze(loss, start, row, keep_rules=True)[0]
+    except (TypeError, ValueError, OverflowError):
+        other = None
+    return Readings(own, other) if is_wide else Readings(other, own)
+
+
+def _read(loss: Callable[[Tree, Tree], Scalar], start: Tree, row: Tree) -> Frozen:
+    frozen, value = programs.freeze(loss, start, row, keep_rules=True)
+    if getattr(value, "shape", None) != ():
+        raise InputError(f"the function must return one number; it returns {value}")
+    if frozen.program.names() & {"custom_jvp_call", "custom_vjp_call"}:  # JAX reads such a rule when first it is needed
+        jax.eval_shape(jax.grad(lambda x: frozen(x, row) * 1.0), trees.zeros_like(start))
+    return frozen

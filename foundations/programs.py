@@ -1,0 +1,288 @@
+"""Reads a Python function once, and keeps what it computed then.
+
+`freeze` traces a function to a flat list of JAX operations, and copies every number that it read. What happens to its
+globals afterwards changes nothing. The numbers are arguments of the program, so functions that differ only in them,
+such as SGD at two rates, share compiled code.
+"""
+
+import functools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params
+
+from foundations.trees import Tree
+
+_CALLS = ("jit", "closed_call")
+_DERIVATIVE_RULES = ("custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint")
+
+
+class Operation(NamedTuple):
+    """One JAX primitive. Its inputs and outputs are numbered slots, and an input may be a literal instead."""
+
+    primitive: Any
+    params: dict[str, Any]
+    inputs: tuple[int | Literal, ...]
+    outputs: tuple[int, ...]
+    types: tuple[Any, ...]  # of the outputs
+    has_effects: bool
+
+    @property
+    def name(self) -> str:
+        return self.primitive.name
+
+    def apply(self, values: Sequence[Any]) -> list[Any]:
+        results = self.primitive.bind(*values, **self.primitive.get_bind_params(self.params))
+        return results if self.primitive.multiple_results else [results]
+
+    def names(self) -> Iterator[str]:
+        """Its own name, and those of the operations inside it, as in a loop's body."""
+        yield self.name
+        yield from _names_inside(self.params)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Operations in order. Two programs are equal if they do the same to their arguments and numbers."""
+
+    operations: tuple[Operation, ...] = field(compare=False, repr=False)
+    arguments: tuple[int, ...]
+    numbers: tuple[int, ...]
+    results: tuple[int | Literal, ...] = field(compare=False)
+    types: tuple[Any, ...]  # of the arguments
+    identity: Hashable = field(repr=False)
+
+    def __deepcopy__(self, memo: dict) -> "Program":
+        return self
+
+    def run(self, numbers: Sequence[Any], arguments: Sequence[Any], apply: Callable = Operation.apply) -> list[Any]:
+        """The results. `apply(operation, values)` carries out each operation, and may be replaced to change them."""
+        slots = dict(zip((*self.numbers, *self.arguments), (*numbers, *arguments), strict=True))
+
+        def read(places: Sequence[int | Literal]) -> list[Any]:
+            return [place.val if isinstance(place, Literal) else slots[place] for place in places]
+
+        for operation in self.operations:
+            slots.update(zip(operation.outputs, apply(operation, read(operation.inputs)), strict=True))
+        return read(self.results)
+
+    def names(self) -> set[str]:
+        """The names of all its operations."""
+        return {name for operation in self.operations for name in operation.names()}
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Frozen:
+    """A function as it was when it was read. It takes arguments of the shapes that it was read with."""
+
+    numbers: tuple[Any, ...]
+    program: Program = field(metadata={"static": True})
+    argument_structure: Any = field(metadata={"static": True})
+    result_structure: Any = field(metadata={"static": True})
+
+    def __call__(self, *arguments: Tree, apply: Callable | None = None) -> Tree:
+        leaves = jax.tree.leaves(arguments)
+        typed = [_as_type(leaf, dtype) for leaf, dtype in zip(leaves, self.program.types, strict=True)]
+        if apply is None:
+            results = _run(self.program, self.numbers, typed)
+        else:
+            results = self.program.run(self.numbers, typed, apply)
+        return jax.tree.unflatten(self.result_structure, results)
+
+    def reads(self) -> Any:
+        """The arguments, with each array replaced by whether the results depend on it."""
+        places = [*self.program.results, *(place for step in self.program.operations for place in step.inputs)]
+        used = {place for place in places if not isinstance(place, Literal)}
+        return jax.tree.unflatten(self.argument_structure, [slot in used for slot in self.program.arguments])
+
+    def same_as(self, other: "Frozen") -> bool:
+        """Whether two readings of a function found the same numbers in it."""
+        return self._all_numbers() == other._all_numbers()
+
+    def _all_numbers(self) -> set[bytes]:
+        operations = self.program.operations
+        places = [*self.program.results, *(place for operation in operations for place in operation.inputs)]
+        literals = [place.val for place in places if isinstance(place, Literal)]
+        inside = [value for operation in operations for value in _literals_inside(operation.params)]
+        return {_bytes(value) for value in (*self.numbers, *literals, *inside)}
+
+
+def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = False) -> tuple[Frozen, Tree]:
+    """Reads `function` on arguments of these shapes. Returns it frozen, and the shapes of its results.
+
+    `keep_rules` keeps its custom derivatives, for a function that will be differentiated.
+    """
+    # JAX remembers its reading of a function object, so it is given a new one.
+    traced, shapes = jax.make_jaxpr(lambda *given: function(*given), return_shape=True)(*arguments)
+    program, numbers = flatten(traced, keep_rules)
+    return Frozen(numbers, program, jax.tree.structure(arguments), jax.tree.structure(shapes)), shapes
+
+
+def flatten(traced: Any, keep_rules: bool = False) -> tuple[Program, tuple[Any, ...]]:
+    """A jaxpr as a program with no calls and no dead operations, and copies of its numbers."""
+    reader = _Reader(_CALLS if keep_rules else (*_CALLS, *_DERIVATIVE_RULES))
+    types = tuple(variable.aval.dtype for variable in traced.jaxpr.invars)
+    arguments = tuple(reader.new_slot() for _ in types)
+    results = tuple(reader.read(traced, arguments))
+
+    needed = {place for place in results if not isinstance(place, Literal)}
+    operations = []
+    for operation in reversed(reader.operations):
+        if operation.has_effects or needed.intersection(operation.outputs):
+            operations.append(operation)
+            needed.update(place for place in operation.inputs if not isinstance(place, Literal))
+    operations.reverse()
+
+    numbers = {slot: value for slot, value in reader.numbers.items() if slot in needed}
+    steps = [(step.primitive, step.params, step.inputs, step.outputs) for step in operations]
+    identity = _Identity(_comparable((steps, results)))
+    program = Program(tuple(operations), arguments, tuple(numbers), results, types, identity)
+    return program, tuple(numbers.values())
+
+
+class _Reader:
+    """Collects the operations and numbers of a jaxpr, and of the calls in it."""
+
+    def __init__(self, inlined: Sequence[str]) -> None:
+        self.inlined = inlined
+        self.operations: list[Operation] = []
+        self.numbers: dict[int, Any] = {}
+        self._slots = 0
+        self._slot_of_scalar: dict[tuple, int] = {}
+
+    def new_slot(self) -> int:
+        self._slots += 1
+        return self._slots
+
+    def read(self, traced: Any, arguments: Sequence[int | Literal]) -> list[int | Literal]:
+        jaxpr = getattr(traced, "jaxpr", traced)
+        pairs = zip(jaxpr.constvars, getattr(traced, "consts", ()), strict=True)
+        constants = [self._number(_copied(value, variable.aval.dtype)) for variable, value in pairs]
+        places = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*constants, *arguments), strict=True))
+
+        def find(variables: Sequence[Any]) -> list[int | Literal]:
+            return [variable if isinstance(variable, Literal) else places[variable] for variable in variables]
+
+        for equation in jaxpr.eqns:
+            inputs = find(equation.invars)
+            if equation.primitive.name in self.inlined:
+                called = equation.params["jaxpr" if "jaxpr" in equation.params else "call_jaxpr"]
+                outputs = self.read(called, inputs)
+            else:
+                outputs = list(self._operation(equation, inputs))
+            places.update(zip(equation.outvars, outputs, strict=True))
+        return find(jaxpr.outvars)
+
+    def _operation(self, equation: Any, inputs: list[int | Literal]) -> tuple[int, ...]:
+        if equation.primitive.name != "pow":  # the compiler turns a known power into something quicker
+            inputs = [self._scalar(place) if isinstance(place, Literal) else place for place in inputs]
+        outputs = tuple(self.new_slot() for _ in equation.outvars)
+        types = tuple(getattr(variable.aval, "dtype", None) for variable in equation.outvars)
+        has_effects = bool(equation.effects)
+        self.operations.append(
+            Operation(equation.primitive, equation.params, tuple(inputs), outputs, types, has_effects)
+        )
+        return outputs
+
+    def _scalar(self, literal: Literal) -> int | Literal:
+        if not jnp.issubdtype(literal.aval.dtype, jnp.floating):
+            return literal
+        value = np.array(literal.val, literal.aval.dtype)
+        name = value.dtype, value.shape, value.tobytes()
+        if name not in self._slot_of_scalar:
+            self._slot_of_scalar[name] = self._number(value)
+        return self._slot_of_scalar[name]
+
+    def _number(self, value: Any) -> int:
+        slot = self.new_slot()
+        self.numbers[slot] = value
+        return slot
+
+
+class _Identity:
+    """A large tuple whose hash is computed once."""
+
+    def __init__(self, parts: Hashable) -> None:
+        self._parts = parts
+        self._hash = hash(parts)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, _Identity) and self._parts == other._parts)
+
+
+def _comparable(value: Any) -> Hashable:
+    """A value that is equal only for things that compute the same. What cannot be compared is equal to itself alone."""
+    if isinstance(value, Literal):
+        return value.aval, _bytes(value.val)
+    if isinstance(value, ClosedJaxpr | Jaxpr):
+        return _comparable_jaxpr(value)
+    if isinstance(value, dict):
+        return tuple((name, _comparable(part)) for name, part in value.items())
+    if isinstance(value, tuple | list):
+        return tuple(_comparable(part) for part in value)
+    try:
+        hash(value)
+    except TypeError:
+        return id(value)  # the program keeps it alive
+    return value
+
+
+def _comparable_jaxpr(traced: Any) -> Hashable:
+    jaxpr = getattr(traced, "jaxpr", traced)
+    inputs = [*jaxpr.constvars, *jaxpr.invars]
+    outputs = [variable for equation in jaxpr.eqns for variable in equation.outvars]
+    slots = {variable: slot for slot, variable in enumerate((*inputs, *outputs))}
+
+    def places(variables: Sequence[Any]) -> list[Any]:
+        return [variable if isinstance(variable, Literal) else slots[variable] for variable in variables]
+
+    steps = [(equation.primitive, equation.params, places(equation.invars)) for equation in jaxpr.eqns]
+    constants = [_bytes(value) for value in getattr(traced, "consts", ())]
+    return _comparable(([variable.aval for variable in inputs], constants, steps, places(jaxpr.outvars)))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _run(program: Program, numbers: Sequence[Any], arguments: Sequence[Any]) -> list[Any]:
+    return program.run(numbers, arguments)
+
+
+def _equations_inside(params: dict[str, Any]) -> Iterator[Any]:
+    for jaxpr in jaxprs_in_params(params):
+        for equation in jaxpr.eqns:
+            yield equation
+            yield from _equations_inside(equation.params)
+
+
+def _names_inside(params: dict[str, Any]) -> Iterator[str]:
+    return (equation.primitive.name for equation in _equations_inside(params))
+
+
+def _literals_inside(params: dict[str, Any]) -> list[Any]:
+    inputs = (variable for equation in _equations_inside(params) for variable in equation.invars)
+    return [variable.val for variable in inputs if isinstance(variable, Literal)]
+
+
+def is_typed_key(value: Any) -> bool:
+    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
+def _as_type(value: Any, dtype: Any) -> Any:
+    return value if getattr(value, "dtype", None) == dtype else jnp.asarray(value, dtype)
+
+
+def _copied(value: Any, dtype: Any) -> Any:
+    """A NumPy array can be changed in place, and a JAX array cannot."""
+    return value if isinstance(value, jax.Array | jax.core.Tracer) else np.array(value, dtype)
+
+
+def _bytes(value: Any) -> bytes:
+    with jax.ensure_compile_time_eval():
+        return np.asarray(jax.random.key_data(value) if is_typed_key(value) else value).tobytes()
