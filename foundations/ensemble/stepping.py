@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from foundations.devices import precision
+from foundations.ensemble import conventions
 from foundations.errors import InputError
 from foundations.problems import Problem
 from foundations.trees import Scalar, Tree
@@ -43,12 +44,84 @@ def update(
 ) -> tuple[Tree, Any]:
     """The optimizer's updates and next state, given the value and the gradient of `value_fn` at `params`."""
     extras = {"value": value, "grad": gradient, "value_fn": value_fn}
-    return optax.with_extra_args_support(optimizer).update(gradient, state, params, **extras)
+    if isinstance(value_fn, Batch):
+        conventions.require_fixed_structure(state)
+    if conventions.wants_each_example(state):
+        gradient = _example_gradients(value_fn, params)
+    try:
+        if isinstance(state, conventions.WithSlowWeights):
+            return _update_both_weights(optimizer, gradient, state, params, extras)
+        return _update(optimizer, gradient, state, params, extras)
+    except InputError:
+        raise
+    except (TypeError, AttributeError, ValueError) as error:
+        limits = conventions.limits(state)
+        if not limits:
+            raise
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"the optimizer cannot take a step ({cause}); note that {'; '.join(limits)}") from error
+
+
+def _update(
+    optimizer: optax.GradientTransformation, gradient: Tree, state: Any, params: Tree, extras: dict[str, Any]
+) -> tuple[Tree, Any]:
+    """Calls the optimizer, with the loss under the keyword that it expects."""
+
+    def loss(part: Tree) -> Scalar:
+        return extras["value_fn"](conventions.filled(part, params))
+
+    if isinstance(getattr(optimizer.update, "__self__", None), optax.MultiSteps):
+        call = optimizer.update  # it takes extra arguments, though its type does not say so
+    else:
+        call = optax.with_extra_args_support(optimizer).update
+    if conventions.parts(state, optax.contrib.SophiaState):
+        return call(gradient, state, params, obj_fn=loss, **extras)
+    try:
+        return call(gradient, state, params, **extras)
+    except TypeError:
+        if not conventions.parts(state, optax.contrib.SAMState):
+            raise
+    # SAM takes no other keyword than this, unless the user has wrapped it.
+    return call(gradient, state, params, grad_fn=lambda part, _: jax.grad(loss)(part))
+
+
+def _update_both_weights(
+    optimizer: optax.GradientTransformation,
+    gradient: Tree,
+    state: conventions.WithSlowWeights,
+    params: Tree,
+    extras: dict[str, Any],
+) -> tuple[Tree, Any]:
+    """Lookahead's updates of its fast weights. The slow weights move inside the state."""
+    both = optax.LookaheadParams(fast=params, slow=state.slow)
+    updates, inner = _update(optimizer, gradient, state.inner, both, extras)
+    slow = optax.apply_updates(state.slow, updates.slow)
+    return updates.fast, conventions.WithSlowWeights(slow, inner)
+
+
+def _example_gradients(batch: Any, params: Tree) -> Tree:
+    """The gradient of each term of the batch, stacked on a first axis. A function with no terms counts as one."""
+    if not isinstance(batch, Batch):
+        raise InputError(
+            "dpsgd and differentially_private_aggregate take a gradient for each example, "
+            "which only simulate and check supply"
+        )
+    problem = batch.problem
+    if batch.draws is not None:
+        return jax.vmap(lambda draw: jax.grad(problem.term)(params, draw))(batch.draws)
+    if problem.data is None:
+        return jax.tree.map(lambda leaf: leaf[None], jax.grad(batch)(params))
+    gradient = jax.grad(problem.loss, argnums=1)
+    return jax.vmap(lambda row: gradient(problem.coefficients, params, row))(problem.data)
 
 
 def observed(params: Tree, state: Any) -> tuple[Tree, Any]:
-    """The point and the state that a measure is shown."""
-    return params, state
+    """The point and the state that a measure is shown.
+
+    The point is `params` except for lookahead, schedule-free methods and transparent SAM. The state keeps its
+    structure, but a run can go on only from the `params` and `state` that were given.
+    """
+    return conventions.measured_point(params, state), conventions.shown_state(state)
 
 
 def initial_state(optimizer: optax.GradientTransformation, params: Tree, key: jax.Array | None = None) -> Any:
@@ -71,7 +144,7 @@ def initial_state(optimizer: optax.GradientTransformation, params: Tree, key: ja
     def counts_no_steps(node: Any) -> bool:  # reduce_on_plateau resets its `count` to an int32
         return hasattr(node, "plateau_count")
 
-    return jax.tree_util.tree_map_with_path(mend, optimizer.init(params), is_leaf=counts_no_steps)
+    return jax.tree_util.tree_map_with_path(mend, conventions.start(optimizer, params), is_leaf=counts_no_steps)
 
 
 def reseeded(state: Any, key: jax.Array) -> Any:
@@ -85,7 +158,7 @@ def state_shapes(optimizer: optax.GradientTransformation, params: Tree) -> Any:
     if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
         raise InputError(f"the optimizer must be an optax transformation, such as optax.sgd(0.1); got {optimizer!r}")
     with precision():
-        return jax.eval_shape(lambda x: optimizer.init(x), params)
+        return jax.eval_shape(lambda x: conventions.start(optimizer, x), params)
 
 
 def is_random(optimizer: optax.GradientTransformation, params: Tree) -> bool:
