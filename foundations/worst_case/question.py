@@ -76,13 +76,15 @@ class Question:
 
         extras(k, x, g) supplies `value` and `value_fn`.
         """
-        optimizer, averager = optax.with_extra_args_support(self.optimizer), optim.average(self.weights or 1.0)
+        averager = optim.average(self.weights or 1.0)
 
         def step(carry: tuple, inputs: tuple) -> tuple[tuple, tuple]:
             (x, state, averaging), (k, g) = carry, inputs
-            updates, state = optimizer.update(g, state, x, grad=g, **extras(k, x, g))
+            updates, state = stepping.update(self.optimizer, g, state, x, **extras(k, x, g))
             after, averaging = x + updates, averager.update(None, averaging, x)[1]
-            return (after, state, averaging), (x, self.quantity.point(Snapshot(after, averaging.average, state, k + 1)))
+            point, shown = stepping.observed(after, state)
+            snapshot = Snapshot(point, averaging.average, shown, k + 1)
+            return (after, state, averaging), (x, self.quantity.point(snapshot))
 
         first = start, stepping.initial_state(self.optimizer, start), averager.init(start)
         return jax.lax.scan(step, first, (jnp.arange(len(gradients)), gradients))[1]
