@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foundations import measures
+from foundations.ensemble import stepping
 from foundations.ensemble.simulation import make_sampler, simulate
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
@@ -47,6 +48,8 @@ def require_runnable(problem: Problem, methods: Sequence[Method], batch_size: in
     make_sampler(problem, batch_size, sampling)
     if batch_size > 1 and any(method.name == "saga" for method in methods):
         raise InputError("saga takes one term at each step; set batch_size=1, or leave saga out of optimizers")
+    for method in methods:
+        stepping.state_shapes(method.make(1.0), problem.start)
 
 
 def run_lap(problem: Problem, method: Method, rates: Sequence[float], **options: Any) -> Lap:

@@ -51,6 +51,7 @@ def recipe(
     if (bare := name.removeprefix("optax.")) in SEARCHES:
         return SEARCHES[bare]()
     if name not in names() and f"optax.{name}" not in names():
+        by_name.refuse_if_in_optax(name)
         raise unknown("optimizer", name, names())
     if name == "saga" and batch_size != 1:
         raise InputError(f"saga takes one example at each step, so batch_size must be 1, not {batch_size}")

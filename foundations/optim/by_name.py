@@ -52,9 +52,21 @@ def by_name(name: str, terms: int = 1, batch_size: int = 1) -> Method:
         )
     known: dict[str, Any] = {method.__name__: method for method in _OURS} | _from_optax()
     if name not in known and f"optax.{name}" not in known:
+        refuse_if_in_optax(name)
         raise unknown("optimizer", name, names())
     name = name if name in known else f"optax.{name}"
     return Method(name, known[name], lambda t: batch_size * t)
+
+
+def refuse_if_in_optax(name: str) -> None:
+    """Says how to run a function that optax has and `names()` lacks, so that it is not reported as a misspelling."""
+    bare = name.removeprefix("optax.").removeprefix("contrib.")
+    for module in (optax, optax.contrib):
+        if callable(getattr(module, bare, None)) and f"optax.{bare}" not in _from_optax():
+            raise InputError(
+                f"{bare} cannot be chosen by name: only muon and the optimizers of optax itself that take a "
+                f"learning rate can; pass {module.__name__}.{bare}(…) from Python"
+            )
 
 
 def names() -> list[str]:
@@ -70,4 +82,6 @@ def _from_optax() -> dict[str, Any]:
             if first.name == "learning_rate" and all(other.default is not other.empty for other in rest):
                 found[f"optax.{name}"] = make
     found["optax.muon"] = lambda rate: optax.contrib.muon(rate, consistent_rms=0.2)  # so that Adam's rates suit it
+    found["optax.nadam"] = optax.nadam  # these two are partial applications, which the loop passes over
+    found["optax.nadamw"] = optax.nadamw
     return found | {"optax.noisy_sgd": lambda rate: optax.noisy_sgd(rate, key=0)}
