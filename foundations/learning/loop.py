@@ -82,9 +82,12 @@ def train(
         state = state._replace(step=state.step + 1, params=params, optimizer=memory, totals=totals)
         if state.step % every == 0 or state.step == steps:
             _require_finite("the parameters are", jax.device_get(params), state.step, state)
-            scores = {} if validation is None else evaluate(objective, params, validation)
+            measured, _ = jax.vmap(stepping.observed)(params, memory)
+            scores = {} if validation is None else evaluate(objective, measured, validation)
             _require_finite("the validation loss is", scores.get("loss"), state.step, state)
-            state = states.evaluated(state, scores, patience, np.asarray(slope) <= (tolerance or -1))
+            converged = np.asarray(slope) <= (tolerance or -1)
+            state = states.evaluated(state._replace(params=measured), scores, patience, converged)
+            state = state._replace(params=params)
     if observe:
         observe(state)
     return state
@@ -130,9 +133,7 @@ def _update(
     def one_seed(params: Tree, memory: Any, rows: jax.Array, key: jax.Array) -> tuple:
         risk = BatchRisk(objective, examples, rows, jax.random.fold_in(key, step))
         (value, totals), gradient = jax.value_and_grad(risk.with_totals, has_aux=True)(params)
-        updates, memory = optax.with_extra_args_support(optimizer).update(
-            gradient, memory, params, value=value, grad=gradient, value_fn=risk
-        )
+        updates, memory = stepping.update(optimizer, gradient, memory, params, value, risk)
         return optax.apply_updates(params, updates), memory, (totals, trees.squared_norm(gradient) ** 0.5)
 
     if rows.ndim == 1:  # the whole set: under vmap, a line search would copy it for each seed

@@ -433,3 +433,27 @@ def test_an_optimizer_that_has_no_name_here_is_not_called_a_misspelling(choose):
     assert {"optax.nadam", "optax.nadamw"} <= set(names())
     with pytest.raises(InputError, match=r"pass optax\.contrib\.prodigy"):
         choose("prodigy")
+
+
+def trained(optimizer):
+    objective = learning.Objective(lambda key: START, lambda params, example, key: example_loss(params, example))
+    return learning.train(objective, learning.Epochs(DATA, 5), optimizer, steps=STEPS, every=STEPS, validation=DATA)
+
+
+@pytest.mark.parametrize(
+    "name", ["lookahead", *(pytest.param(name, marks=pytest.mark.slow) for name in ("sam", "schedule_free_adamw"))]
+)
+def test_training_scores_and_keeps_the_measured_point(name):
+    build, convention = LISTED[name]
+    optimizer = build(discovered()[name])
+    params, state = START, optimizer.init(START)
+    for _ in range(STEPS):
+        params, state, point = convention(optimizer, params, state)
+    result = trained(optimizer)
+    assert_allclose(result.best["matrix"][0], point["matrix"], rtol=1e-9)
+    assert_allclose(result.best_loss, loss(point), rtol=1e-9)
+
+
+def test_training_refuses_dpsgd():
+    with pytest.raises(InputError, match="a gradient for each example"):
+        trained(dpsgd())
