@@ -54,6 +54,7 @@ class Program:
     numbers: tuple[int, ...]
     results: tuple[int | Literal, ...] = field(compare=False)
     types: tuple[Any, ...]  # of the arguments
+    number_types: tuple[Any, ...]
     identity: Hashable = field(repr=False)
 
     def __deepcopy__(self, memo: dict) -> "Program":
@@ -73,6 +74,15 @@ class Program:
     def names(self) -> set[str]:
         """The names of all its operations."""
         return {name for operation in self.operations for name in operation.names()}
+
+    @functools.cached_property
+    def is_narrow(self) -> bool:
+        """Whether it computes with floats of under 64 bits."""
+        types = {dtype for operation in self.operations for dtype in operation.types} | set(self.number_types)
+        for operation in self.operations:
+            variables = (variable for inner in _equations_inside(operation.params) for variable in inner.outvars)
+            types.update(getattr(variable.aval, "dtype", None) for variable in variables)
+        return any(dtype is not None and jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize < 8 for dtype in types)
 
 
 @jax.tree_util.register_dataclass
@@ -141,7 +151,8 @@ def flatten(traced: Any, keep_rules: bool = False) -> tuple[Program, tuple[Any, 
     numbers = {slot: value for slot, value in reader.numbers.items() if slot in needed}
     steps = [(step.primitive, step.params, step.inputs, step.outputs) for step in operations]
     identity = _Identity(_comparable((steps, results)))
-    program = Program(tuple(operations), arguments, tuple(numbers), results, types, identity)
+    number_types = tuple(value.dtype for value in numbers.values())
+    program = Program(tuple(operations), arguments, tuple(numbers), results, types, number_types, identity)
     return program, tuple(numbers.values())
 
 
@@ -153,7 +164,6 @@ class _Reader:
         self.operations: list[Operation] = []
         self.numbers: dict[int, Any] = {}
         self._slots = 0
-        self._slot_of_scalar: dict[tuple, int] = {}
 
     def new_slot(self) -> int:
         self._slots += 1
@@ -192,11 +202,7 @@ class _Reader:
     def _scalar(self, literal: Literal) -> int | Literal:
         if not jnp.issubdtype(literal.aval.dtype, jnp.floating):
             return literal
-        value = np.array(literal.val, literal.aval.dtype)
-        name = value.dtype, value.shape, value.tobytes()
-        if name not in self._slot_of_scalar:
-            self._slot_of_scalar[name] = self._number(value)
-        return self._slot_of_scalar[name]
+        return self._number(np.array(literal.val, literal.aval.dtype))
 
     def _number(self, value: Any) -> int:
         slot = self.new_slot()

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from foundations import measures, programs, trees
-from foundations.claims import judge, rates, rounding, sources, tails
+from foundations.claims import judge, rates, rounding, shaking, sources, tails
 from foundations.claims.preparing import Prepared, bound_at, may_be_negative, weighed
 from foundations.claims.result import Comparison, Evidence, Result, Verdict
-from foundations.claims.rounding import Observed, Source
+from foundations.claims.rounding import Source
 from foundations.ensemble import tiling
 from foundations.ensemble.method import Method
 from foundations.ensemble.simulation import Ensemble, checkpoint_steps
@@ -42,22 +42,24 @@ class Question(NamedTuple):
             return np.fmax.reduce(values, axis=0) if self.on_paths else (values / len(values)).sum(axis=0)
 
 
+class Observed(NamedTuple):
+    steps: np.ndarray
+    values: np.ndarray  # [paths, steps]
+    rounding: np.ndarray  # at each step
+
+
 def verdict(question: Question, source: Source) -> Result:
     bound = bound_at(question.prepared.claim, question.prepared.constants, question.steps)
-    observed = rounding.observe(source, _recorded_steps(question, source), _settled(question, bound))
+    recorded = _recorded_steps(question, source)
+    observed = Observed(recorded, source.plain(recorded), np.zeros(len(recorded)))
     idle = _idle_values(question, observed)
-    result = _judged(question, observed, bound, idle)
-    while result.verdict is Verdict.REFUTED and result.step is not None:
-        wider = rounding.with_deciding_paths(source, observed, result.step)
-        if wider is observed:
-            break
-        observed, result = wider, _judged(question, wider, bound, idle)
+    observed, result = _with_rounding(question, source, observed, bound, idle)
     if result.verdict is Verdict.HOLDS and question.is_sampled_mean and not _is_event(question, observed):
         reason = _hidden_growth(question, observed, result.judged, bound[np.isin(question.steps, result.judged)])
         if reason:
             result = dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
 
-    steps, values, errors, _ = _at(observed, question.steps)
+    steps, values, errors = _at(observed, question.steps)
     rate = rates.fit_rate(steps, values if question.evidence is Evidence.SAMPLED else question.summary(values), errors)
     return dataclasses.replace(result, rate=rate, vacuous=_is_vacuous(question, result, bound, idle))
 
@@ -80,7 +82,9 @@ def _recorded_steps(question: Question, source: Source) -> np.ndarray:
     """The steps to judge, and where it costs little, the start and some steps that show how the run went."""
     is_sparse = len(question.steps) < tails.WATCHED
     wider = np.union1d(question.steps, tails.watched_steps(int(question.steps[-1])) if is_sparse else 0)
-    is_cheap = source.is_light(wider) or source.work(1, wider) < 1.1 * source.work(1, question.steps)
+    is_cheap = source.work(source.paths, wider) < rounding.LONG_WORK // 4 or source.work(1, wider) < 1.1 * source.work(
+        1, question.steps
+    )
     return wider if is_cheap or source.paths == 1 else question.steps
 
 
@@ -89,23 +93,67 @@ def _at(observed: Observed, steps: np.ndarray) -> Observed:
     return observed._replace(steps=steps, values=observed.values[:, columns], rounding=observed.rounding[columns])
 
 
-def _settled(question: Question, bound: np.ndarray) -> Any:
-    def is_settled(observed: Observed, measured: int) -> bool:
-        """Whether an early step already breaks the bound, or every later one is far from deciding anything."""
-        steps, values, errors, _ = _at(observed, question.steps)
-        summary, is_late = question.summary(values), steps > observed.steps[measured - 1]
-        with np.errstate(all="ignore"):
-            if question.is_sampled_mean:
-                return bool(np.all(errors[is_late] <= 1e-6 * bound[is_late]))
-            breaks_early = np.any((summary - errors > bound + 1e-3 * np.abs(bound))[~is_late])
-            return bool(breaks_early or np.all((summary + errors <= bound)[is_late]))
+def _with_rounding(
+    question: Question, source: Source, observed: Observed, bound: np.ndarray, idle: np.ndarray
+) -> tuple[Observed, Result]:
+    """Measures rounding as closely as the verdict needs, and gives that verdict."""
+    steps, values, _ = observed
+    changes = rounding.by_shaking(source, steps, values)
+    if changes is not None:
+        seen = _at(observed._replace(rounding=changes), question.steps)
+        comparison = Comparison(seen.steps, question.summary(seen.values), bound, ("", ""))
+        if shaking.settles(comparison, seen.rounding, seen.steps, question.is_sampled_mean):
+            observed = observed._replace(rounding=shaking.rounding_from(changes, steps))
+            result = _judged(question, observed, bound, idle)
+            if result.verdict is not Verdict.REFUTED:
+                return observed, result
 
-    return is_settled
+    # The paths with the largest values decide, and may round as the others do not.
+    count = source.repeatable(steps)
+    repeated = _largest_paths(question, observed, bound, count)
+    early = source.early(steps, 64 * count)
+    observed = observed._replace(rounding=rounding.by_repeating(source, steps, values, repeated, early))
+    result = _judged(question, observed, bound, idle)
+    if early < len(steps) and not _stands_on(question, observed, bound, steps[early - 1]):
+        observed = observed._replace(rounding=rounding.by_repeating(source, steps, values, repeated, len(steps)))
+        result = _judged(question, observed, bound, idle)
+    while result.verdict is Verdict.REFUTED:
+        deciding = _descending(values[:, np.searchsorted(steps, result.step or 0)])[:count]
+        if deciding[0] in repeated:
+            break
+        more = rounding.by_repeating(source, steps, values, deciding, len(steps))
+        repeated = np.append(repeated, deciding)
+        observed = observed._replace(rounding=np.maximum(observed.rounding, more))
+        result = _judged(question, observed, bound, idle)
+    return observed, result
+
+
+def _largest_paths(question: Question, observed: Observed, bound: np.ndarray, count: int) -> np.ndarray:
+    """The paths that lie highest where the values are furthest above the bound."""
+    values = _at(observed, question.steps).values
+    with np.errstate(all="ignore"):
+        column = np.nan_to_num(question.summary(values) / np.abs(bound)).argmax()
+    return _descending(values[:, column])[:count]
+
+
+def _descending(values: np.ndarray) -> np.ndarray:
+    return np.argsort(-np.where(np.isfinite(values), values, -np.inf), kind="stable")
+
+
+def _stands_on(question: Question, observed: Observed, bound: np.ndarray, last_measured: int) -> bool:
+    """Whether an early step already breaks the bound, or every later one is far from deciding anything."""
+    steps, values, errors = _at(observed, question.steps)
+    summary, is_late = question.summary(values), steps > last_measured
+    with np.errstate(all="ignore"):
+        if question.is_sampled_mean:
+            return bool(np.all(errors[is_late] <= 1e-6 * bound[is_late]))
+        breaks_early = np.any((summary - errors > bound + 1e-3 * np.abs(bound))[~is_late])
+        return bool(breaks_early or np.all((summary + errors <= bound)[is_late]))
 
 
 def _judged(question: Question, observed: Observed, bound: np.ndarray, idle: np.ndarray) -> Result:
     claim, problem = question.prepared.claim, question.ensemble.problem
-    steps, values, errors, _ = _at(observed, question.steps)
+    steps, values, errors = _at(observed, question.steps)
     summary = question.summary(values)
     spread = None
     if len(values) > 1:
@@ -137,7 +185,7 @@ def _hidden_growth(question: Question, observed: Observed, judged: np.ndarray, b
     watched = tails.watched_steps(int(judged[-1]))
     if len(observed.steps) < min(len(watched), tails.WATCHED // 2) or observed.steps[observed.steps > 0][0] > 1:
         scouts = sources.runs(question.ensemble, max(len(observed.values) // 16, SCOUTS), None)
-        observed = Observed(watched, scouts.plain(watched), np.full(len(watched), observed.rounding.min()), judged)
+        observed = Observed(watched, scouts.plain(watched), np.full(len(watched), observed.rounding.min()))
     return tails.hidden_growth(observed.steps, observed.values, observed.rounding, judged, bound)
 
 

@@ -13,11 +13,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import measures, optim, trees
-from foundations.claims import judge, rounding, states
+from foundations import disturbing, measures, optim, trees
+from foundations.claims import judge, rounding, shaking, states
 from foundations.claims.preparing import Prepared, may_be_negative, step_factors, weighed
 from foundations.claims.result import Comparison, Condition, Result, Verdict
-from foundations.ensemble import disturbing, engine, stepping
+from foundations.ensemble import doubts, engine, stepping
 from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
 from foundations.ensemble.simulation import Progress
@@ -68,22 +68,34 @@ def check_one_step(
         points = _worst_points(setting, outcomes, contraction, offset, starts, affordable)
         tested = states.joined(tested, states.fresh(problem, method, points))
 
-    given = jax.device_put((method, problem, outcomes))
-    before, after = _in_chunks(lambda part: _both_sides(*given, part), tested, method, min(work, 64 * cost))
+    def both_sides(method: Method, problem: Problem, tested: Snapshot) -> tuple:
+        given = jax.device_put((method, problem, outcomes))
+        return _in_chunks(lambda part: _both_sides(*given, part), tested, method, min(work, 64 * cost))
+
+    before, after = both_sides(method, problem, tested)
     kept = np.isfinite(before) if np.isfinite(before).any() else np.ones(len(before), bool)  # an overflow is no state
     tested, before, after = states.chosen(tested, kept), before[kept], after[kept].T
     with np.errstate(all="ignore"):
         bound, measured = contraction * before + offset, (after / len(after)).sum(axis=0)
-        errors = _rounding(setting, outcomes, tested, before, measured / bound, contraction, cost)
-
     comparison = Comparison(None, measured, bound, (f"E[{measures.label(quantity)} after one step]", "ρ·V + c"))
-    allowed = weighed(quantity, method, comparison, errors, start=1.0)
     how = f"the exact mean over {len(after):,} draws" if is_exact else f"{seeds:,} draws"
-    if is_exact:
-        result = judge.exact(comparison, allowed, how)
-    else:
-        result = judge.mean(after, comparison, allowed, may_be_negative(quantity, problem))
-    is_judged = judge.resolved(comparison, allowed, sampled=not is_exact)
+
+    def judged_with(errors: np.ndarray) -> tuple[Result, np.ndarray]:
+        allowed = weighed(quantity, method, comparison, errors, start=1.0)
+        is_judged = judge.resolved(comparison, allowed, sampled=not is_exact)
+        if is_exact:
+            return judge.exact(comparison, allowed, how), is_judged
+        return judge.mean(after, comparison, allowed, may_be_negative(quantity, problem)), is_judged
+
+    result = None
+    if shaking.can_shake(problem, method):
+        random = np.random.default_rng(0)
+        moved = shaking.shaken(method, random), shaking.shaken_problem(problem, random), shaking.shaken(tested, random)
+        changes = _changes(before, after, *both_sides(*moved), contraction)
+        if shaking.settles(comparison, changes, 0, sampled=not is_exact):
+            result, is_judged = judged_with(shaking.rounding_from(changes, 0))
+    if result is None or result.verdict is Verdict.REFUTED:
+        result, is_judged = judged_with(_rounding(setting, outcomes, tested, before, comparison, contraction, cost))
 
     reason, place = result.reason, result.case or 0
     if result.verdict is Verdict.HOLDS:
@@ -144,7 +156,7 @@ def _disturbed_sides(method: Method, problem: Problem, outcomes: Outcomes, doubt
     """Both sides as [states, salts, …], with the plain ones first."""
 
     def with_salt(snapshot: Snapshot, salt: jax.Array) -> tuple:
-        seen = disturbing.doubted(problem, doubt, salt)
+        seen = doubts.doubted(problem, doubt, salt)
         return disturbing.disturbed(_sides, salt)(method, problem, seen, outcomes, snapshot)
 
     salts = jnp.append(0, disturbing.salts())
@@ -160,12 +172,20 @@ def _in_chunks(function: Callable[[Snapshot], tuple], snapshots: Snapshot, metho
     return tuple(np.concatenate(side).astype(float)[:count] for side in zip(*parts, strict=True))
 
 
+def _changes(before: np.ndarray, after: np.ndarray, first: np.ndarray, second: np.ndarray, contraction: float) -> Any:
+    """Twice the change in V⁺ − ρ·V at each state, where `first` and `second` are its two sides once shaken."""
+    changes = rounding.rounding_of(after, second.T[:, None])
+    return (
+        changes + abs(contraction) * rounding.rounding_of(before[None], first[None, None]) if contraction else changes
+    )
+
+
 def _rounding(
     setting: Setting,
     outcomes: Outcomes,
     tested: Snapshot,
     before: np.ndarray,
-    ratios: np.ndarray,
+    comparison: Comparison,
     contraction: float,
     cost: int,
 ) -> np.ndarray:
@@ -177,9 +197,11 @@ def _rounding(
     _, problem, method, _, _ = setting
     order, count = np.argsort(np.abs(before)), max(REPEAT_BUDGET // cost, 32)
     spread = order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
+    with np.errstate(all="ignore"):
+        ratios = comparison.measured / comparison.bound
     repeated = np.union1d(spread, np.argsort(-np.nan_to_num(ratios))[:16])
     few = np.unique(np.linspace(0, len(outcomes.keys) - 1, REPEATED_OUTCOMES).astype(int))
-    given = method, problem, jax.tree.map(lambda a: np.asarray(a)[few], outcomes), disturbing.doubt_of(problem)
+    given = method, problem, jax.tree.map(lambda a: np.asarray(a)[few], outcomes), doubts.doubt_of(problem)
     first, second = _in_chunks(
         lambda part: _disturbed_sides(*given, part), states.chosen(tested, repeated), method, 18 * cost
     )

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from foundations import devices, optim, trees
-from foundations.ensemble import disturbing, stepping
+from foundations import devices, disturbing, optim, trees
+from foundations.ensemble import doubts, stepping
 from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
 from foundations.measures import Snapshot
@@ -36,7 +36,7 @@ class Shared(NamedTuple):
     checkpoints: Any
     root_seed: Any
     outcomes: Any  # when paths are enumerated, every possible block of draws
-    doubt: disturbing.Doubt | None = None  # when paths are disturbed
+    doubt: doubts.Doubt | None = None  # when paths are disturbed
     begun: Any = None  # the steps that earlier legs took
 
 
@@ -79,7 +79,7 @@ def run_path(plan: Plan, shared: Shared, lane: Lane, resumed: Run | None = None)
     if shared.doubt is not None:
         step = disturbing.disturbed(next_run, lane.salt)
         measure = disturbing.disturbed(measures_of, lane.salt)
-        seen = disturbing.doubted(problem, shared.doubt, lane.salt)
+        seen = doubts.doubted(problem, shared.doubt, lane.salt)
 
     start = problem.start
     if problem.starts is not None:

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs, trees
+from foundations import disturbing, programs, trees
 from foundations.devices import epsilon, precision
-from foundations.ensemble import disturbing, stepping, structure
+from foundations.ensemble import doubts, stepping, structure
 from foundations.ensemble.method import Method
 from foundations.errors import InputError, require_count
 from foundations.measures import Quantity, Snapshot
@@ -169,7 +169,7 @@ def disturbed_means(
     batch: stepping.Batch,
     matrices: Matrices,
     measure: Frozen,
-    doubt: disturbing.Doubt,
+    doubt: doubts.Doubt,
     salts: jax.Array,
     steps: int,
 ) -> jax.Array:
@@ -177,11 +177,11 @@ def disturbed_means(
     problem, d = batch.problem, batch.problem.dimension
 
     def with_salt(salt: jax.Array) -> jax.Array:
-        seen = disturbing.doubted(problem, doubt, salt)
+        seen = doubts.doubted(problem, doubt, salt)
         gradients, row = disturbing.disturbed(_at_minimizer, salt)(problem, seen, measure)
         # The terms' errors are given their full size in the mean, since `spread` is not made again.
         error = (gradients - exact).sum(axis=0) / len(gradients) ** 0.5
-        mean = matrices.mean.at[:d, d].add(jnp.where(salt == 0, 0, error))
+        mean = matrices.mean.at[:d, d].add(error)
         moved = matrices._replace(mean=mean, form=matrices.form.at[d].set(row))
         return disturbing.disturbed(lambda *given: means(*given, steps), salt)(method, batch, moved)
 

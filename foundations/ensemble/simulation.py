@@ -10,7 +10,7 @@ import numpy as np
 
 from foundations import measures, trees
 from foundations.devices import precision
-from foundations.ensemble import disturbing, engine, tiling
+from foundations.ensemble import doubts, engine, tiling
 from foundations.ensemble.method import Method, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
 from foundations.errors import InputError, require_count, unknown
@@ -21,7 +21,8 @@ from foundations.trees import Scalar, Tree
 MAX_PATHS = 2**20
 MAX_CHECKPOINTS = 10**7
 MAX_BATCH = 10**8  # terms × dimension
-BRIEF_WORK = 2**18  # paths × steps × terms × dimension
+BRIEF_DISTURBED_WORK = 2**23  # such a program takes longer to optimise
+BRIEF_WORK = 2**19  # paths × steps × terms × dimension
 
 Measures: TypeAlias = Mapping[str, Quantity] | Quantity | None
 Checkpoints: TypeAlias = int | str | Sequence[int] | np.ndarray | None
@@ -67,11 +68,13 @@ class Ensemble:
         outcomes = None
         if self.root_seed is None:
             outcomes = sampler.outcomes() if sampler else np.zeros(1)
-        doubt = disturbing.doubt_of(problem) if is_disturbed else None
+        doubt = doubts.doubt_of(problem) if is_disturbed else None
         shared = engine.Shared(problem, self.method, checkpoints, np.uint32(self.root_seed or 0), outcomes, doubt)
 
         plan = engine.Plan(sampler)
-        if is_disturbed or not is_sampled:
+        if is_disturbed:
+            plan = engine.Plan(sampler, brief=self.work(paths.count, checkpoints) < BRIEF_DISTURBED_WORK)
+        elif not is_sampled:
             plan = engine.Plan(sampler, brief=self.work(paths.count, checkpoints) < BRIEF_WORK)
         elif sampler:
             unroll = tiling.unrolling(steps, paths.count, self.method.state_size, problem.dimension)

@@ -37,6 +37,7 @@ class Paths(NamedTuple):
     settings: dict[str, np.ndarray]
     numbers: np.ndarray | None = None
     salts: np.ndarray | None = None
+    first_wave: bool = False  # whether to run only as many as the program takes at once
 
     @property
     def variants(self) -> int:
@@ -105,6 +106,8 @@ def run_tiles(
     total, checkpoints = paths.variants * paths.count, shared.checkpoints
     mesh = devices.mesh(min(jax.device_count(), math.ceil(total / width)))
     wave = mesh.size * (width := min(width, math.ceil(total / mesh.size)))
+    if paths.first_wave:
+        total = min(total, wave)
     work = work_of_step(plan.sampler, shared.problem)
     legs = legs_of(checkpoints, leg_length(width * work))
     program = engine.program(dataclasses.replace(plan, in_legs=len(legs) > 1), mesh, jax.tree.structure(shared))
@@ -140,7 +143,7 @@ def run_tiles(
                     keeper.offer(state)
                 if progress:
                     progress(state.step / calls)
-    return jax.tree.map(lambda a: a.reshape(paths.variants, paths.count, *a.shape[1:]), state.results)
+    return jax.tree.map(lambda a: a.reshape(paths.variants, total // paths.variants, *a.shape[1:]), state.results)
 
 
 def require_room(paths: int, bytes_per_path: int) -> None:

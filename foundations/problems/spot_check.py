@@ -7,17 +7,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
+from foundations import disturbing, trees
 from foundations.devices import epsilon, precise
 from foundations.errors import InputError
 from foundations.problems import solvers
 from foundations.problems.problem import Problem, measured_from_start
-from foundations.trees import Scalar
+from foundations.trees import Scalar, Tree
 
 POINTS = 48
 ITERATIONS = 30
 
 
+@np.errstate(all="ignore")
 def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
     """Raises InputError, naming the constant and the value seen, if a declaration is contradicted.
 
@@ -63,7 +64,12 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
     at_most("term_convexity", seen["term_flattest"], _largest(seen["term_steepest"]))
     squared_gradient = np.sum(seen["gradient"] ** 2, axis=1)
     at_least("variance", seen["second_moment"] - squared_gradient * (1 + slack))
-    if c.noise_offset is not None and (problem.minimizer is not None or c.noise_slope == 0):
+    follows_from_smoothness = problem.data is None and (c.noise_slope, c.noise_offset) == (c.smoothness, 0)
+    if (
+        c.noise_offset is not None
+        and not follows_from_smoothness
+        and (problem.minimizer is not None or c.noise_slope == 0)
+    ):
         excess = seen["second_moment"] - (1 + slack) * c.noise_slope**2 * np.sum((points - center) ** 2, axis=1)
         at_least("noise_offset", np.sqrt(np.maximum(excess, 0)), float(np.sqrt(squared_gradient[1])))
     implied = measured_from_start(problem).constants
@@ -75,18 +81,33 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
 def _check_minimum(problem: Problem, values: Any, slopes: Any, typical_slope: float, slack: float) -> None:
     if problem.minimum is None:
         return
-    allowance = 1e3 * epsilon() * abs(problem.minimum) + slack**2 * abs(values[1] - problem.minimum)
+    allowance = (
+        1e3 * epsilon() * abs(problem.minimum) + slack**2 * abs(values[1] - problem.minimum) + problem.value_error
+    )
+
+    def is_beyond_rounding(difference: float) -> bool:
+        point = problem.start if problem.minimizer is None else problem.minimizer
+        return difference > allowance and difference > allowance + 2 * _rounding_of_value(problem, point)
+
     if problem.minimizer is not None:
         # A kink may have any slope at its minimum, but then f is not lower next to it.
         if problem.constants.smoothness is not None and slopes[0] > slack * max(slopes[1], typical_slope):
             raise InputError(f"minimizer is not a minimiser: the gradient there has norm {slopes[0]:.3g}")
-        if abs(values[0] - problem.minimum) > allowance:
+        if is_beyond_rounding(abs(values[0] - problem.minimum)):
             raise InputError(f"minimum = {problem.minimum:.12g}, but f(minimizer) = {values[0]:.12g}")
     descended = solvers.descend(problem.flat_value_and_gradient, trees.flatten(problem.start), iterations=50)
     values = np.append(values, problem.flat_value_and_gradient(descended)[0])
-    if (lowest := -_largest(-values)) < problem.minimum - allowance:
+    lowest = -_largest(-values)
+    if is_beyond_rounding(problem.minimum - lowest):
         name = "minimum" if problem.minimizer is None else "minimizer"
         raise InputError(f"{name} is wrong: f is {lowest:.6g} at a test point, which is below {problem.minimum:.6g}")
+
+
+@precise
+def _rounding_of_value(problem: Problem, x: Tree) -> Scalar:
+    """Terms may cancel in f, so that it is rounded at a size far above its own."""
+    repeats = jax.vmap(lambda salt: disturbing.disturbed(Problem.objective, salt)(problem, x))(disturbing.salts())
+    return jnp.abs(repeats - problem.objective(x)).max()
 
 
 def _largest(values: Any) -> float:

@@ -9,14 +9,13 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs, trees
-from foundations.problems import Problem
+from foundations import programs
 from foundations.programs import Operation
 from foundations.trees import Scalar, Tree
 
@@ -36,32 +35,9 @@ _NEVER_ZERO = {"mul", "div", "square", "integer_pow", "pow", "exp", "exp2", "log
 _ELEMENTWISE = {*_NEVER_ZERO, "sqrt", "rsqrt", "log", "log1p", "expm1", "tanh", "sin", "cos", "erf", "erf_inv"}
 
 
-class Doubt(NamedTuple):
-    """How far a problem's x* and f* may be from the true ones."""
-
-    minimizer: Scalar
-    minimum: Scalar
-
-
-def doubt_of(problem: Problem) -> Doubt:
-    return Doubt(np.float64(problem.uncertainty), np.float64(problem.value_error))
-
-
 def salts() -> np.ndarray:
     """One for each repeat, in the widest integers at hand."""
     return SALTS.astype(jnp.result_type(int))
-
-
-def doubted(problem: Problem, doubt: Doubt, salt: Scalar) -> Problem:
-    """The problem with x* and f* moved by their doubt, in a direction that the salt chooses."""
-    if problem.minimum is not None:
-        problem = problem.replace(minimum=problem.minimum + jnp.sign(salt) * doubt.minimum)
-    if problem.minimizer is None:
-        return problem
-    # Each coordinate moves by the whole doubt, so that the move along any one direction is at least that.
-    places = np.random.default_rng(0).random(problem.dimension)
-    move = 4 * doubt.minimizer * _noise(jnp.asarray(places), salt)
-    return problem.replace(minimizer=trees.add(problem.minimizer, trees.unflatten(move, problem.minimizer)))
 
 
 def disturbed(function: Callable[..., Tree], salt: Scalar) -> Callable[..., Tree]:
@@ -198,7 +174,7 @@ def _products_summed(left: jax.Array, right: jax.Array, salt: Scalar, multiple: 
 
 @functools.partial(jax.jit, static_argnums=2)
 def _summed_up(result: jax.Array, size: jax.Array, growth: float, salt: Scalar, multiple: Any) -> jax.Array:
-    move = growth * SIZE * _epsilon(result) * _noise(size + result / 3, salt * multiple) * size
+    move = growth * SIZE * _epsilon(result) * noise(size + result / 3, salt * multiple) * size
     return jnp.where(jnp.isfinite(size), result + move, result)
 
 
@@ -209,14 +185,14 @@ def _addition(subtracts: bool, left: jax.Array, right: jax.Array, salt: Scalar, 
     kept = total - left
     dropped = (left - (total - kept)) + (right - kept)  # Knuth's exact error of a sum
     drift = DRIFT * jnp.abs(jnp.sign(salt)).astype(total.dtype) * jnp.sign(dropped)
-    move = ((SIZE - DRIFT) * _noise(total, salt * multiple) + drift) * _epsilon(total) * jnp.abs(total)
+    move = ((SIZE - DRIFT) * noise(total, salt * multiple) + drift) * _epsilon(total) * jnp.abs(total)
     return jnp.where(jnp.abs(dropped) > 0, total + move, total)
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _elementwise(name: str, result: jax.Array, inputs: list[jax.Array], salt: Scalar, multiple: Any) -> jax.Array:
     epsilon = max(_epsilon(value) for value in (result, *inputs))
-    moved = result * (1 + SIZE * epsilon * _noise(result, salt * multiple))
+    moved = result * (1 + SIZE * epsilon * noise(result, salt * multiple))
     moved = jnp.where(_is_exact(name, result, inputs), result, moved)
     if name not in _NEVER_ZERO:
         return moved
@@ -251,11 +227,11 @@ def _whole(value: Any, salt: Scalar, multiple: Any) -> Any:
 
 @jax.jit
 def _rounded_again(value: jax.Array, salt: Scalar, multiple: Any) -> jax.Array:
-    moved = value * (1 + SIZE * _epsilon(value) * _noise(value, salt * multiple))
+    moved = value * (1 + SIZE * _epsilon(value) * noise(value, salt * multiple))
     return jnp.where(_is_short(value), value, moved)
 
 
-def _noise(value: jax.Array, salt: Scalar) -> jax.Array:
+def noise(value: jax.Array, salt: Scalar) -> jax.Array:
     """A number between −1 and 1 for each entry, from a hash of its bits."""
     bits = _bits(value)
     hashed = bits * jnp.asarray(salt).astype(bits.dtype)
