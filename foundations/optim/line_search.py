@@ -4,6 +4,7 @@ Each takes D·g, searches along d = −D·g, and needs `update(..., value_fn=f)`
 move and says why in its state's `status`.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,12 +18,25 @@ from foundations.optim.stopping import Status
 from foundations.trees import Scalar, Tree
 
 MAX_TRIALS = 10_000
+FLAT_REACH = 1024  # how many times further than the first flat point a search looks for a minimiser
 
 
 class Ray(NamedTuple):
+    """Slopes are taken along d/unit, whose entries are near 1, since ⟨g, d⟩ itself may overflow or vanish."""
+
     at: Callable[[Scalar], Scalar]  # φ
     value: Scalar  # φ(0)
-    slope: Scalar  # φ′(0) = ⟨g, d⟩
+    slope: Scalar  # φ′(0)/unit = ⟨g, d⟩/unit
+    unit: Scalar
+
+
+class Bracket(NamedTuple):
+    """What a search knows of where φ has its minimiser."""
+
+    low: jax.Array  # φ still falls at this step
+    high: jax.Array  # φ no longer falls at this step; infinite until one is found
+    high_value: jax.Array  # φ(high)
+    flat: jax.Array  # the first step tried at which φ falls by no more than rounding; infinite until one is found
 
 
 class SearchState(NamedTuple):
@@ -36,19 +50,20 @@ def armijo(
 ) -> optax.GradientTransformationExtraArgs:
     """The first α among s, sβ, sβ², … with f(x) − f(x + αd) ≥ −θ·α·⟨g, d⟩; the arguments are s, β and θ.
 
-    θ = 0 is accepted, as in the book, but Theorem 3.2.1 needs θ > 0.
+    θ = 0 is accepted, as in the book, but Theorem 3.2.1 needs θ > 0. The search stalls after 10,000 trials, or once
+    the decrease that it could expect is lost in the rounding of f.
     """
-    require_positive("initial_step", initial_step)
+    require("initial_step", initial_step, lambda v: 0 < v < math.inf, "positive and finite")
     require("shrink", shrink, lambda v: 0 < v < 1, "between 0 and 1")
     require_fraction("slope", slope)
 
     def search(ray: Ray) -> SearchState:
         def trial(step: Scalar, j: Scalar) -> SearchState:
-            enough = ray.value - ray.at(step) >= -slope * step * ray.slope  # false for NaN too
+            enough = ray.value - ray.at(step) >= -slope * (step * ray.unit) * ray.slope  # false for NaN too
             return _state(step, j, jnp.where(enough, Status.RUNNING, Status.STALLED))
 
         def go_on(s: SearchState) -> Scalar:
-            visible = -s.step_size * ray.slope > jnp.finfo(ray.value.dtype).eps * jnp.abs(ray.value)
+            visible = -(s.step_size * ray.unit) * ray.slope > jnp.finfo(ray.value.dtype).eps * jnp.abs(ray.value)
             return (s.status == Status.STALLED) & visible & (s.trials < MAX_TRIALS)
 
         return jax.lax.while_loop(go_on, lambda s: trial(shrink * s.step_size, s.trials + 1), trial(initial_step, 0))
@@ -59,18 +74,15 @@ def armijo(
 def limited_line_search(limit: Scalar) -> optax.GradientTransformationExtraArgs:
     """The α in [0, limit] that minimises φ. Where φ is not convex, it is a local minimiser no higher than φ(0)."""
     require_positive("limit", limit)
-    return _step_rule(lambda ray: _bisect(ray, limit))
+    return _step_rule(lambda ray: _minimise(ray, limit))
 
 
 def exact_line_search() -> optax.GradientTransformationExtraArgs:
-    """The α > 0 that minimises φ. Where φ is not convex, it is a local minimiser no higher than φ(0)."""
+    """The α > 0 that minimises φ. Where φ is not convex, it is a local minimiser no higher than φ(0).
 
-    def search(ray: Ray) -> SearchState:
-        far = _floats().max ** 0.25
-        limit = jax.lax.while_loop(lambda a: _falling(ray, a) & (a < far), lambda a: 2 * a, jnp.ones(()))
-        return trees.select(limit < far, _bisect(ray, limit), _state(0, 0, Status.UNBOUNDED))
-
-    return _step_rule(search)
+    Where φ levels out to within rounding and does not rise again, α is a step just inside that flat part.
+    """
+    return _step_rule(lambda ray: _minimise(ray, math.inf))
 
 
 def _floats() -> Any:
@@ -78,25 +90,65 @@ def _floats() -> Any:
     return jnp.finfo(jnp.result_type(float))
 
 
-def _falling(ray: Ray, step: Scalar) -> Scalar:
-    value, slope = jax.jvp(ray.at, (step,), (jnp.ones_like(step),))
-    return (slope < 0) & (value <= ray.value + 4 * jnp.finfo(value.dtype).eps * jnp.abs(ray.value))
+def _minimise(ray: Ray, limit: Scalar) -> SearchState:
+    """The minimiser of φ in [0, limit], where the limit may be infinite."""
+    limit = jnp.asarray(limit, float)
+    bracket, halvings = _bisect(ray, _widen(ray, limit))
+    never_rose = jnp.isinf(bracket.high) & (bracket.low < limit)
+    levels_out = never_rose & jnp.isfinite(bracket.flat)
+    step = jnp.where(levels_out, bracket.flat, bracket.low)
+
+    # Next to the start, a value that is not finite marks the edge of f's domain. Far away, it is an overflow.
+    far = bracket.low * ray.unit > _floats().max ** 0.25
+    overflowed = (bracket.high_value == -jnp.inf) | (far & ~jnp.isfinite(bracket.high_value))
+    unbounded = overflowed | (never_rose & ~levels_out)
+    status = jnp.where(step > 0, Status.RUNNING, Status.STALLED)
+    return _state(step, halvings, jnp.where(unbounded, Status.UNBOUNDED, status))
 
 
-def _bisect(ray: Ray, limit: Scalar) -> SearchState:
+def _widen(ray: Ray, limit: jax.Array) -> Bracket:
+    """Doubles the step from 1 until φ no longer falls, has long been flat, or the steps run out."""
+
+    def go_on(bracket: Bracket) -> Scalar:
+        in_range = bracket.low < jnp.minimum(limit, _floats().max / 4)
+        return jnp.isinf(bracket.high) & in_range & (bracket.low < FLAT_REACH * bracket.flat)
+
+    def double(bracket: Bracket) -> Bracket:
+        step = jnp.maximum(2 * bracket.low, 1)
+        return _tried(ray, bracket, jnp.minimum(step, limit))
+
+    zero = jnp.zeros((), float)
+    unknown = jnp.full((), jnp.inf, float)
+    return jax.lax.while_loop(go_on, double, Bracket(low=zero, high=unknown, high_value=zero, flat=unknown))
+
+
+def _bisect(ray: Ray, bracket: Bracket) -> tuple[Bracket, Scalar]:
     """Bisects on the sign of φ′, which finds α to full precision; comparing values of φ finds half the digits."""
 
-    def wide(bracket: tuple) -> Scalar:
-        low, high, trials = bracket
-        return (high - low > 2 * _floats().eps * high) & (high > _floats().tiny) & (trials < MAX_TRIALS)
+    def wide(search: tuple[Bracket, Scalar]) -> Scalar:
+        bracket, halvings = search
+        resolution = jnp.maximum(2 * _floats().eps * bracket.high, 2 * _floats().tiny)
+        return (bracket.high - bracket.low > resolution) & (halvings < MAX_TRIALS)
 
-    def halve(bracket: tuple) -> tuple:
-        low, high, trials = bracket
-        middle = (low + high) / 2
-        return *trees.select(_falling(ray, middle), (middle, high), (low, middle)), trials + 1
+    def halve(search: tuple[Bracket, Scalar]) -> tuple[Bracket, Scalar]:
+        bracket, halvings = search
+        return _tried(ray, bracket, (bracket.low + bracket.high) / 2), halvings + 1
 
-    step, _, trials = jax.lax.while_loop(wide, halve, (jnp.zeros(()), jnp.asarray(limit, float), 0))
-    return _state(step, trials, jnp.where(step > 0, Status.RUNNING, Status.STALLED))
+    return jax.lax.while_loop(wide, halve, (bracket, 0))
+
+
+def _tried(ray: Ray, bracket: Bracket, step: jax.Array) -> Bracket:
+    """The bracket with one of its ends moved to `step`."""
+    value, slope = jax.jvp(ray.at, (step,), (1 / ray.unit.astype(step.dtype),))
+    eps = jnp.finfo(value.dtype).eps
+    no_higher = value <= ray.value + 4 * eps * jnp.abs(ray.value)
+    falling = (slope < 0) & jnp.isfinite(value) & no_higher
+    still_to_gain = -(step * ray.unit) * slope  # by going as far again
+    is_flat = still_to_gain < eps**0.75 * (ray.value - value)
+    flat = jnp.where(is_flat, jnp.minimum(bracket.flat, step), bracket.flat)
+    raised = bracket._replace(low=step, flat=flat)
+    lowered = bracket._replace(high=step, high_value=value.astype(float))
+    return trees.select(falling, raised, lowered)
 
 
 def _state(step: Scalar, trials: Scalar, status: Scalar) -> SearchState:
@@ -111,9 +163,11 @@ def _step_rule(search: Callable[[Ray], SearchState]) -> optax.GradientTransforma
         value, gradient = (
             (extra["value"], extra["grad"]) if {"value", "grad"} <= set(extra) else jax.value_and_grad(value_fn)(params)
         )
-        slope = trees.dot(gradient, direction)
-        found = search(Ray(lambda step: value_fn(trees.add(params, direction, step)), jnp.asarray(value), slope))
-        no_descent = jnp.where(trees.squared_norm(gradient) == 0, Status.SMALL_GRADIENT, Status.NOT_DESCENT)
+        unit_direction, unit = trees.rescaled(direction)
+        slope = trees.dot(gradient, unit_direction)
+        ray = Ray(lambda step: value_fn(trees.add(params, direction, step)), jnp.asarray(value), slope, unit)
+        found = search(ray)
+        no_descent = jnp.where(trees.norm(gradient) == 0, Status.SMALL_GRADIENT, Status.NOT_DESCENT)
         status = jnp.where(slope < 0, found.status, no_descent)
         moves = status == Status.RUNNING
         updates = trees.select(moves, trees.scale(found.step_size, direction), trees.zeros_like(direction))

@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -75,3 +76,35 @@ def test_exact_line_search_stops_at_the_limits_of_float32(f, status):
     search, x = optim.exact_line_search(), jnp.zeros(())
     _, state = search.update(x - 6, search.init(x), x, value_fn=f)
     assert state.status == optim.Status[status] and state.trials < 30
+
+
+def searched(search, f, x):
+    """Where one search from x ends, and its status."""
+
+    def step(x):
+        updates, state = search.update(jax.grad(f)(x), search.init(x), x, value_fn=f)
+        return x + updates, state.status
+
+    end, status = jax.jit(step)(x)
+    return float(end), optim.Status(int(status))
+
+
+@pytest.mark.parametrize("search", [optim.exact_line_search(), optim.limited_line_search(1e30)])
+def test_a_ray_that_rounding_tilts_beyond_its_minimum_ends_where_it_levels_out(x64, search):
+    end, status = searched(search, lambda x: jnp.maximum(5 - x, 0) ** 2 / 20 - 1e-18 * x, 0.0)
+    assert status == optim.Status.RUNNING
+    assert 5 <= end <= 10
+
+
+def test_a_minimiser_beyond_a_cliff_is_not_taken_for_a_flat_ray(x64):
+    end, _ = searched(optim.exact_line_search(), lambda x: jnp.exp(x) + (x + 900) ** 2, 120.0)
+    assert_allclose(end, -900, rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [lambda x: -jnp.log(x), lambda x: -jnp.exp(x), lambda x: x**2 - 3 * x * x, lambda x: -1e-200 * x],
+    ids=["slowly", "to minus infinity", "to NaN", "beyond every step"],
+)
+def test_a_ray_is_unbounded_however_it_falls(x64, f):
+    assert searched(optim.exact_line_search(), f, 2.0) == (2, optim.Status.UNBOUNDED)
