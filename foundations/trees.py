@@ -28,6 +28,11 @@ def as_floats(values: Any, what: str) -> jax.Array:
     return array if jnp.issubdtype(array.dtype, jnp.floating) else array.astype(float)
 
 
+def typed_like(x: Tree, like: Tree) -> Tree:
+    """x, with each leaf in the type that `as_floats` gives the same leaf of `like`."""
+    return jax.tree.map(lambda leaf, model: leaf.astype(as_floats(model, "parameters").dtype), x, like)
+
+
 def scale(factor: Scalar, x: Tree) -> Tree:
     """factor·x. A leaf of floats keeps its precision, and one of whole numbers is not rounded."""
 
@@ -88,11 +93,8 @@ def with_norm(size: Scalar, x: Tree) -> Tree:
     """size·x/‖x‖, also where ‖x‖ is outside the range of floats. Zero stays zero."""
     near_one, _ = rescaled(x)
     near_one_norm = root(squared_norm(near_one))
-
-    def resized(leaf: jax.Array, original: Any) -> jax.Array:
-        return (size * divide(leaf, near_one_norm)).astype(as_floats(original, "x").dtype)
-
-    return jax.tree.map(resized, near_one, x)
+    direction = jax.tree.map(lambda leaf: divide(leaf, near_one_norm), near_one)
+    return typed_like(scale(size, direction), x)
 
 
 def take(rows: Tree, index: Scalar) -> Tree:

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import optax
 
 from foundations import trees
-from foundations.optim.settings import Schedule, at, counter
-from foundations.trees import Tree
+from foundations.optim.settings import Schedule, at, counter, require_positive
+from foundations.trees import Scalar, Tree
 
 
 class AverageState(NamedTuple):
@@ -18,17 +18,33 @@ class AverageState(NamedTuple):
 
 
 def average(weights: Schedule = 1.0) -> optax.GradientTransformation:
-    """Keeps x̄ = Σ w_k·x_k / Σ w_k over the points where gradients were taken, and leaves the updates alone."""
+    """Keeps x̄ = Σ w_k·x_k / Σ w_k over the points where gradients were taken, and leaves the updates alone.
+
+    `weights` is a positive number or a schedule. Once the sum of a schedule overflows, the average is NaN.
+    """
+    require_positive("weights", weights)
 
     def init(params: Tree) -> AverageState:
         return AverageState(counter(), jnp.zeros(()), params)
 
     def update(updates: Tree, state: AverageState, params: Tree) -> tuple[Tree, AverageState]:
         weight = at(weights, state.count)
+        count = state.count + 1
         total = state.total_weight + weight
-        share = trees.divide(weight, total)
         # A running mean: in float32 a running sum loses its later terms.
-        mean = trees.add(state.average, trees.subtract(params, state.average), share)
-        return updates, AverageState(state.count + 1, total, mean)
+        if callable(weights):
+            mean = _weighted_mean(state.average, state.total_weight, params, weight)
+        else:
+            mean = trees.add(state.average, trees.subtract(params, state.average), 1 / count)
+        return updates, AverageState(count, total, mean)
 
     return optax.GradientTransformation(init, update)
+
+
+def _weighted_mean(x: Tree, x_weight: Scalar, y: Tree, y_weight: Scalar) -> Tree:
+    """It moves from the heavier point, so that a far point of little weight does not round the other away."""
+    total = x_weight + y_weight
+    share = trees.divide(jnp.minimum(x_weight, y_weight), total)
+    share = jnp.where(jnp.isinf(total), jnp.nan, share)
+    heavier, lighter = trees.select(x_weight >= y_weight, (x, y), (y, x))
+    return trees.add(heavier, trees.subtract(lighter, heavier), share)

@@ -4,36 +4,73 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from foundations import trees
+from foundations.errors import InputError
 from foundations.optim.settings import require_positive
 from foundations.trees import Scalar, Tree
 
 
 def clip(max_norm: Scalar) -> optax.GradientTransformation:
-    """g ↦ g·min(1, max_norm/‖g‖)."""
+    """g ↦ g·min(1, max_norm/‖g‖). An infinite `max_norm` changes nothing."""
+    require_positive("max_norm", max_norm)
     shorten = ball(max_norm)
     return optax.stateless(lambda g, params: shorten(g))
 
 
 def normalize() -> optax.GradientTransformation:
     """g ↦ g/‖g‖, and 0 ↦ 0."""
-    return optax.stateless(lambda g, params: trees.scale(trees.divide(1, trees.root(trees.squared_norm(g))), g))
+    return optax.stateless(lambda g, params: trees.with_norm(1, g))
 
 
 def project(projection: Callable[[Tree], Tree]) -> optax.GradientTransformation:
-    """Changes each step so that it ends at projection(x + step)."""
-    return optax.stateless(lambda step, params: trees.subtract(projection(trees.add(params, step)), params))
+    """Changes each step so that it ends at projection(x + step).
+
+    An update is added to x, so it reaches that point only to the rounding of x. It is rounded toward the inside of
+    the set: an iterate in a box is followed by one in the box.
+    """
+
+    def projected(step: Tree, params: Tree) -> Tree:
+        if params is None:
+            raise InputError("project needs the parameters: call update(updates, state, params)")
+        proposed = trees.add(params, step)
+        return jax.tree.map(_step_to, projection(proposed), params, proposed)
+
+    return optax.stateless(projected)
+
+
+def _step_to(target: jax.Array, x: jax.Array, proposed: jax.Array) -> jax.Array:
+    """target − x, changed in its last digit where adding it to x would miss the target on the outer side."""
+    step = target - x
+    inward = jnp.sign(jnp.where(target == proposed, x - target, target - proposed))
+    outside = inward * (target - (x + step)) > 0
+    last_digit = inward * jnp.sign(step) * jnp.finfo(step.dtype).eps
+    return jnp.where(outside, step * (1 + last_digit), step)
 
 
 def ball(radius: Scalar) -> Callable[[Tree], Tree]:
-    """The projection onto ‖x‖ ≤ radius."""
+    """The projection onto ‖x‖ ≤ radius, which may be infinite."""
     require_positive("radius", radius)
-    return lambda x: trees.scale(radius / jnp.maximum(trees.root(trees.squared_norm(x)), radius), x)
+
+    def onto_ball(x: Tree) -> Tree:
+        outside = trees.norm(x) > radius
+        finite_radius = jnp.where(outside, radius, 0)  # an infinite one would put NaN into derivatives
+        return trees.select(outside, trees.with_norm(finite_radius, x), x)
+
+    return onto_ball
 
 
 def box(low: Scalar, high: Scalar) -> Callable[[Tree], Tree]:
-    """The projection onto low ≤ x_i ≤ high."""
-    require_positive("high − low", high - low)
-    return lambda x: jax.tree.map(lambda a: jnp.clip(a, low, high), x)
+    """The projection onto low ≤ x_i ≤ high. Either limit may be infinite, or an array with an entry for each x_i."""
+    width = high - low
+    require_positive("high − low", width)
+    if not isinstance(width, jax.core.Tracer) and not np.all(width >= 0):
+        raise InputError(f"low must not exceed high, but high − low is {width}")
+
+    def onto_box(x: Tree) -> Tree:
+        trees.require_real(x, "parameters")
+        return jax.tree.map(lambda leaf: jnp.clip(leaf, low, high), x)
+
+    return onto_box

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from foundations import trees
-from foundations.optim.settings import Schedule, at, counter, require_positive, require_rate
+from foundations.optim.settings import Schedule, at, counter, require_not_negative, require_positive, require_rate
 from foundations.trees import Scalar, Tree
 
 
@@ -34,6 +34,7 @@ gradient_descent = sgd  # the same rule; only the gradient that it is given diff
 
 def diminishing(scale: Scalar, power: Scalar = 1.0, offset: Scalar = 1.0) -> Callable[[Scalar], Scalar]:
     """The schedule α_k = scale/(k + offset)^power. For 0 < power ≤ 1 it tends to 0 and its sum is infinite."""
+    require_not_negative("scale", scale)
     require_positive("offset", offset)
     return lambda k: scale / (1.0 * k + offset) ** power
 
@@ -57,8 +58,10 @@ def polyak(
     require_positive("max_step", max_step)
     require_positive("scale", scale)
 
-    def update(g: Tree, state: Any, params: Tree = None, *, value: Scalar, **extra: Any) -> tuple[Tree, Any]:
-        step = jnp.clip(trees.divide(value - floor, scale * trees.squared_norm(g)), 0, max_step)
-        return trees.scale(-step, g), state
+    def update(gradient: Tree, state: Any, params: Tree = None, *, value: Scalar, **extra: Any) -> tuple[Tree, Any]:
+        g, unit = trees.rescaled(gradient)  # ‖gradient‖² may overflow or vanish, so `step` is α·unit
+        step = trees.divide((value - floor) / unit, scale * trees.squared_norm(g))
+        step = jnp.clip(step, 0, max_step * unit)
+        return trees.typed_like(trees.scale(-step, g), gradient), state
 
     return optax.GradientTransformationExtraArgs(lambda params: optax.EmptyState(), update)

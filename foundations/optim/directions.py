@@ -5,16 +5,18 @@ from typing import Any
 
 import jax
 import jax.custom_batching
-import jax.numpy as jnp
 import optax
 from jax.flatten_util import ravel_pytree
 
+from foundations import trees
+from foundations.errors import InputError
 from foundations.optim.descent import CountState, sgd
+from foundations.optim.linear_systems import solve_symmetric
 from foundations.optim.settings import Schedule, counter
 from foundations.trees import Scalar, Tree
 
 # One at a time: a batch of large solves on every CPU device at once waits for threads that are all taken.
-_solve = jax.custom_batching.sequential_vmap(jnp.linalg.solve)
+_solve = jax.custom_batching.sequential_vmap(solve_symmetric)
 
 
 def precondition(matrix: Any) -> optax.GradientTransformation:
@@ -27,26 +29,39 @@ def precondition(matrix: Any) -> optax.GradientTransformation:
         return CountState(counter())
 
     def update(gradient: Tree, state: CountState, params: Tree = None) -> tuple[Tree, CountState]:
-        g, unravel = ravel_pytree(gradient)
-        d = jnp.asarray(matrix(params, state.count) if callable(matrix) else matrix, g.dtype)
+        g, unravel = _raveled(gradient)
+        given = matrix(params, state.count) if callable(matrix) else matrix
+        d = trees.as_floats(given, "the preconditioner").astype(g.dtype)
+        if d.shape not in ((), (1,), (g.size,), (g.size, g.size)):
+            raise InputError(f"a preconditioner of shape {d.shape} does not fit {g.size:,} parameters")
         return unravel(d @ g if d.ndim == 2 else d * g), CountState(state.count + 1)
 
     return optax.GradientTransformation(init, update)
 
 
 def newton_direction() -> optax.GradientTransformationExtraArgs:
-    """g ↦ (∇²f)⁻¹·g, with the Hessian of `value_fn`. It leads downhill where the Hessian is positive definite."""
+    """g ↦ (∇²f)⁻¹·g, with the Hessian of `value_fn`. It leads downhill where the Hessian is positive definite.
+
+    Where the Hessian is singular to within rounding, its pseudo-inverse is used, so nothing moves along a direction
+    without curvature.
+    """
 
     def update(
         gradient: Tree, state: optax.EmptyState, params: Tree, *, value_fn: Callable[[Tree], Scalar], **extra: Any
     ) -> tuple[Tree, optax.EmptyState]:
-        x, unravel = ravel_pytree(params)
+        x, unravel = _raveled(params)
+        g, _ = _raveled(gradient)
         hessian = jax.hessian(lambda flat: value_fn(unravel(flat)))(x)
-        return unravel(_solve(hessian, ravel_pytree(gradient)[0])), state
+        return unravel(_solve(hessian, g)), state
 
     return optax.GradientTransformationExtraArgs(lambda params: optax.EmptyState(), update)
 
 
 def newton(learning_rate: Schedule = 1.0) -> optax.GradientTransformationExtraArgs:
-    """x ← x − α·(∇²f)⁻¹·g."""
+    """x ← x − α·(∇²f)⁻¹·g, with the pseudo-inverse of a singular Hessian."""
     return optax.chain(newton_direction(), sgd(learning_rate))
+
+
+def _raveled(x: Tree) -> tuple[jax.Array, Callable[[jax.Array], Tree]]:
+    """All entries as one vector of real floats, and the function that undoes that."""
+    return ravel_pytree(jax.tree.map(lambda leaf: trees.as_floats(leaf, "parameters and gradients"), x))

@@ -25,6 +25,7 @@ class Ray(NamedTuple):
     """Slopes are taken along d/unit, whose entries are near 1, since ⟨g, d⟩ itself may overflow or vanish."""
 
     at: Callable[[Scalar], Scalar]  # φ
+    with_slope: Callable[[Scalar], tuple[Scalar, Scalar]]  # φ and φ′/unit
     value: Scalar  # φ(0)
     slope: Scalar  # φ′(0)/unit = ⟨g, d⟩/unit
     unit: Scalar
@@ -59,11 +60,11 @@ def armijo(
 
     def search(ray: Ray) -> SearchState:
         def trial(step: Scalar, j: Scalar) -> SearchState:
-            enough = ray.value - ray.at(step) >= -slope * (step * ray.unit) * ray.slope  # false for NaN too
+            enough = ray.value - ray.at(step) >= -slope * step * ray.unit * ray.slope  # false for NaN too
             return _state(step, j, jnp.where(enough, Status.RUNNING, Status.STALLED))
 
         def go_on(s: SearchState) -> Scalar:
-            visible = -(s.step_size * ray.unit) * ray.slope > jnp.finfo(ray.value.dtype).eps * jnp.abs(ray.value)
+            visible = -s.step_size * ray.unit * ray.slope > jnp.finfo(ray.value.dtype).eps * jnp.abs(ray.value)
             return (s.status == Status.STALLED) & visible & (s.trials < MAX_TRIALS)
 
         return jax.lax.while_loop(go_on, lambda s: trial(shrink * s.step_size, s.trials + 1), trial(initial_step, 0))
@@ -139,12 +140,12 @@ def _bisect(ray: Ray, bracket: Bracket) -> tuple[Bracket, Scalar]:
 
 def _tried(ray: Ray, bracket: Bracket, step: jax.Array) -> Bracket:
     """The bracket with one of its ends moved to `step`."""
-    value, slope = jax.jvp(ray.at, (step,), (1 / ray.unit.astype(step.dtype),))
+    value, slope = ray.with_slope(step)
     eps = jnp.finfo(value.dtype).eps
     no_higher = value <= ray.value + 4 * eps * jnp.abs(ray.value)
     falling = (slope < 0) & jnp.isfinite(value) & no_higher
-    still_to_gain = -(step * ray.unit) * slope  # by going as far again
-    is_flat = still_to_gain < eps**0.75 * (ray.value - value)
+    mean_slope = (value - ray.value) / (step * ray.unit)
+    is_flat = slope > eps**0.75 * mean_slope
     flat = jnp.where(is_flat, jnp.minimum(bracket.flat, step), bracket.flat)
     raised = bracket._replace(low=step, flat=flat)
     lowered = bracket._replace(high=step, high_value=value.astype(float))
@@ -165,8 +166,15 @@ def _step_rule(search: Callable[[Ray], SearchState]) -> optax.GradientTransforma
         )
         unit_direction, unit = trees.rescaled(direction)
         slope = trees.dot(gradient, unit_direction)
-        ray = Ray(lambda step: value_fn(trees.add(params, direction, step)), jnp.asarray(value), slope, unit)
-        found = search(ray)
+
+        def at(step: Scalar) -> Scalar:
+            return value_fn(trees.add(params, direction, step))
+
+        def with_slope(step: Scalar) -> tuple[Scalar, Scalar]:
+            point = trees.add(params, direction, step)
+            return jax.jvp(value_fn, (point,), (trees.typed_like(unit_direction, point),))
+
+        found = search(Ray(at, with_slope, jnp.asarray(value), slope, unit))
         no_descent = jnp.where(trees.norm(gradient) == 0, Status.SMALL_GRADIENT, Status.NOT_DESCENT)
         status = jnp.where(slope < 0, found.status, no_descent)
         moves = status == Status.RUNNING

@@ -43,6 +43,7 @@ def nesterov(learning_rate: Schedule, momentum: Scalar | None = None) -> optax.G
 
     By default β_k = (t_k − 1)/t_{k+1}, with t_1 = 1 and t_{k+1} = (1 + √(1 + 4t_k²))/2.
     As in optax, the parameters hold the look-ahead point y. The theorem is about x: see `measures.at_iterate`.
+    Under a schedule, also as in optax, the momentum is kept in gradients, and the current step scales all of it.
     """
     require_rate(learning_rate)
     require_fraction("momentum", momentum)
@@ -51,11 +52,14 @@ def nesterov(learning_rate: Schedule, momentum: Scalar | None = None) -> optax.G
         return NesterovState(counter(), jnp.ones(()), trees.zeros_like(params), params)
 
     def update(g: Tree, state: NesterovState, params: Tree = None) -> tuple[Tree, NesterovState]:
-        step, t = at(learning_rate, state.count), (1 + jnp.sqrt(1 + 4 * state.t**2)) / 2
-        push = trees.scale((state.t - 1) / t if momentum is None else momentum, trees.add(g, state.push))
-        here = trees.add(state.iterate, state.push, -step) if params is None else params
-        return trees.scale(-step, trees.add(g, push)), NesterovState(
-            state.count + 1, t, push, trees.add(here, g, -step)
-        )
+        step = at(learning_rate, state.count)
+        t = (1 + jnp.sqrt(1 + 4 * state.t**2)) / 2
+        beta = (state.t - 1) / t if momentum is None else momentum
+        push = trees.scale(beta, trees.add(g, state.push))
+        if params is None:
+            last_step = at(learning_rate, jnp.maximum(state.count - 1, 0))
+            params = trees.add(state.iterate, state.push, -last_step)
+        iterate = trees.add(params, g, -step)
+        return trees.scale(-step, trees.add(g, push)), NesterovState(state.count + 1, t, push, iterate)
 
     return optax.GradientTransformation(init, update)

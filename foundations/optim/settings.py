@@ -33,9 +33,13 @@ def require_positive(name: str, value: Schedule) -> None:
     require(name, value, lambda v: v > 0, "positive")
 
 
+def require_not_negative(name: str, value: Schedule) -> None:
+    require(name, value, lambda v: v >= 0, "0 or more")
+
+
 def require_fraction(name: str, value: Schedule) -> None:
     require(name, value, lambda v: 0 <= v < 1, "at least 0 and below 1")
 
 
 def require_rate(value: Schedule) -> None:
-    require("learning_rate", value, lambda v: v >= 0, "0 or more")
+    require_not_negative("learning_rate", value)

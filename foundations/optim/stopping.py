@@ -9,7 +9,7 @@ import optax
 
 from foundations import trees
 from foundations.errors import InputError
-from foundations.optim.settings import counter
+from foundations.optim.settings import counter, require_not_negative
 from foundations.trees import Scalar, Tree
 
 
@@ -46,6 +46,9 @@ def stop_when(
     """
     if gradient is None and decrease is None and move is None:
         raise InputError("stop_when needs a tolerance: gradient, decrease or move")
+    require_not_negative("gradient", gradient)
+    require_not_negative("decrease", decrease)
+    require_not_negative("move", move)
     inner = optax.with_extra_args_support(optimizer)
 
     def init(params: Tree) -> StopState:
@@ -57,15 +60,17 @@ def stop_when(
             raise InputError("stop_when(decrease=...) needs update(..., value=f(x))")
         value = jnp.asarray(extra.get("value", 0), float)
         status = state.status
-        for tolerance, size, reason in (
-            (gradient, jnp.sqrt(trees.squared_norm(g)), Status.SMALL_GRADIENT),
-            (decrease, jnp.abs(value - state.last_value), Status.SMALL_DECREASE),
-            (move, state.last_move, Status.SMALL_MOVE),
+        has_moved = state.steps > 0
+        for tolerance, applies, size, reason in (
+            (gradient, True, trees.norm(g), Status.SMALL_GRADIENT),
+            (decrease, has_moved, jnp.abs(value - state.last_value), Status.SMALL_DECREASE),
+            (move, has_moved, state.last_move, Status.SMALL_MOVE),
         ):
             if tolerance is not None:
-                status = jnp.where((status == Status.RUNNING) & (size <= tolerance), jnp.int32(reason), status)
+                stops = (status == Status.RUNNING) & applies & (size <= tolerance)
+                status = jnp.where(stops, jnp.int32(reason), status)
         updates, inner_state = inner.update(g, state.inner, params, **extra)
-        moved = StopState(status, state.steps + 1, value, jnp.sqrt(trees.squared_norm(updates)), inner_state)
+        moved = StopState(status, state.steps + 1, value, trees.norm(updates), inner_state)
         stopped = trees.zeros_like(updates), state._replace(status=status)
         return trees.select(status == Status.RUNNING, (updates, moved), stopped)
 
