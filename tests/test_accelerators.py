@@ -64,7 +64,8 @@ def test_each_training_step_lowers(name):
     params, keys, _ = jax.eval_shape(lambda: loop._starts(objective, 2, jax.random.key(0)))
     memory = jax.eval_shape(jax.vmap(optimizer.init), params)
     step = jax.jit(functools.partial(loop._update, objective, optimizer))
-    assert lowers(step, params, memory, examples, np.zeros((2, 4), np.int32), keys, np.uint32(0))
+    population = loop.Population(examples, 1.0)
+    assert lowers(step, params, memory, examples, np.zeros((2, 4), np.int32), keys, np.uint32(0), population)
 
 
 def test_beam_search_and_word2vec_lower():

@@ -32,21 +32,41 @@ class _Beams(NamedTuple):
     memory: Tree
 
 
+class _Search(NamedTuple):
+    done: Array  # tokens chosen so far
+    beams: _Beams
+    finished: Array  # the tokens of the best sentence that has ended in a beam, though it may have left them since
+    finished_score: Array
+
+
 def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree, beams: int, length: int) -> Array:
     """At most `length` tokens, then END. Keeps the sentences with the best mean log-probability; one beam is greedy.
 
-    `step` maps a token and a memory to the logits of the next token and a new memory.
+    `step` maps a token and a memory to the logits of the next token and a new memory. The result is the best of all
+    sentences that ended in a beam, and of those that were cut off at `length`.
     """
 
-    def extended(done: Array, old: _Beams) -> tuple[Array, _Beams]:
+    def extended(done: Array, old: _Beams) -> _Beams:
         logits, memory = jax.vmap(step)(old.tokens[:, done], old.memory)
         gains = log_softmax(logits).at[:, np.array([UNKNOWN, START])].set(-jnp.inf)
         stay = jnp.where(jnp.arange(logits.shape[1]) == END, 0, -jnp.inf)
         log_p = old.log_p[:, None] + jnp.where(old.ended[:, None], stay[None], gains)
         lengths = old.lengths + ~old.ended
-        parent, token = jnp.divmod(jax.lax.top_k((log_p / lengths[:, None]).ravel(), beams)[1], logits.shape[1])
-        tokens, log_p = old.tokens[parent].at[:, done + 1].set(token), log_p[parent, token]
-        return done + 1, _Beams(tokens, log_p, lengths[parent], token == END, trees.take(memory, parent))
+        _, chosen = jax.lax.top_k((log_p / lengths[:, None]).ravel(), beams)
+        parent, token = jnp.divmod(chosen, logits.shape[1])
+        tokens = old.tokens[parent].at[:, done + 1].set(token)
+        return _Beams(tokens, log_p[parent, token], lengths[parent], token == END, trees.take(memory, parent))
+
+    def advanced(search: _Search) -> _Search:
+        new = extended(search.done, search.beams)
+        scores = jnp.where(new.ended, new.log_p / new.lengths, -jnp.inf)
+        best = jnp.argmax(scores)
+        better = scores[best] > search.finished_score
+        finished = jnp.where(better, new.tokens[best], search.finished)
+        return _Search(search.done + 1, new, finished, jnp.where(better, scores[best], search.finished_score))
+
+    def go_on(search: _Search) -> Array:
+        return (search.done < length) & ~search.beams.ended.all()
 
     first = _Beams(
         tokens=jnp.full((beams, length + 1), END, jnp.int32).at[:, 0].set(START),
@@ -55,6 +75,8 @@ def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree,
         ended=jnp.zeros(beams, bool),
         memory=jax.tree.map(lambda leaf: jnp.stack([leaf] * beams), memory),
     )
-    start = jnp.int32(0), first
-    _, last = jax.lax.while_loop(lambda s: (s[0] < length) & ~s[1].ended.all(), lambda s: extended(*s), start)
-    return last.tokens[0, 1:]
+    last = jax.lax.while_loop(
+        go_on, advanced, _Search(jnp.int32(0), first, first.tokens[0], jnp.full((), -jnp.inf, float))
+    )
+    leading_score = last.beams.log_p[0] / last.beams.lengths[0]
+    return jnp.where(last.finished_score > leading_score, last.finished, last.beams.tokens[0])[1:]

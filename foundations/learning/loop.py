@@ -15,8 +15,9 @@ from foundations.errors import InputError, require_count
 from foundations.learning import state as states
 from foundations.learning.batches import Epochs
 from foundations.learning.layout import Layout
-from foundations.learning.objective import BatchRisk, Objective, Scores, evaluate
+from foundations.learning.objective import BatchRisk, Objective, Population, Scores, evaluate
 from foundations.learning.state import State
+from foundations.learning.weights import example_scores, mean_weight
 from foundations.trees import Tree
 
 
@@ -62,18 +63,27 @@ def train(
     examples = functools.cache(lambda width: layout.everywhere(batches.cut_to(width)))
     validation, first = layout.everywhere(validation), jax.tree.map(lambda leaf: leaf[0], batches.examples)
     params, keys, own_keys = _starts(objective, seeds, jax.random.key(np.uint32(root_seed % 2**32)))
-    memory, shapes = _memories(optimizer, params, own_keys), _scores.eval_shape(objective, keys[0], first)
+    _require_floats(params)
+    memory = _memories(optimizer, params, own_keys)
+    one_seed = jax.tree.map(lambda leaf: np.asarray(leaf)[0], params)
+    shapes = example_scores.eval_shape(objective, one_seed, first)
+    weight = mean_weight(objective, one_seed, batches) if "weight" in shapes else None
+    widest = batches.width(np.arange(trees.length(batches.examples)))
+    population = Population(examples(widest), weight)
     splits = ["train"] if validation is None else ["train", "validation"]
     schedule = np.append(np.arange(every, steps, every), steps)
     state = states.start(params, memory, seeds, sorted(set(shapes) - {"weight"}), splits, schedule)
     state = resume(state) if resume else state
+    if not np.array_equal(state.evaluated_at, schedule):
+        planned = f"{state.evaluated_at[-1]:,} steps, evaluated every {state.evaluated_at[0]:,}"
+        raise InputError(f"the resumed state is of a run of {planned}; steps and every must be the same")
     keys, params, memory = layout.everywhere((keys, state.params, state.optimizer))
     update = _compiled(objective, optimizer, layout)
 
     while not state.finished:
         rows = batches.rows(state.step, seeds, root_seed)
         batch = examples(batches.width(rows)), layout.spread(rows)
-        params, memory, (totals, slope) = update(params, memory, *batch, keys, np.uint32(state.step))
+        params, memory, (totals, slope) = update(params, memory, *batch, keys, np.uint32(state.step), population)
         totals = jax.device_get(totals)
         _require_finite("the loss is", totals["loss"], state.step + 1, state)
         if observe:
@@ -105,9 +115,11 @@ def _memories(optimizer: optax.GradientTransformation, params: Tree, keys: jax.A
     return _strongly_typed(jax.vmap(functools.partial(stepping.initial_state, optimizer))(params, keys))
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _scores(objective: Objective, key: jax.Array, example: Tree) -> Scores:
-    return objective.scores(objective.init(key), example, None)
+def _require_floats(params: Tree) -> None:
+    trees.require_real(params, "parameters")
+    for leaf in jax.tree.leaves(params):
+        if not jnp.issubdtype(leaf.dtype, jnp.floating):
+            raise InputError(f"parameters must be floats, but init returned an array of {leaf.dtype}")
 
 
 def _strongly_typed(values: Tree) -> Tree:
@@ -129,12 +141,13 @@ def _update(
     rows: jax.Array,
     keys: jax.Array,
     step: jax.Array,
+    population: Population,
 ) -> tuple[Tree, Any, tuple[Scores, jax.Array]]:
     def one_seed(params: Tree, memory: Any, rows: jax.Array, key: jax.Array) -> tuple:
-        risk = BatchRisk(objective, examples, rows, jax.random.fold_in(key, step))
+        risk = BatchRisk(objective, examples, rows, jax.random.fold_in(key, step), population)
         (value, totals), gradient = jax.value_and_grad(risk.with_totals, has_aux=True)(params)
         updates, memory = stepping.update(optimizer, gradient, memory, params, value, risk)
-        return optax.apply_updates(params, updates), memory, (totals, trees.squared_norm(gradient) ** 0.5)
+        return optax.apply_updates(params, updates), memory, (totals, trees.norm(gradient))
 
     if rows.ndim == 1:  # the whole set: under vmap, a line search would copy it for each seed
         return jax.lax.map(lambda own: one_seed(own[0], own[1], rows, own[2]), (params, memory, keys))

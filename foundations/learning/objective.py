@@ -3,13 +3,14 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from foundations import devices, trees
+from foundations.errors import InputError
 from foundations.learning import batches
 from foundations.learning.layout import Layout
 from foundations.problems import Problem
@@ -26,7 +27,8 @@ class Objective:
     Attributes:
         init: key ↦ parameters.
         loss: (params, example, key) ↦ a number, or a dict with "loss" and other scores to average. Its "weight" is
-            how much the example counts, such as its number of tokens. The key is for dropout, and None in evaluation.
+            how much the example counts, such as its number of tokens: training descends Σ weight·loss / Σ weight
+            over all examples. The key is for dropout, and None in evaluation.
         l2: training adds (l2/2)·‖W‖² for each matrix among the parameters. Biases go free.
         evaluation_batch: the examples scored at once.
     """
@@ -37,8 +39,12 @@ class Objective:
     evaluation_batch: int = EVALUATION_BATCH
 
     def scores(self, params: Tree, example: Tree, key: jax.Array | None) -> Scores:
+        """What `loss` returns, as a dict of single real numbers. It has a "weight" only if `loss` gives one."""
         found = self.loss(params, example, key)
-        return {"weight": 1.0} | (found if isinstance(found, dict) else {"loss": found})
+        scores = found if isinstance(found, dict) else {"loss": found}
+        if "loss" not in scores:
+            raise InputError(f'the scores of an example must include "loss"; found {sorted(scores)}')
+        return {name: _one_number(name, value) for name, value in scores.items()}
 
     def penalty(self, params: Tree) -> Scalar:
         return self.l2 / 2 * trees.squared_norm([w for w in jax.tree.leaves(params) if w.ndim > 1]) if self.l2 else 0.0
@@ -52,8 +58,15 @@ class Objective:
             return self.scores(params, trees.take(examples, index), own_key)
 
         scores = jax.vmap(one)(rows)
-        weights = jnp.where(rows == batches.PADDING, 0, scores.pop("weight"))
+        weights = jnp.where(rows == batches.PADDING, 0, scores.pop("weight", 1.0))
         return {name: jnp.sum(weights * values) for name, values in scores.items()} | {"weight": jnp.sum(weights)}
+
+
+def _one_number(name: str, value: Any) -> jax.Array:
+    number = trees.as_floats(value, f"the {name} of an example")
+    if number.size != 1:
+        raise InputError(f"the {name} of an example must be one number, not an array of shape {number.shape}")
+    return number.reshape(())
 
 
 def token_scores(counted: jax.Array, **scores: jax.Array) -> Scores:
@@ -64,32 +77,56 @@ def token_scores(counted: jax.Array, **scores: jax.Array) -> Scores:
     }
 
 
+class Population(NamedTuple):
+    """What a step knows of the whole training set."""
+
+    examples: Tree  # with no sequence cut short
+    mean_weight: Scalar | None  # None if examples have no weights, or if each batch holds them all
+
+
 @dataclass(frozen=True, eq=False)
 class BatchRisk:
-    """What one step descends, and the `value_fn` of its optimizer. SVRG and SAGA also read `draws` and `problem`."""
+    """What one step descends, and the `value_fn` of its optimizer. SVRG and SAGA also read `draws` and `problem`.
+
+    Its mean over random batches is the risk of the whole set. So a batch's weighted sum is divided by the weight that
+    a batch of its size has on average: dividing by its own would make light examples count as much as heavy ones.
+    """
 
     objective: Objective
     examples: Tree
     draws: jax.Array
     key: jax.Array
+    population: Population
 
     def __call__(self, params: Tree) -> Scalar:
         return self.with_totals(params)[0]
 
     def with_totals(self, params: Tree) -> tuple[Scalar, Scores]:
         totals = self.objective.totals(params, self.examples, self.draws, self.key)
-        return trees.divide(totals["loss"], totals["weight"]) + self.objective.penalty(params), totals
+        weight = totals["weight"]
+        if self.population.mean_weight is not None:
+            weight = self.population.mean_weight * jnp.sum(self.draws != batches.PADDING)
+        return trees.divide(totals["loss"], weight) + self.objective.penalty(params), totals
 
     @property
     def problem(self) -> Problem:
-        def term(_: None, params: Tree, example: Tree) -> Scalar:
-            return self.objective.scores(params, example, None)["loss"] + self.objective.penalty(params)
+        """The risk of the whole set, as a plain mean of terms."""
+        examples = self.population.examples
 
-        return Problem(term, None, self.examples, None)
+        def term(_: None, params: Tree, example: Tree) -> Scalar:
+            scores = self.objective.scores(params, example, None)
+            loss = scores["loss"]
+            if "weight" in scores:
+                weights = jax.vmap(lambda other: self.objective.scores(params, other, None)["weight"])(examples)
+                loss = loss * scores["weight"] / jnp.mean(weights)
+            return loss + self.objective.penalty(params)
+
+        return Problem(term, None, examples, None)
 
 
 def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int | None = None) -> Scores:
     """The mean of each score over all examples, for each seed: `params` has a first axis of seeds."""
+    trees.require_real(params, "parameters")
     count = trees.length(examples)
     layout = Layout.for_batch(size := min(batch_size or objective.evaluation_batch, count))
     params, examples = layout.everywhere((params, examples))

@@ -136,3 +136,19 @@ def test_a_split_keeps_the_classes_in_proportion_and_a_row_of_each(seed):
     assert sorted([*kept, *held]) == list(range(160))
     assert set(groups[kept]) == set(range(6))
     assert_allclose(np.bincount(groups[held]), [30, 15, 2.1], atol=1)
+
+
+def test_a_state_of_a_shorter_run_is_not_resumed_as_if_it_were_finished():
+    batches = Epochs(np.ones(1))
+    optimizer = optim.sgd(0.1)
+    finished = train(MEAN, batches, optimizer, steps=2)
+    with pytest.raises(InputError, match="a run of 2 steps"):
+        train(MEAN, batches, optimizer, steps=4, resume=lambda first: finished)
+
+
+def test_newton_leaves_the_free_shift_of_softmax_biases_alone():
+    labels = np.repeat([0, 1, 2, 3], [2, 3, 5, 10])
+    biases = Objective(lambda key: np.zeros(4), lambda b, label, key: nn.softmax_cross_entropy(b, label))
+    state = train(biases, Epochs(labels), recipe("newton", 1, steps=8), steps=8)
+    logarithms = np.log([2, 3, 5, 10])
+    assert_allclose(state.best[0], logarithms - logarithms.mean(), atol=1e-7)

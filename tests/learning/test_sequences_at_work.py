@@ -46,6 +46,18 @@ def test_one_beam_is_greedy_and_many_find_what_listing_every_sentence_finds(seed
     assert search(1).tolist() == greedy[1:] and search(40).tolist() == [*best, END, END, END][:4]
 
 
+def test_a_finished_sentence_is_remembered_after_longer_ones_push_it_out_of_the_beams():
+    # END alone scores log 0.4. Two beams on token 3 overtake it at the second place, and then fall far below.
+    p = np.full((3, 25), 1e-9)
+    p[0, [END, 3]] = 0.4, 0.6
+    p[1, [3, 4]] = 0.5
+    p[2, 3:] = 1 / 22
+    logits = jnp.log(p)
+    found = beam_search(lambda token, place: (logits[place], place + 1), jnp.int32(0), 2, 3)
+    assert np.log(0.4) < np.log(0.6 * 0.5) / 2 and np.log(0.4) > np.log(0.6 * 0.5 / 22) / 3
+    assert found.tolist() == [END] * 3
+
+
 @pytest.mark.parametrize("score", ["plain", "dot", "bilinear"])
 def test_the_recurrent_decoder_follows_equations_57_to_62(score, x64):
     y, states = np.random.default_rng(0).normal(size=(2, 4, 3))
