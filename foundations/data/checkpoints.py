@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -15,6 +15,7 @@ from foundations.errors import InputError
 from foundations.trees import Tree
 
 KEPT = 2
+RESERVED = ("fingerprint",)  # what a checkpoint holds beside the state
 State: TypeAlias = Any  # a NamedTuple of arrays with a `step`, such as `learning.State`
 
 
@@ -71,7 +72,7 @@ class Checkpoints:
         state, self._latest = self._latest, None
         if state is None or state.step == self._saved_step:
             return
-        save_arrays(self.folder / str(state.step), flatten(state) | {"fingerprint": self._fingerprint})
+        save_arrays(self.folder / str(state.step), flatten(state, taken=RESERVED) | {"fingerprint": self._fingerprint})
         self._saved_step, self._saved_at = state.step, time.monotonic()
         unfinished = self.folder.glob("*.partial*")
         for path in (*(self.folder / str(step) for step in self.steps()[:-KEPT]), *unfinished):
@@ -84,9 +85,9 @@ class Checkpoints:
                 f"the settings or the data have changed since {self.folder} was saved; restore them, or {advice}"
             )
         try:
-            if others := arrays.keys() - {"fingerprint", *(_name(path) for path, _ in jax.tree.leaves_with_path(like))}:
+            if others := arrays.keys() - {"fingerprint", *_names(like, taken=RESERVED)}:
                 raise KeyError(min(others))
-            return unflatten(arrays, like)._replace(step=step)
+            return unflatten(arrays, like, taken=RESERVED)._replace(step=step)
         except KeyError as error:
             other = "another model, optimizer or number of steps"
             raise InputError(f"{self.folder} holds {other}: {error} differs; {advice}") from None
@@ -125,31 +126,41 @@ def fingerprint_of(data: Tree) -> bytes:
         return checksum({name: a.astype("f4") if a.dtype.kind == "f" else a for name, a in arrays.items()})
 
 
-def flatten(tree: Tree) -> dict[str, np.ndarray]:
-    """Each leaf under its path, such as "params:params:bias_0"."""
+def flatten(tree: Tree, taken: Collection[str] = ()) -> dict[str, np.ndarray]:
+    """Each leaf under a name of its own, such as "params:params:bias_0", that is not among those `taken`."""
     return {
-        _name(path): np.asarray(jax.random.key_data(leaf) if _is_typed_key(leaf) else leaf)
-        for path, leaf in jax.tree.leaves_with_path(tree)
+        name: np.asarray(jax.random.key_data(leaf) if _is_typed_key(leaf) else leaf)
+        for name, leaf in zip(_names(tree, taken), jax.tree.leaves(tree), strict=True)
     }
 
 
-def unflatten(arrays: dict[str, np.ndarray], like: Tree) -> Tree:
-    """Raises KeyError for a leaf that is absent or has another shape."""
+def unflatten(arrays: dict[str, np.ndarray], like: Tree, taken: Collection[str] = ()) -> Tree:
+    """The inverse of `flatten`. Raises KeyError for a leaf that is absent or has another shape."""
 
-    def restored(path: tuple, leaf: Any) -> Any:
+    def restored(name: str, leaf: Any) -> Any:
         if not np.prod(np.shape(leaf)):
             return leaf
-        array: Any = arrays[_name(path)]
+        array: Any = arrays[name]
         array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_typed_key(leaf) else array
         if array.shape != np.shape(leaf):
-            raise KeyError(_name(path))
+            raise KeyError(name)
         return array
 
-    return jax.tree.map_with_path(restored, like)
+    leaves, structure = jax.tree.flatten(like)
+    return jax.tree.unflatten(structure, map(restored, _names(like, taken), leaves))
 
 
-def _name(path: tuple) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator=":")
+def _names(tree: Tree, taken: Collection[str]) -> list[str]:
+    """The path of each leaf, joined by colons. A name that is already in use gets a "#" added, until it is not."""
+    names = []
+    used = set(taken)
+    for path, _ in jax.tree.leaves_with_path(tree):
+        name = jax.tree_util.keystr(path, simple=True, separator=":")
+        while name.rstrip("/") in used:  # orbax ignores a slash at the end
+            name += "#"
+        used.add(name.rstrip("/"))
+        names.append(name)
+    return names
 
 
 def _is_typed_key(leaf: Any) -> bool:

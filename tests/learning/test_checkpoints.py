@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from foundations import InputError, nn, optim
 from foundations.data import arrays
-from foundations.data.checkpoints import Checkpoints, flatten
+from foundations.data.checkpoints import Checkpoints, fingerprint_of, flatten
 from foundations.learning import Epochs, Objective, train
 
 X = np.random.default_rng(0).normal(size=(21, 3))
@@ -126,3 +127,26 @@ def test_a_checkpoint_of_another_optimizer_or_other_settings_is_refused(stopped,
         run(stopped, fingerprint=(X, {"optimizer": "adam", "rate": 0.1}))
     with pytest.raises(InputError, match="by its settings"):
         Checkpoints(tmp_path, (X, NOISY_ADAM))
+
+
+class Kept(NamedTuple):
+    step: int
+    fingerprint: np.ndarray
+    params: dict
+
+
+def kept(step, values):
+    """A state whose leaves have paths that join to the same names, or to the checkpoint's own."""
+    a, b, c, d, e, f = map(np.array, values)
+    return Kept(step, a, {"x": {"y": b}, "x:y": c, "x:y#": d, "z": e, "z/": f})
+
+
+def test_leaves_whose_paths_read_alike_are_each_restored(tmp_path):
+    with Checkpoints(tmp_path, (), say=len) as checkpoints:
+        checkpoints.offer(kept(7, range(1, 7)))
+    restored = Checkpoints(tmp_path, (), say=len).restore(kept(0, [0] * 6))
+    assert jax.tree.leaves(restored) == [7, 1, 2, 3, 4, 5, 6]
+
+
+def test_a_fingerprint_covers_leaves_whose_paths_read_alike():
+    assert fingerprint_of({"a": [1], "a:0": 5}) != fingerprint_of({"a": [2], "a:0": 5})
