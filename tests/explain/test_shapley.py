@@ -1,5 +1,6 @@
 import itertools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -43,6 +44,8 @@ def test_a_group_is_one_feature():
     ("arguments", "message"),
     [
         ((jnp.sum, [1, 2], [0]), "like it"),
+        ((jnp.sum, [1j, 2], [0, 0]), "baseline must be real"),
+        ((lambda z: 1j * z.sum(), [1, 2], [0, 0]), "value must be real"),
         ((jnp.sin, [1, 2], [0, 0]), "one number"),
         ((lambda z: jnp.log(z).sum(), [1, 2], [0, 0]), "another baseline"),
         ((jnp.sum, np.ones(2001), np.ones(2001)), "the limit"),
@@ -51,3 +54,33 @@ def test_a_group_is_one_feature():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         shapley_values(*arguments)
+
+
+@pytest.mark.parametrize("size", [1e-200, 1, 1e200])
+def test_a_feature_that_mattered_in_no_sampled_order_still_has_an_error(size):
+    """The least of 40 ones gains `size` only when the last arrives, so by symmetry each is worth size/40."""
+    found = shapley_values(lambda z: size * z.min(), np.ones(40), np.zeros(40), samples=40)
+    assert (found.values == 0).any()
+    assert (np.abs(found.values - size / 40) < 4 * found.errors).all()
+    assert (found.errors < size / 10).all()
+
+
+def test_a_sample_in_which_nothing_varied_says_what_it_cannot_rule_out():
+    half = np.arange(30) % 2
+    found = shapley_values(lambda z: (z == half).all(), np.ones(30), np.zeros(30), samples=8)
+    assert "do not rule out" in found.method
+
+
+@pytest.mark.parametrize(
+    ("function", "point", "expected"),
+    [
+        (lambda ids: jnp.array([10.0, 13, 17])[ids].sum(), [2, 1], [7, 3]),
+        (lambda ids: (ids % 2).sum(), np.array([2**60 + 1, 2**60]), [1, 0]),
+        (lambda flags: (~flags).sum(), np.array([True, False]), [-1, 0]),
+        (lambda z: z.at[0].multiply(0.5).sum(), [3, 1], [1.5, 1]),
+        (lambda z: jax.grad(lambda z: (z**2).sum())(z).sum(), np.array([3, 1]), [6, 2]),
+    ],
+    ids=["indices", "beyond float64", "booleans", "a list means floats", "needs floats"],
+)
+def test_a_function_gets_the_type_that_it_needs(function, point, expected):
+    assert_allclose(shapley_values(function, point, np.zeros(2)).values, expected)
