@@ -93,8 +93,38 @@ def epsilon() -> float:
 @contextlib.contextmanager
 def precision() -> Iterator[None]:
     """The scope in which checks run: the widest floats, and matrix products that use all their bits."""
+    _convert_arrays_for_each_precision()
     with jax.enable_x64(float_type() is np.float64), jax.default_matmul_precision("highest"):
         yield
+
+
+@functools.cache
+def _convert_arrays_for_each_precision() -> None:
+    """Mends a cache in JAX that lets a NumPy array keep the precision at which some live program first used it.
+
+    A function that closes over the array would then fail at the other precision, or compute with its float32 digits.
+    JAX has no public way to key that cache, so nothing is changed in a version that lacks the fault or these names.
+    """
+    try:
+        from jax._src.dtypes import canonicalize_value, register_canonicalize_value_handler
+        from jax._src.lib import weakref_lru_cache
+
+        cached = weakref_lru_cache.weak_key_weak_value_cache
+    except (ImportError, AttributeError):
+        return
+    probe = np.zeros(2)
+    with jax.enable_x64(False):
+        narrow = canonicalize_value(probe)
+    with jax.enable_x64(True):
+        wide = canonicalize_value(probe)
+    if wide.dtype != narrow.dtype:
+        return
+
+    def converted(array: np.ndarray) -> np.ndarray:
+        return type(narrow)(np.asarray(array, jax.dtypes.canonicalize_dtype(array.dtype)))
+
+    caches = {is_wide: cached(converted) for is_wide in (False, True)}
+    register_canonicalize_value_handler(np.ndarray, lambda array: caches[jax.enable_x64.value](array))
 
 
 def jit(function: Callable[..., Any], brief: bool = False, **options: Any) -> Callable[..., Any]:

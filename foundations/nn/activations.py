@@ -7,12 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from foundations import trees
 from foundations.errors import unknown
 
 
 def sigmoid(z: ArrayLike) -> Array:
     """σ(z) = 1/(1 + e^−z), written as e^z/(1 + e^z) below 0."""
-    z = jnp.asarray(z)
+    z = _floats(z)
     small = jnp.exp(jnp.where(z < 0, z, -z))
     return jnp.where(z < 0, small, 1) / (1 + small)
 
@@ -24,17 +25,18 @@ def tanh(z: ArrayLike) -> Array:
 
 def relu(z: ArrayLike) -> Array:
     """max(0, z), with slope 0 at 0."""
+    trees.require_real(z, "the input of an activation")
     return jnp.where(jnp.asarray(z) <= 0, 0, z)
 
 
 def leaky_relu(z: ArrayLike, slope: float = 0.01) -> Array:
-    z = jnp.asarray(z)
+    z = _floats(z)
     return jnp.where(z <= 0, slope * z, z)
 
 
 def gelu(z: ArrayLike) -> Array:
     """A smooth ReLU, in the form that GPT-2 uses. It is not in the book."""
-    z = jnp.asarray(z)
+    z = _floats(z)
     return z / 2 * (1 + jnp.tanh((2 / jnp.pi) ** 0.5 * (z + 0.044715 * z**3)))
 
 
@@ -55,8 +57,13 @@ def log_softmax(z: ArrayLike) -> Array:
 
 def _below_zero(z: ArrayLike) -> Array:
     """Softmax ignores a shift, and after this one no power exceeds 1."""
-    z = jnp.asarray(z)
+    z = _floats(z)
     return z - jax.lax.stop_gradient(z.max(axis=-1, keepdims=True))
+
+
+def _floats(z: ArrayLike) -> Array:
+    """Whole numbers would wrap around when negated or subtracted, and complex ones have no order."""
+    return trees.as_floats(z, "the input of an activation")
 
 
 _BY_NAME: dict[str, Callable[[Array], Array]] = {

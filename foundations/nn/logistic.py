@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from foundations import trees
 from foundations.nn.activations import sigmoid, softmax
 from foundations.nn.losses import binary_cross_entropy, softmax_cross_entropy
 
@@ -32,7 +33,7 @@ class Majority(linen.Module):
 
 def probabilities(logits: ArrayLike) -> Array:
     """One for each class: (1 − σ(z), σ(z)) from a single logit, and the softmax of several."""
-    logits = jnp.asarray(logits)
+    logits = trees.as_floats(logits, "logits")
     return sigmoid(jnp.concatenate([-logits, logits], axis=-1)) if logits.shape[-1] == 1 else softmax(logits)
 
 

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from foundations import trees
 from foundations.nn.activations import log_softmax
 from foundations.trees import Scalar
 
@@ -12,6 +13,7 @@ from foundations.trees import Scalar
 @jax.custom_jvp
 def log_loss(margin: Scalar) -> Scalar:
     """−log σ(margin) = log(1 + e^−margin), without overflow or cancellation."""
+    margin = trees.as_floats(margin, "a margin")
     return jnp.maximum(-margin, 0) + jnp.log1p(jnp.exp(-jnp.abs(margin)))
 
 
@@ -23,6 +25,7 @@ def _log_loss_jvp(primals: tuple, tangents: tuple) -> tuple:
 
 def binary_cross_entropy(logit: Scalar, label: Scalar) -> Scalar:
     """Equation 45: −y·log ŷ − (1 − y)·log(1 − ŷ), where ŷ = σ(logit)."""
+    logit = trees.as_floats(logit, "a logit")
     return label * log_loss(logit) + (1 - label) * log_loss(-logit)
 
 
@@ -33,4 +36,6 @@ def softmax_cross_entropy(logits: ArrayLike, label: ArrayLike) -> Array:
 
 
 def squared_error(prediction: Scalar, target: Scalar) -> Scalar:
-    return (prediction - target) ** 2
+    """(prediction − target)², as floats: small or unsigned whole numbers would wrap around."""
+    trees.require_real((prediction, target), "predictions and targets")
+    return (1.0 * prediction - target) ** 2

@@ -364,7 +364,9 @@ def test_nesterov_knows_its_iterate_under_a_schedule_without_being_given_the_par
         y = y + updates
 
 
-@pytest.mark.parametrize("make", [functools.partial(optim.svrg, epoch_length=3), functools.partial(optim.saga, terms=2)])
+@pytest.mark.parametrize(
+    "make", [functools.partial(optim.svrg, epoch_length=3), functools.partial(optim.saga, terms=2)]
+)
 def test_variance_reduction_is_gradient_descent_on_terms_of_one_curvature_at_any_scale(make):
     """The corrections then cancel the noise, for SAGA at the first step and for SVRG at every step."""
     steps = 5 if make.func is optim.svrg else 1
