@@ -1,6 +1,7 @@
 """Each optimizer against the formula in its docstring, at the ends of the range of floats and of its settings.
 
-The expected values are computed in decimals, whose range has no end that matters here.
+The expected values are computed in decimals, whose range has no end that matters here. Tests of both precisions
+run in float32 by default, and in float64 with the slow tests.
 """
 
 import functools
@@ -24,7 +25,7 @@ GRADIENTS = np.array([[3.0, -4.0], [1.0, 7.0], [-6.0, 0.5]])  # of three steps
 NEAR_ONE = 1 - 2.0**-30  # float32 rounds it to 1
 
 
-@pytest.fixture(params=[np.float32, np.float64])
+@pytest.fixture(params=[np.float32, pytest.param(np.float64, marks=pytest.mark.slow)])
 def dtype(request):
     with jax.enable_x64(request.param is np.float64):
         yield request.param
@@ -248,8 +249,8 @@ def test_a_step_rule_ends_at_the_same_point_in_any_units(name, dtype):
 
 
 def test_armijo_backtracks_through_hundreds_of_powers_of_two(x64):
-    end = one_step(optim.armijo(1.0, 0.5, 0.25), lambda x: 2.0**700 * x**2 / 2, jnp.array(3.0))
-    assert end == 0
+    step = functools.partial(one_step, optim.armijo(1.0, 0.5, 0.25), lambda x: 2.0**700 * x**2 / 2)
+    assert jax.jit(step)(3.0) == 0
 
 
 @jax.jit
@@ -310,7 +311,7 @@ def test_a_step_into_the_box_from_outside_is_not_rounded_short(x64):
 @pytest.mark.parametrize("projection", [optim.ball(np.inf), optim.box(-np.inf, np.inf)])
 def test_a_set_without_limits_changes_no_point_and_no_derivative(dtype, projection):
     x = SIZES[dtype].astype(dtype)
-    assert_array_equal(projection(x), x)
+    assert_array_equal(jax.jit(projection)(x), x)
     assert_array_equal(jax.jit(jax.grad(lambda x: projection(x).sum()))(x), 1)
 
 
@@ -364,6 +365,7 @@ def test_nesterov_knows_its_iterate_under_a_schedule_without_being_given_the_par
         y = y + updates
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [functools.partial(optim.svrg, epoch_length=3), functools.partial(optim.saga, terms=2)]
 )
