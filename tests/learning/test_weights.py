@@ -30,6 +30,7 @@ def test_the_gradients_of_an_epoch_average_to_that_of_the_weighted_mean(batch_si
     assert_allclose(state.best, MEAN, rtol=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("optimizer", "batch_size"), [(optim.svrg(0.1, 6), 2), (optim.saga(0.1, 6), 1)])
 def test_variance_reduction_reaches_the_weighted_mean(optimizer, batch_size):
     state = train(WEIGHTED, Epochs((Y, WEIGHTS), batch_size), optimizer, steps=300, every=300)

@@ -232,6 +232,7 @@ SEARCHES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SEARCHES)
 def test_a_step_rule_ends_at_the_same_point_in_any_units(name, dtype):
     make, expected = SEARCHES[name]
