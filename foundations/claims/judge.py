@@ -14,6 +14,7 @@ from foundations.claims.result import Comparison, Evidence, Result, Verdict, spa
 from foundations.devices import epsilon, float_type
 
 MAX_TOLERANCE = 1e-3  # a step is judged only if no larger relative violation could hide in its rounding
+REPLAY_MARGIN = 1e-6  # a worst function's gradients have half the digits, so it must break a bound by more
 LOST = "rounding hides whether the bound is met"
 
 
@@ -169,7 +170,7 @@ def over_class(comparison: Comparison, accuracy: np.ndarray, on_worst: Result | 
         found = _sort(values, comparison, Rounding(values * accuracy))
     found = found._replace(judged=found.judged & (not searched))
     base = _result(Evidence.WORST_CASE, _ratios(np.where(np.isinf(values), np.nan, values), bound), comparison, found)
-    if on_worst and on_worst.verdict is Verdict.REFUTED:
+    if on_worst and on_worst.verdict is Verdict.REFUTED and not 0 < (on_worst.ratio or 0) < 1 + REPLAY_MARGIN:
         ratio = max(base.ratio or 0.0, on_worst.ratio) if on_worst.ratio else None
         return dataclasses.replace(
             on_worst, evidence=Evidence.WORST_CASE, ratio=ratio, comparison=comparison, rate=None

@@ -70,6 +70,16 @@ class Result:
     comparison: Comparison | None = field(default=None, repr=False)
 
 
+def coverage(result: Result) -> str:
+    """What a verdict covers, in words; empty if nothing was judged."""
+    parts = [f"Judged at {spans(result.judged)}."] if result.judged.size else []
+    if result.verdict is Verdict.HOLDS and result.tolerance is not None:
+        parts.append(f"A relative violation of up to {result.tolerance:.2g} could have passed.")
+    if result.verdict is Verdict.HOLDS and result.vacuous is not None:
+        parts.append(f"A method that never moves would {'pass too' if result.vacuous else 'fail'}.")
+    return " ".join(parts)
+
+
 def stretches(steps: np.ndarray) -> list[list[int]]:
     """Rising step numbers, as the [first, last] of each unbroken stretch."""
     if not len(steps):

@@ -109,11 +109,6 @@ def shown_state(state: Any) -> Any:
     return jax.tree.map(show, state, is_leaf=is_schedule_free)
 
 
-def is_measured_elsewhere(state: Any) -> bool:
-    """Whether the measured point can differ from the point where the gradient is taken."""
-    return bool(_points_kept(state))
-
-
 def filled(part: Tree, whole: Tree) -> Tree:
     """The tree `part`, with the leaves of `whole` in the places that `masked` or `partition` has hidden."""
     return jax.tree.map(lambda own, other: other if _is_masked(own) else own, part, whole, is_leaf=_is_masked)

@@ -85,8 +85,8 @@ class Ensemble:
         return tiling.run_tiles(plan, shared, paths, width, progress)
 
     def work(self, paths: int, checkpoints: np.ndarray) -> int:
-        """Terms × dimension, over all steps and measures of that many paths."""
-        stepping = int(checkpoints[-1]) * tiling.work_of_step(self.sampler, self.problem)
+        """Terms × dimension, over all steps and measures of that many paths. No step is free."""
+        stepping = int(checkpoints[-1]) * max(tiling.work_of_step(self.sampler, self.problem), 50)
         measuring = len(checkpoints) * tiling.work_of_step(None, self.problem)
         return paths * (stepping + measuring)
 

@@ -16,7 +16,7 @@ from foundations.optim.settings import Schedule, counter
 from foundations.trees import Scalar, Tree
 
 # One at a time: a batch of large solves on every CPU device at once waits for threads that are all taken.
-_solve = jax.custom_batching.sequential_vmap(solve_symmetric)
+_solve = jax.jit(jax.custom_batching.sequential_vmap(solve_symmetric))
 
 
 def precondition(matrix: Any) -> optax.GradientTransformation:

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from foundations import trees
 from foundations.errors import InputError
 from foundations.problems.problem import Problem, build
 from foundations.trees import Scalar, Tree
@@ -17,6 +18,7 @@ def _quadratic(coefficients: Tree, x: Tree, row: None) -> Scalar:
 
 def quadratic(hessian: ArrayLike, start: ArrayLike | None = None, *, center: ArrayLike = 0.0) -> Problem:
     """f(x) = ½(x − center)ᵀH(x − center). H is a symmetric matrix or its diagonal; the default start is all ones."""
+    trees.require_real(hessian, "hessian")
     h = np.atleast_1d(np.asarray(hessian, float))
     if not np.isfinite(h).all() or (h.ndim > 1 and (h.shape != (len(h),) * 2 or not np.allclose(h, h.T, atol=0))):
         raise InputError("hessian must be a finite symmetric matrix, or its diagonal")
@@ -80,6 +82,7 @@ def rosenbrock(start: ArrayLike = (-1.2, 1.0)) -> Problem:
 
 def vector(name: str, value: ArrayLike, dimension: int) -> np.ndarray:
     """A finite vector of the given dimension. One number fills it."""
+    trees.require_real(value, name)
     array = np.asarray(value, float)
     if array.shape not in ((), (dimension,)) or not np.isfinite(array).all():
         raise InputError(f"{name} must hold {dimension} finite numbers; it has shape {array.shape}")

@@ -42,6 +42,8 @@ def interpolating(
 
 def from_pieces(pieces: Pieces, start: np.ndarray) -> Problem:
     smoothness, strong_convexity = float(pieces.smoothness), float(pieces.strong_convexity)
+    largest_slope = float(np.linalg.norm(pieces.slopes, axis=1).max(initial=0))
+    in_gradient = epsilon() ** 0.5 * largest_slope  # the inner maximum gives half the digits
     return build(
         _interpolant,
         Pieces(np.asarray(pieces.slopes, float), np.maximum(pieces.offsets, 0.0), smoothness, strong_convexity),
@@ -52,7 +54,8 @@ def from_pieces(pieces: Pieces, start: np.ndarray) -> Problem:
         minimum=0.0,
         smoothness=smoothness,
         strong_convexity=strong_convexity,
-        uncertainty=10 * epsilon() ** 0.5 * float(np.linalg.norm(start)),  # the inner maximum gives half the digits
+        uncertainty=in_gradient / smoothness if smoothness else 0.0,
+        value_error=in_gradient * float(np.linalg.norm(start)),
     )
 
 

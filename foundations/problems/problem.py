@@ -115,6 +115,7 @@ class Problem:
 
     def _point(self, x: Tree) -> Tree:
         """Lets a list, or whole numbers, stand for a vector."""
+        trees.require_real(x, "the point")
         if hasattr(self.start, "shape"):
             return jnp.asarray(x, float).reshape(self.start.shape)
         return jax.tree.map(lambda leaf: jnp.asarray(leaf, float), x)

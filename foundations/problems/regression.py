@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from foundations import trees
 from foundations.errors import InputError
 from foundations.nn.losses import log_loss
 from foundations.problems import solvers
@@ -124,6 +125,7 @@ def _table(features: ArrayLike, column: ArrayLike, l2: float, start: ArrayLike |
 
 
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    trees.require_real(values, name)
     try:
         array = np.array(values, np.float64)
     except (TypeError, ValueError) as error:

@@ -70,6 +70,7 @@ def shaped(name: str, point: Tree, like: Tree) -> Tree:
 
 
 def _rows(name: str, rows: Tree, like: Tree) -> Tree:
+    trees.require_real(rows, name)
     rows = np.asarray(rows, float) if isinstance(like, np.ndarray) else trees.as_float64(rows)
     if any(np.ndim(leaf) == 0 or len(leaf) == 0 for leaf in jax.tree.leaves(rows)):
         raise InputError(f"{name} must list at least one vector along a first axis")

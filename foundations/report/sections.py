@@ -7,6 +7,7 @@ from typing import Any
 
 from foundations.claims import Claim, StepClaim
 from foundations.claims.picture import picture
+from foundations.claims.result import coverage, stretches
 from foundations.figures import Figure
 from foundations.report.painter import Painter, paint_all
 from foundations.theorems import Check, Entry, Form
@@ -127,6 +128,10 @@ def record(claim: str, check: Check) -> dict[str, Any]:
         "expected": str(check.expected),
         "evidence": str(result.evidence),
         **{name: getattr(result, name) for name in ("ratio", "final_ratio", "reason", "step", "seed")},
+        "judged": stretches(result.judged),
+        "tolerance": result.tolerance,
+        "vacuous": result.vacuous,
+        "coverage": coverage(result),
         "rate": result.rate and result.rate._asdict() | {"text": str(result.rate)},
         "hypotheses": [{"text": condition.text, "met": bool(condition.met)} for condition in result.conditions],
     }

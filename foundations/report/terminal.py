@@ -120,8 +120,11 @@ def summarise(report: Report, folder: Path) -> None:
     for check in report.checks:
         if few or check["verdict"] != check["expected"]:
             rate = f"\nObserved rate: {check['rate']['text']}" if few and check["rate"] else ""
-            told = f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}{rate}"
+            covered = f"\n{check['coverage']}" if check["coverage"] else ""
+            told = f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}{covered}{rate}"
             console.print(told, soft_wrap=True)
+    if report.checks and not few:
+        console.print(_coverage(report), soft_wrap=True)
     if report.checks:
         console.print(headline(report), style="bold")
     else:
@@ -138,6 +141,17 @@ def headline(report: Report) -> str:
         return f"{total}: {', '.join(parts)}.{errors}"
     outcome = f"{counts['unexpected']} not as expected" if counts["unexpected"] else "every verdict as expected"
     return f"{total}, {outcome}.{errors}"
+
+
+def _coverage(report: Report) -> str:
+    """One line for all the checks that hold. The page gives each one's own."""
+    held = [check for check in report.checks if check["verdict"] == "holds"]
+    vacuous = sum(bool(check["vacuous"]) for check in held)
+    widest = max((check["tolerance"] or 0.0 for check in held), default=0.0)
+    return (
+        f"Of {len(held)} checks that hold, {vacuous} would also hold for a method that never moves; "
+        f"the widest tolerance is {widest:.2g}. The report gives the steps judged in each."
+    )
 
 
 def _verdicts(sections: list[Section]) -> Table:

@@ -38,8 +38,9 @@ def run_conjecture(job: Job) -> int:
 
     with terminal.Progress(1 + whole_class) as progress, users_code(path):
         progress.begin(problem.name)
-        sizes = {name: config[name] for name in ("steps", "seeds", "root_seed")}
-        result = check(claim, problem, progress=job.resumable(progress.within), **sizes)
+        options = {name: config[name] for name in ("steps", "seeds", "root_seed", "evidence")}
+        options["checkpoints"] = "every" if config.every_step else None
+        result = check(claim, problem, progress=job.resumable(progress.within), **options)
         findings: list = [corrected(problem.name, result, draw=True)]
         if whole_class:
             progress.begin("the whole class")

@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     sizes: np.ndarray  # how far from x* each point but the last may be, roughly
     modulus: float
     kind: str
+    rounding: float  # relative, in a squared size: a small point is a sum of large steps
 
 
 class Solution(NamedTuple):
@@ -46,7 +47,8 @@ def lay_out(coefficients: Coefficients, modulus: float, kind: str) -> Layout:
         points[i] = np.eye(count + 1)[0] - row @ gradients[:count]
         gradients[i] = modulus * points[i]
         gradients[i, i + 1] += (1 - modulus) * sizes[i]
-    return Layout(points, gradients, sizes, modulus, kind)
+    cancelled = 1 + np.abs(steps[-1]) @ np.abs(gradients[:count]).max(axis=1)
+    return Layout(points, gradients, sizes, modulus, kind, 2 * np.finfo(float).eps * cancelled / sizes[-1])
 
 
 def solve_program(layout: Layout, refine: bool) -> Solution | None:

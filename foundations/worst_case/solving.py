@@ -105,10 +105,10 @@ def upper_bound(question: Question, coefficients: Coefficients) -> tuple[float, 
     """The certified worst case with no replay, or infinity; and its relative accuracy."""
     if question.modulus == 1:
         return _on_parabola(question)[1], 1e-7
-    upper, _, solution, certificate = _estimate(question, coefficients)
+    upper, layout, solution, certificate = _estimate(question, coefficients)
     if upper == math.inf or solution is None or certificate is None:
         return math.inf, 0.0
-    return upper, 1e-7 + _doubt(solution, certificate) / solution.value
+    return upper, 1e-7 + _doubt(layout, solution, certificate)
 
 
 def _estimate(question: Question, coefficients: Coefficients) -> Estimate:
@@ -119,7 +119,7 @@ def _estimate(question: Question, coefficients: Coefficients) -> Estimate:
         for refine in (False, True):
             if (solution := solve_program(layout, refine)) and 0 < solution.value < math.inf:
                 certificate = certify(layout, solution)
-                answers.append((_doubt(solution, certificate) / solution.value, solution, certificate))
+                answers.append((_doubt(layout, solution, certificate), solution, certificate))
                 if answers[-1][0] < ACCURACY / 10:
                     break
     if not answers:
@@ -128,8 +128,9 @@ def _estimate(question: Question, coefficients: Coefficients) -> Estimate:
     return Estimate(solution.value * question.unit if doubt < ACCURACY else math.inf, layout, solution, certificate)
 
 
-def _doubt(solution: Solution, certificate: Certificate) -> float:
-    return certificate.error + abs(certificate.bound - solution.value)
+def _doubt(layout: Layout, solution: Solution, certificate: Certificate) -> float:
+    """How far the solver's value may be from the true one, relatively."""
+    return layout.rounding + (certificate.error + abs(certificate.bound - solution.value)) / solution.value
 
 
 def _rebuilt(
@@ -147,7 +148,13 @@ def _rebuilt(
         tried.append((problem, replay_probed(question, coefficients, problem)))
         if tried[-1][1] >= solution.value * question.unit * (1 - ACCURACY):
             break
-    return max(tried, key=lambda pair: pair[1])
+    problem, value = max(tried, key=lambda pair: pair[1])
+    if problem.uncertainty / question.radius <= AGREEMENT * (value / question.unit) ** 0.5:
+        return problem, value
+    # That value may be the function's own error. The flattest parabola of the class has none.
+    start = np.ones((1, 1))
+    flattest = function_through(question, start, question.modulus * start, question.modulus * start[0] / 2)
+    return flattest, replay_probed(question, coefficients, flattest)
 
 
 def _on_parabola(question: Question) -> tuple[Problem, float]:

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from foundations import InputError, devices, measures, optim, problems, simulate
 from foundations.ensemble import engine, sampling
+from foundations.ensemble.method import freeze_method
 from foundations.optim.by_name import by_name, names
 
 FALLING = optim.diminishing(0.1, power=0.5)
@@ -81,9 +82,11 @@ def test_saga_and_svrg_follow_numpy_loops_on_the_same_draws(examples):
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="reads the CPU compiler's memory plan")
 def test_saga_updates_its_table_in_place(x64):
     problem = problems.least_squares(np.random.default_rng(0).normal(size=(2000, 20)), np.ones(2000))
-    plan = engine.Plan(optim.saga(0.01, 2000), (), None, sampling.Sampler("replacement", 2000, 1))
-    shared = engine.Shared(problem, np.array([10]), np.uint32(0), None)
-    compiled = engine.program(plan, devices.mesh(1)).lower(shared, np.arange(4), {}, None).compile()
+    sampler = sampling.Sampler("replacement", 2000, 1)
+    method = freeze_method(optim.saga(0.01, 2000), {}, None, problem, sampler, {})
+    shared = engine.Shared(problem, method, np.array([10]), np.uint32(0), None)
+    program = engine.program(engine.Plan(sampler), devices.mesh(1))
+    compiled = program.lower(shared, engine.Lane(np.arange(4), {}), None).compile()
     tables = 4 * 2000 * 20 * 8
     assert tables <= compiled.memory_analysis().temp_size_in_bytes < 2 * tables
 
