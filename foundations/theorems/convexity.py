@@ -27,7 +27,7 @@ def tangent_checks(lab: Lab) -> Findings:
     for problem in (instances.bowl(), instances.soft_maximum([1.0, -2.0, 0.5], width=1.0)):
         yield corrected(problem.name, above_tangent(problem, lab.points(problem), lab.points(problem, 1)))
     concave = problems.quadratic([-2.0])
-    yield control("−x², from x = 0 to z = 1", above_tangent(concave, np.zeros((1, 1)), np.ones((1, 1))))
+    yield control("not convex: −x², from x = 0 to z = 1", above_tangent(concave, np.zeros((1, 1)), np.ones((1, 1))))
 
 
 TANGENT = Entry(
@@ -69,7 +69,8 @@ def critical_checks(lab: Lab) -> Findings:
     yield corrected(instances.bowl().name, critical_iff_global(lab, instances.bowl()), draw=True)
     two_wells = instances.on_line("(x² − 1)²", lambda x: (x**2 - 1) ** 2, 0.0)
     yield control(
-        "(x² − 1)², at x = 0 against z = 1", gradient_bounds_gap(two_wells, np.zeros((1, 1)), np.ones((1, 1)))
+        "not convex: (x² − 1)², at x = 0 against z = 1",
+        gradient_bounds_gap(two_wells, np.zeros((1, 1)), np.ones((1, 1))),
     )
 
 

@@ -1,9 +1,11 @@
 """Section 3.2: descent directions, and what the condition number costs."""
 
+import jax
 import numpy as np
 
 from foundations import optim, problems
-from foundations.claims import Result, at_most, equal
+from foundations.claims import Result, all_of, at_most, equal
+from foundations.devices import precise
 from foundations.ensemble import simulate
 from foundations.figures import Contours, Curves, Series
 from foundations.measures import Snapshot
@@ -15,15 +17,27 @@ from foundations.theorems.walks import smoothness_of, walk
 from foundations.trees import Scalar
 
 
+def directions(g: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Returns the direction that `optim.precondition` gives for each row of g."""
+    method = optim.precondition(matrix)
+
+    def uphill(gradient: jax.Array) -> jax.Array:
+        return method.update(gradient, method.init(gradient))[0]
+
+    return -precise(jax.vmap(uphill), brief=True)(g)
+
+
 def short_steps_descend(problem: Problem, x: np.ndarray, matrix: np.ndarray) -> Result:
     """Steps from 1% to 99% of the limit 2|⟨g, d⟩|/(L‖d‖²) lower f by what the descent lemma promises, which is > 0."""
     f, g = problem.survey(x)
-    d, fraction = -g @ matrix, np.linspace(0.01, 0.99, len(x))
+    d = directions(g, matrix)
+    fraction = np.linspace(0.01, 0.99, len(x))
     slope = np.abs(np.sum(g * d, axis=1))
     step = fraction * 2 * slope / (problem.constants.smoothness * np.sum(d**2, axis=1))
     after, _ = problem.survey(x + step[:, None] * d)
     labels = "f(x + αd)", "f(x) − promised decrease"
-    return at_most(after, f - step * slope * (1 - fraction), labels, scale=f, given=smoothness_of(problem))
+    descends = at_most(after, f - step * slope * (1 - fraction), labels, scale=f, given=smoothness_of(problem))
+    return all_of(descends, equal(d, -g @ matrix.T, ("d", "−Dg"), scale=np.abs(g) @ np.abs(matrix.T)))
 
 
 def direction_checks(lab: Lab) -> Findings:
@@ -34,7 +48,10 @@ def direction_checks(lab: Lab) -> Findings:
     )
     yield corrected(f"{wavy.name}, D = 1", short_steps_descend(wavy, lab.points(wavy), np.eye(1)))
     round_bowl, top = problems.quadratic([1.0, 1.0]), np.tile([0.0, 1.0], (128, 1))
-    yield control("‖x‖²/2 at (0, 1), D = diag(1, −1)", short_steps_descend(round_bowl, top, np.diag([1.0, -1.0])))
+    yield control(
+        "D not positive definite: diag(1, −1), on ‖x‖²/2 at (0, 1)",
+        short_steps_descend(round_bowl, top, np.diag([1.0, -1.0])),
+    )
 
 
 DIRECTION = Entry(
@@ -62,7 +79,7 @@ def newton_checks(lab: Lab) -> Findings:
     labels = "f(xₖ)/f(x₀)", "((κ − 1)/(κ + 1))²ᵏ"
     yield corrected("κ = 10, exact line search", equal(zigzag.f[1:] / zigzag.f[0], rate, labels, steps=zigzag.steps))
     saddle = walk(problems.quadratic([1.0, -1.0], [0.0, 1.0]), newton, 1)
-    yield control("Newton on (x² − y²)/2 from (0, 1)", at_most(saddle.f[1], saddle.f[0], ("f(x₁)", "f(x₀)")))
+    yield control("b < 0: Newton on (x² − y²)/2 from (0, 1)", at_most(saddle.f[1], saddle.f[0], ("f(x₁)", "f(x₀)")))
 
     x, y = np.linspace(-4.5, 4.5, 91), np.linspace(-1.5, 11, 91)
     paths = [
@@ -94,8 +111,9 @@ NEWTON = Entry(
     "newton-quadratic",
     "Example 3.2.1",
     "Newton's method ignores the condition number; steepest descent pays for it",
-    statement=r"Let $f = (a x^2 + b y^2)/2$ with $\kappa = a/b \ge 1$. One Newton step reaches the minimiser, and for "
-    r"$\kappa = 1$ so does one exact line search. From $(b, a)$, steepest descent with exact line search gives"
+    statement=r"Let $f = (a x^2 + b y^2)/2$ with $a \ge b > 0$ and $\kappa = a/b$. One Newton step reaches the "
+    r"minimiser, and for $\kappa = 1$ so does one exact line search. From $(b, a)$, steepest descent with exact "
+    r"line search gives"
     r"$$f(x_{k+1}) = \left( \frac{\kappa - 1}{\kappa + 1} \right)^2 f(x_k).$$",
     erratum=r"The Hessian appears as $\nabla f$, perhaps only in the extracted text. Both the condition number and "
     "Newton's direction need it to be positive definite.",

@@ -26,7 +26,7 @@ def _flanked_parabola(x: Scalar) -> Scalar:
 
 
 def stall_checks(lab: Lab) -> Findings:
-    problem = instances.on_line("a parabola with gentler flanks", _flanked_parabola, 2.0)
+    problem = instances.on_line("a parabola with gentler flanks", _flanked_parabola, 2.0, 0.0, smoothness=2)
 
     def stalls(run: Walk) -> Result:
         path = equal(
@@ -35,8 +35,10 @@ def stall_checks(lab: Lab) -> Findings:
         falls = at_most(run.f[1:], 0.5 * run.f[:-1], ("f(xₖ₊₁)", "f(xₖ)/2"), scale=1, steps=run.steps)
         return all_of(path, falls, at_most(2, np.abs(run.g[:, 0]), ("2", "|f′(xₖ)|")))
 
-    yield corrected("unit steps from x₀ = 2", stalls(descend(problem, np.ones(30))), draw=True)
-    yield control("Armijo steps, which reach x* = 0 in three", stalls(walk(problem, ARMIJO, 30)), draw=True)
+    unit_steps = descend(problem, np.ones(30))
+    yield corrected("unit steps from x₀ = 2", stalls(unit_steps), draw=True)
+    yield corrected("Armijo steps from x₀ = 2", gradient_vanishes(problem, walk(problem, ARMIJO, 30)))
+    yield control("too little decrease: the unit steps", gradient_vanishes(problem, unit_steps), draw=True)
 
 
 STALL = Entry(
@@ -44,7 +46,8 @@ STALL = Entry(
     "Section 3.2, before equation 6",
     "Going downhill at every step is not enough",
     statement=r"Let $f(x) = x^2 - 1$ on $[-1, 1]$ and $\frac{3}{4}(|x| - 1)^2 + 2(|x| - 1)$ outside. Unit gradient "
-    r"steps from 2 lower $f$ every time, yet $|f'|$ never falls below 2:$$x_k = (-1)^k (1 + 2^{-k}).$$",
+    r"steps from 2 lower $f$ every time, yet $|f'|$ never falls below 2:$$x_k = (-1)^k (1 + 2^{-k}).$$"
+    r"Steps that lower $f$ by as much as Armijo's rule asks do make $|f'|$ small, within the bound of Theorem 3.2.1.",
     erratum="The book says that a step which lowers $f$ may not exist. Along a descent direction one always does; the "
     "danger is that such steps lead to a point that is not critical.",
     checks=stall_checks,
@@ -111,6 +114,8 @@ def armijo_on_table(lab: Lab, table: Table) -> Findings:
 def armijo_checks(lab: Lab) -> Findings:
     for problem in (instances.wavy(), problems.rosenbrock()):
         yield corrected(problem.name, armijo_facts(problem, 300))
+    steep = instances.parabola(curvature=1.9)
+    yield corrected(f"{steep.name}, where the first step tried lowers f too little", armijo_facts(steep, 300))
     yield corrected(f"{instances.bowl().name}, D = diag(½, 2)", armijo_facts(instances.bowl(), 50, np.array([0.5, 2])))
 
     parabola = instances.parabola()
@@ -125,7 +130,7 @@ def armijo_checks(lab: Lab) -> Findings:
     yield as_printed("a gradient that is not continuous", provided(halves, critical(rippled, 0.0)))
 
     fading = optax.chain(optim.precondition(lambda x, k: 0.5 ** (k + 2)), ARMIJO)
-    instance = "dₖ = −gₖ/2ᵏ⁺², which is not gradient-related"
+    instance = "not gradient-related: dₖ = −gₖ/2ᵏ⁺²"
     yield control(instance, gradient_vanishes(parabola, walk(parabola, fading, 40)), draw=True)
 
 
@@ -167,7 +172,7 @@ def search_checks(lab: Lab) -> Findings:
             )
     parabola = instances.parabola()
     timid = descend(parabola, 0.5 ** (np.arange(40) + 2))
-    yield control("αₖ = 1/2ᵏ⁺² on x²/2, which gains less than Armijo", gradient_vanishes(parabola, timid))
+    yield control("less gain than Armijo's rule: αₖ = 1/2ᵏ⁺² on x²/2", gradient_vanishes(parabola, timid))
 
 
 LINE_SEARCH = Entry(

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from foundations import measures, optim, problems, trees
-from foundations.claims import Result, all_of, at_most, equal, not_applicable
+from foundations.claims import Result, all_of, at_most, equal, mean_at_most, not_applicable
 from foundations.claims.result import Condition
-from foundations.ensemble import enumerate_paths
+from foundations.ensemble import enumerate_paths, simulate
 from foundations.measures import Measure
 from foundations.problems import Problem, Table
 from foundations.theorems import instances
@@ -47,7 +47,7 @@ def noise_checks(lab: Lab) -> Findings:
     splits = equal(second_moments(problem, x), expected, ("E‖g‖²", "‖∇f‖² + E‖ξ‖²"))
     yield corrected("a quadratic, with three noise vectors of mean 0", all_of(splits, unbiased(problem, x)), draw=True)
     biased = problems.with_noise(instances.parabola(), [-0.5, 1.5])
-    yield control("x²/2, with noise of mean ½", unbiased(biased, lab.points(biased)))
+    yield control("E ξ ≠ 0: x²/2, with noise of mean ½", unbiased(biased, lab.points(biased)))
 
 
 NOISY_GRADIENT = Entry(
@@ -66,6 +66,14 @@ def incremental_on_table(lab: Lab, table: Table) -> Findings:
     yield corrected(problem.name, unbiased(problem, lab.points(problem)[::16]), draw=table is lab.tables[0])
 
 
+def drawn_uniformly(lab: Lab) -> Result:
+    """Term i has the gradient −eᵢ, so after 16 steps of 1/16 coordinate i holds the share of the draws that were i."""
+    counter = problems.finite_sum(lambda x, unit: -unit @ x, np.eye(4), np.zeros(4))
+    shares = simulate(counter, optim.sgd(1 / 16), steps=16, seeds=4096, root_seed=lab.root_seed, checkpoints=1).final
+    uniform = mean_at_most(shares, 1 / 4, ("each term's share of the draws", "1/n"))
+    return all_of(uniform, equal(shares.sum(axis=1), 1, ("the sum of the shares", "1")))
+
+
 def incremental_checks(lab: Lab) -> Findings:
     law = instances.four_parabolas()
     x = lab.points(law)[::16]
@@ -74,7 +82,10 @@ def incremental_checks(lab: Lab) -> Findings:
     risks = np.mean([sample.survey(x)[0] for sample in samples], axis=0)
     result = equal(risks, law.survey(x)[0], ("E empirical risk", "true risk"))
     yield corrected("all 64 samples of size 3 from a law on 4 examples", result)
-    yield control("terms drawn with chances 0.1, 0.2, 0.3, 0.4", unbiased(law, x, np.array([0.1, 0.2, 0.3, 0.4])))
+    yield corrected("the draws of SGD among 4 terms", drawn_uniformly(lab))
+    yield control(
+        "not uniform: terms drawn with chances 0.1, 0.2, 0.3, 0.4", unbiased(law, x, np.array([0.1, 0.2, 0.3, 0.4]))
+    )
 
 
 INCREMENTAL = Entry(
@@ -131,7 +142,10 @@ def logistic_checks(lab: Lab) -> Findings:
         ("squared loss", problems.least_squares(a, y)),
         ("a ridge term", problems.logistic(a, y, l2=0.1)),
     ):
-        yield control(f"the same data with {name}", satisfies_h2(other.replace(**claimed), far_points(lab, other)))
+        yield control(
+            f"not the logistic loss: the same data with {name}",
+            satisfies_h2(other.replace(**claimed), far_points(lab, other)),
+        )
 
 
 H2_LOGISTIC = Entry(
@@ -150,11 +164,9 @@ H2_LOGISTIC = Entry(
 )
 
 
-def with_finite_sum_pair(problem: Problem, term_smoothness: np.ndarray, factor: float = 2.0) -> Problem:
+def with_finite_sum_pair(problem: Problem, term_smoothness: np.ndarray) -> Problem:
     at_minimum = second_moments(problem, problem.minimizer[None])[0]
-    return problem.replace(
-        noise_slope=np.sqrt(factor * np.mean(term_smoothness**2)), noise_offset=np.sqrt(factor * at_minimum)
-    )
+    return problem.replace(noise_slope=np.sqrt(2 * np.mean(term_smoothness**2)), noise_offset=np.sqrt(2 * at_minimum))
 
 
 def finite_sum_on_table(lab: Lab, table: Table) -> Findings:
@@ -176,8 +188,8 @@ def finite_sum_checks(lab: Lab) -> Findings:
     twins, one = problems.least_squares(np.ones((2, 1)), np.zeros(2)), np.ones(1)
     terms = twins.term_gradients(one)
     yield as_printed("f = f₁ + f₂ with both x²/2, at x = 1", equal(terms.mean(), terms.sum(), ("E g", "∇f")))
-    halved = with_finite_sum_pair(problem, curvatures, factor=1.0)
-    yield control("four parabolas at x = 2, without the factors 2", satisfies_h2(halved, np.array([[2.0]])))
+    halved = with_finite_sum_pair(problem, curvatures / 2)
+    yield control("terms not Lᵢ-smooth: each Lᵢ halved, at x = 10", satisfies_h2(halved, np.array([[10.0]])))
 
 
 H2_FINITE_SUM = Entry(
@@ -214,7 +226,7 @@ def recursion(problem: Problem, step: float, sampling: str) -> Result:
 def recursion_checks(lab: Lab) -> Findings:
     problem = instances.four_parabolas()
     yield corrected("four parabolas, all 4⁷ paths", recursion(problem, 0.1, "replacement"), draw=True)
-    yield control("one draw used at every step", recursion(problem, 0.1, "frozen"), draw=True)
+    yield control("H3 broken: one draw used at every step", recursion(problem, 0.1, "frozen"), draw=True)
 
 
 MSE_RECURSION = Entry(

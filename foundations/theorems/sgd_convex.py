@@ -8,6 +8,7 @@ import numpy as np
 from foundations import measures, optim, problems
 from foundations.claims import Claim, Result, at_most, equal, hypotheses, not_applicable
 from foundations.claims.claim import Curve, Steps
+from foundations.ensemble import simulate
 from foundations.ensemble.simulation import checkpoint_steps
 from foundations.figures import Curves, Series
 from foundations.problems import Constants, Problem, Table
@@ -143,7 +144,7 @@ def average_checks(lab: Lab) -> Findings:
     )
     biased = problems.with_noise(problems.huber(1.0), [0.5])
     yield control(
-        "Huber, with the biased oracle f′ + ½",
+        "H1 broken: Huber, with the biased oracle f′ + ½",
         lab.check(tuned_sgd(2000)(1.0), biased, steps=2000, enforce=False),
         draw=True,
     )
@@ -169,30 +170,60 @@ AVERAGE = Entry(
 )
 
 
+def tuned_bound(c: Constants, horizon: Steps, theta: Scalar) -> Curve:
+    """Returns ½(θ + 1/θ)·B·D₀/√T."""
+    return (theta + 1 / theta) / 2 * c.noise_offset * c.radius / np.sqrt(horizon)
+
+
 def tuning_checks(lab: Lab) -> Findings:
-    c, theta, horizon = Constants(radius=2.0, noise_offset=3.0), np.geomspace(0.1, 10, 41), np.geomspace(10, 1e5, 9)
-
-    def bound(theta: Scalar, t: Steps) -> Curve:
-        return constant_bound(c, tuned_step(c, t, theta), t)
-
-    yield corrected("θ = 1 is best", at_most(bound(1.0, 100), bound(theta, 100), ("the bound at θ = 1", "at θ")))
-    yield corrected(
-        "θ and 1/θ cost the same", equal(bound(theta, 100), bound(1 / theta, 100), ("the bound at θ", "at 1/θ"))
+    width = 1e-3
+    problem = problems.huber(width, 2.0, slope=3.0)
+    c = problem.constants
+    thetas = np.geomspace(0.1, 10, 9)
+    short, long = 10, 1000
+    steps = np.concatenate([tuned_step(c, short, thetas), tuned_step(c, long, thetas)])
+    trace = simulate(
+        problem,
+        optim.sgd,
+        steps=long,
+        measure=measures.average_gap,
+        checkpoints=[short, long],
+        sweep={"learning_rate": steps},
     )
-    labels = "the bound at 100T", "a tenth of that at T"
-    yield corrected("100 times the steps, retuned", equal(bound(1.0, 100 * horizon), bound(1.0, horizon) / 10, labels))
-    kept = constant_bound(c, tuned_step(c, horizon), 100 * horizon)
-    yield control("100 times the steps, with α kept", equal(kept, bound(1.0, horizon) / 10, labels))
-    series = [Series(f"T = {t:,}", theta, bound(theta, t)) for t in (100, 10_000, 1_000_000)]
-    yield Curves("The bound against θ, for D₀ = 2 and B = 3", "θ", "bound", series, log_x=True, log_y=True)
+    tuned_short, tuned_long = np.split(trace["average_gap"][:, 0], 2)  # each is [θ, checkpoint]
+    gaps = {short: tuned_short[:, 0], long: tuned_long[:, 1]}
+
+    labels = "f(x̄) − f*", "½(θ + 1/θ)·B·D₀/√T"
+    for horizon, gap in gaps.items():
+        result = at_most(gap, tuned_bound(c, horizon, thetas), labels)
+        yield corrected(f"{problem.name}, T = {horizon:,}, θ from 0.1 to 10", result)
+
+    timid = thetas < short**-0.5
+    travel = steps[: len(thetas)][timid] * c.noise_offset * (short - 1) / 2
+    closed_form = c.noise_offset * (c.radius - travel - width / 2)
+    result = equal(gaps[short][timid], closed_form, (labels[0], "f(D₀ − αB(T − 1)/2)"))
+    yield corrected(f"T = {short}, θ < 1/√T, where the run never turns back", result)
+
+    kept = at_most(tuned_short[:, 1], tuned_bound(c, long, thetas), labels)
+    yield control(f"α not retuned: {long:,} steps of the size for T = {short}", kept)
+
+    series = []
+    for colour, (horizon, gap) in enumerate(gaps.items()):
+        series.append(Series(f"T = {horizon:,}", thetas, gap, style="marked", colour=colour))
+        series.append(Series("", thetas, tuned_bound(c, horizon, thetas), style="bound", colour=colour))
+    title = "The gap against θ, for D₀ = 2 and B = 3"
+    yield Curves(title, "θ", labels[0], series, log_x=True, log_y=True, caption="Dashed lines are the bounds.")
 
 
 TUNING = Entry(
     "sgd-step-tuning",
     "Remarks after Theorem 3.3.1",
     "A badly tuned step costs only a constant factor",
-    statement=r"The bound $$\frac{1}{2} \left( \theta + \frac{1}{\theta} \right) \frac{B D_0}{\sqrt{T}}$$ is least at "
-    r"$\theta = 1$, is the same at $\theta$ and $1/\theta$, and falls tenfold for 100 times the steps.",
+    statement=r"With the step $\alpha = \theta D_0 / (B \sqrt{T})$, Theorem 3.3.1 gives"
+    r"$$\mathbb{E} f(\bar{x}_T) - f^* \le \frac{1}{2} \left( \theta + \frac{1}{\theta} \right) "
+    r"\frac{B D_0}{\sqrt{T}}.$$"
+    r"That is least at $\theta = 1$, is the same at $\theta$ and $1/\theta$, and falls tenfold for 100 times the "
+    r"steps. On a slope of $B$ that the run never leaves, $\bar{x}_T = D_0 - \alpha B (T - 1)/2$.",
     erratum=r"These are facts about the bound: the real error may fall faster, or prefer another $\theta$. The tenfold "
     r"gain needs $\alpha$ to be retuned; with $\alpha$ fixed the bound tends to $\alpha B^2 / 2$.",
     checks=tuning_checks,
@@ -233,7 +264,7 @@ def last_iterate_checks(lab: Lab) -> Findings:
     yield as_printed("Huber (δ = 0.1), against the bound for the average", lab.check(same_bound, bouncing, steps=99))
     steep = instances.parabola(curvature=2.1).replace(noise_offset=2.1)  # B = |f′| at the start
     yield control(
-        "2.1x²/2, whose gradient has no bound", lab.check(last_iterate(1.0), steep, steps=30, enforce=False), draw=True
+        "gradients with no bound B: 2.1x²/2", lab.check(last_iterate(1.0), steep, steps=30, enforce=False), draw=True
     )
 
 

@@ -121,11 +121,12 @@ def strong_checks(lab: Lab) -> Findings:
 
     confined = dataclasses.replace(with_step(2.0), bound=lambda c, t: max(c.radius**2, noise_floor(c, 2.0)))
     yield control(
-        "α = 2, against max(a₀, floor)", lab.check(confined, instances.multiplicative(1.0), steps=10, enforce=False)
+        "α not below 2m/M²: α = 2, against max(a₀, floor)",
+        lab.check(confined, instances.multiplicative(1.0), steps=10, enforce=False),
     )
     frozen = dataclasses.replace(with_step(0.1), sampling="frozen")
     noisy = problems.with_noise(instances.parabola(0.0), [-1.0, 1.0])
-    yield control("g = x ± 1, with one sign kept for ever", lab.check(frozen, noisy, steps=100), draw=True)
+    yield control("H3 broken: g = x ± 1, with one sign kept for ever", lab.check(frozen, noisy, steps=100), draw=True)
 
 
 STRONGLY_CONVEX = Entry(

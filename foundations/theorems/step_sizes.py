@@ -33,7 +33,8 @@ def lemma_checks(lab: Lab) -> Findings:
     x, steepest = lab.points(bowl), lab.points(bowl, 1) * [1, 0]
     yield corrected(f"{bowl.name}, along its steepest axis", under_parabola(bowl, x, steepest))
     yield control(
-        "the same with L/2", under_parabola(bowl.replace(smoothness=bowl.constants.smoothness / 2), x, steepest)
+        "∇f not L-Lipschitz: the same, with L halved",
+        under_parabola(bowl.replace(smoothness=bowl.constants.smoothness / 2), x, steepest),
     )
 
 
@@ -83,7 +84,7 @@ def constant_checks(lab: Lab) -> Findings:
     yield corrected(f"{wavy.name}, α = 0.5/L and 1.5/L in turn", result)
     for factor, fate in ((2.0, "cycles"), (2.1, "grows as 1.1ᵏ")):
         result = constant_step(parabola, factor, 60, margin=0.1)
-        yield control(f"α = {factor:g}/L, which {fate}", result, draw=factor > 2)
+        yield control(f"α not below 2/L: α = {factor:g}/L, which {fate}", result, draw=factor > 2)
 
 
 CONSTANT_STEP = Entry(
@@ -149,7 +150,7 @@ def diminishing_checks(lab: Lab) -> Findings:
     )
     summable = descend(parabola, 1 / (n + 1) ** 2)
     result = tends_to_critical(summable, (n + 2) / (2 * n + 2), "(N + 2)/(2N + 2)", 1 / 2)
-    yield control("αₖ = 1/(k + 2)², whose sum is finite", result, draw=True)
+    yield control("steps with a finite sum: αₖ = 1/(k + 2)²", result, draw=True)
 
 
 DIMINISHING_STEP = Entry(

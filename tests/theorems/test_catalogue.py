@@ -37,7 +37,7 @@ REFERENCE = {
         ("an average over 0", 0.595, 0.55),
     ],
     "sgd-last-iterate": [("against the bound for the average", 0.85, 0.50005)],
-    "h2-finite-sum": [("without the factors 2", 73.25, 64.05)],
+    "h2-finite-sum": [("each Lᵢ halved", 861.25, 446.5875)],
     "sgd-strongly-convex": [
         ("at α = 2", 4092, -4),
         ("without the square", 0.15626275653076172, 4 / 75),
@@ -45,7 +45,7 @@ REFERENCE = {
     ],
     "gd-tight-convex": [("N = 10, h = 1", 1 / 42, 1 / 42)],
     "silver-steps": [("for N = 7", 0.018421542318241137, 0.034377511048613626)],
-    "adam-counterexample": [("Adam, C = 4", 4 / 3, 1.3413993775060533), ("AMSGrad", 4 / 3, 0.028524439932324994)],
+    "adam-counterexample": [("Adam, C = 4", 4 / 3, 1.3413993775060533)],
     "simple-decrease-stalls": [("unit steps", 1 + 2**-30, 1 + 2**-30)],
 }
 

@@ -20,11 +20,28 @@ from foundations.trees import Scalar
 SILVER_RATIO = 1 + 2**0.5
 
 
-def nesterov_bound(c: Constants, t: Steps) -> Curve:
+def nesterov_weights(count: int) -> np.ndarray:
+    """Returns t_1 … t_count."""
     weights = [1.0]
-    while len(weights) < t.max():
+    while len(weights) < count:
         weights.append((1 + (1 + 4 * weights[-1] ** 2) ** 0.5) / 2)
-    return c.smoothness * c.radius**2 / (2 * np.array(weights)[t.astype(int) - 1] ** 2)
+    return np.array(weights)
+
+
+def nesterov_bound(c: Constants, t: Steps) -> Curve:
+    weights = nesterov_weights(int(t.max()))
+    return c.smoothness * c.radius**2 / (2 * weights[t.astype(int) - 1] ** 2)
+
+
+def nesterov_travel(steps: int) -> float:
+    """Returns how far the recursion of the statement moves x, with L = 1 and a constant gradient of −1."""
+    t = nesterov_weights(steps + 1)
+    x = y = 0.0
+    for k in range(steps):
+        previous = x
+        x = y + 1
+        y = x + (t[k] - 1) / t[k + 1] * (x - previous)
+    return x
 
 
 def accelerated(h: float = 1.0) -> Claim:
@@ -44,11 +61,12 @@ def nesterov_on_table(lab: Lab, table: Table) -> Findings:
 
 
 def nesterov_checks(lab: Lab) -> Findings:
-    travel = -walk(instances.on_line("x", lambda x: x, 0.0), optim.nesterov(1.0), 10).state.iterate[-1, 0]
+    travel = nesterov_travel(10)
+    run = walk(instances.on_line("−x", lambda x: -x, 0.0), optim.nesterov(1.0), 10)
+    yield corrected("10 steps on f = −x", equal(run.state.iterate[-1, 0], travel, ("x₁₀", "that of the recursion")))
     yield corrected("the worst Huber function for N = 10", lab.check(accelerated(), worst_huber(travel), steps=10))
-    yield control(
-        "α = 1.5/L on x²/2", lab.check(accelerated(1.5), instances.parabola(), steps=20, enforce=False), draw=True
-    )
+    too_long = lab.check(accelerated(1.5), instances.parabola(), steps=20, enforce=False)
+    yield control("α above 1/L: α = 1.5/L on x²/2", too_long, draw=True)
 
 
 NESTEROV = beyond(
@@ -71,8 +89,18 @@ def _soft_middle(x: Scalar) -> Scalar:
     return jnp.where(x < 1, 12.5 * x**2, jnp.where(x < 2, x**2 / 2 + 24 * x - 12, 12.5 * x**2 - 24 * x + 36))
 
 
+HEAVY_BALL_CLAIM = Claim(
+    "heavy-ball-cycle",
+    method=lambda c, steps: optim.heavy_ball(1 / 9, 4 / 9),
+    quantity=measures.squared_distance,
+    bound=lambda c, t: ((1 + 5 * t / 3) * (2 / 3) ** t * c.radius) ** 2,
+    batch_size=None,
+)
+
+
 def cycle_checks(lab: Lab) -> Findings:
-    problem, method = instances.on_line("soft middle", _soft_middle, 3.3), optim.heavy_ball(1 / 9, 4 / 9)
+    problem = instances.on_line("soft middle", _soft_middle, 3.3, 0.0, smoothness=25, strong_convexity=1)
+    method = HEAVY_BALL_CLAIM.method(problem.constants, 300)
 
     def cycles(run: Walk) -> Result:
         return equal(
@@ -82,8 +110,10 @@ def cycle_checks(lab: Lab) -> Findings:
     runs = {start: walk(problem.replace(start=np.array([start])), method, 300) for start in (3.3, 3.07, 3.46)}
     for start, run in runs.items():
         yield corrected(f"heavy ball from {start}", cycles(run))
+    steepest = instances.parabola(3.3, curvature=25.0)
+    yield corrected(f"tight: the rate on {steepest.name}", lab.check(HEAVY_BALL_CLAIM, steepest, steps=40))
+    yield control("not a quadratic: the rate from 3.3", lab.check(HEAVY_BALL_CLAIM, problem, steps=40), draw=True)
     plain = descend(problem, np.full(300, 1 / 13))
-    yield control("gradient descent with step 1/13, which converges", cycles(plain))
     series = [
         Series(name, np.arange(41), run.x[:41, 0], style="marked")
         for name, run in (("heavy ball", runs[3.3]), ("gradient descent", plain))
@@ -96,9 +126,10 @@ HEAVY_BALL = beyond(
     "B4",
     "Lessard et al. (2016)",
     "Heavy ball can cycle on a strongly convex function",
-    statement=r"Let $f'$ have slope 25, except on $[1, 2]$ where it has slope 1, so that $m = 1$ and $L = 25$. With "
-    r"the tuning that is best for quadratics, $\alpha = 1/9$ and $\beta = 4/9$, heavy ball from 3.3 tends to the cycle"
-    r"$$(792, -2208, 2592)/1225.$$",
+    statement=r"On a quadratic with $m = 1$ and $L = 25$, heavy ball is best with $\alpha = 1/9$ and $\beta = 4/9$. "
+    r"Then $$\|x_k - x^*\| \le (1 + 5k/3) \, (2/3)^k D_0.$$"
+    r"Now let $f'$ have slope 25, except on $[1, 2]$ where it has slope 1. This $f$ has the same $m$ and $L$, yet from "
+    r"3.3 the same method tends to the cycle $$(792, -2208, 2592)/1225.$$",
     checks=cycle_checks,
 )
 
@@ -142,7 +173,9 @@ def silver_checks(lab: Lab) -> Findings:
     falling = np.sort(optim.silver_steps(1.0)(np.arange(7)))[::-1]
     reordered = dataclasses.replace(claim, method=lambda c, steps: optim.sgd(lambda k: jnp.asarray(falling)[k]))
     ramp = instances.on_line("ramp", _ramp_and_wall, 1.0, 0.0, smoothness=1, strong_convexity=0)
-    yield control("the same 7 steps, longest first, on f′ = max(x, −0.12)", lab.check(reordered, ramp, steps=7))
+    yield control(
+        "steps out of order: the same 7, longest first, on f′ = max(x, −0.12)", lab.check(reordered, ramp, steps=7)
+    )
     n = 2.0**k - 1
     series = [
         Series("silver steps", n, gaps, style="marked"),

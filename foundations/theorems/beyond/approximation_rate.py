@@ -4,7 +4,9 @@ import itertools
 
 import numpy as np
 
+from foundations import nn
 from foundations.claims import Result, at_most, equal, mean_at_most
+from foundations.devices import precise
 from foundations.figures import Curves, Series
 from foundations.theorems.entry import Findings, beyond, control, corrected
 from foundations.theorems.lab import Lab
@@ -14,8 +16,12 @@ BARRON = (2 * 1 * 3) ** 2  # (2rC)² for sin⟨ω, x⟩ with ‖ω‖ = 3, on th
 
 def step_units(points: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """sin 3u on a grid of [−1, 1]; step units g, each 0 at u = 0; and the chances that make sin 3u their mean."""
-    f = np.sin(3 * np.linspace(-1, 1, points))
-    rises, steps = np.diff(f), np.triu(np.ones((points - 1, points)), 1)
+    u = np.linspace(-1, 1, points)
+    f = np.sin(3 * u)
+    rises = np.diff(f)
+    middles = (u[:-1] + u[1:]) / 2
+    sharpness = 100 * points  # on the grid, such a sigmoid is a step to within e⁻¹⁰⁰
+    steps = precise(nn.sigmoid, brief=True)(sharpness * (u - middles[:, None]))
     variation = np.abs(rises).sum()
     return f, variation * np.sign(rises)[:, None] * (steps - steps[:, [points // 2]]), np.abs(rises) / variation
 
@@ -39,7 +45,7 @@ def barron_checks(lab: Lab) -> Findings:
     random, labels = np.random.default_rng(lab.root_seed), ("E‖f − fₙ‖²", "(2rC)²/n")
     errors = np.array([np.mean((random.multinomial(k, chances, 512) @ units / k - f) ** 2, axis=1) for k in n]).T
     yield corrected("the same, with n = 1 to 256 drawn units", mean_at_most(errors, BARRON / n, labels))
-    yield control("n copies of one unit", mean_at_most(errors[:, [0] * len(n)], BARRON / n, labels))
+    yield control("units not independent: n copies of one", mean_at_most(errors[:, [0] * len(n)], BARRON / n, labels))
     series = [
         Series(
             "drawn networks",

@@ -39,7 +39,9 @@ def convex_checks(lab: Lab) -> Findings:
     for steps, h in ((10, 1.0), (5, 0.5)):
         result = lab.check(convex_descent(h), worst_huber(steps * h), steps=steps)
         yield corrected(f"tight: Huber for N = {steps}, h = {h:g}", result, draw=h == 1)
-    yield control("h = 1.9 on x²/2", lab.check(convex_descent(1.9), instances.parabola(), steps=5, enforce=False))
+    yield control(
+        "h above 1: h = 1.9 on x²/2", lab.check(convex_descent(1.9), instances.parabola(), steps=5, enforce=False)
+    )
 
 
 CONVEX = beyond(
@@ -86,7 +88,9 @@ def contraction_checks(lab: Lab) -> Findings:
     yield corrected(
         "tight: the same from (0, 1), α = 1/L", lab.check(contracting_descent(0.55), along_floor, steps=100)
     )
-    yield control("α = 2.1/L", lab.check(contracting_descent(1.155), bowl, steps=100, enforce=False), draw=True)
+    yield control(
+        "α not below 2/L: α = 2.1/L", lab.check(contracting_descent(1.155), bowl, steps=100, enforce=False), draw=True
+    )
 
 
 CONTRACTION = beyond(
@@ -121,7 +125,7 @@ def pl_checks(lab: Lab) -> Findings:
     lowest = float(np.roots([4, 0, -4, 0.5]).real.min())
     trap = instances.on_line("trap", lambda x: (x**2 - 1) ** 2 + x / 2, 1.0, lowest, smoothness=23)  # on |x| ≤ 1.5
     result = lab.check(pl_descent(mu), trap, steps=300)
-    yield control("(x² − 1)² + x/2 from 1, which ends in the higher well", result, draw=True)
+    yield control("‖∇f‖² < 2μ(f − f*) in the higher well of (x² − 1)² + x/2", result, draw=True)
 
 
 PL = beyond(

@@ -1,16 +1,44 @@
 """Methods that use the fact that f is a finite sum."""
 
 import dataclasses
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import optax
 
 from foundations import measures, optim
-from foundations.claims import Claim, hypotheses
+from foundations.claims import Claim, Result, equal, hypotheses
 from foundations.claims.claim import Curve, Steps
+from foundations.ensemble import enumerate_paths
 from foundations.problems import Constants, Table
 from foundations.theorems import instances
 from foundations.theorems.entry import Findings, beyond, control, corrected
 from foundations.theorems.lab import Lab
+from foundations.theorems.walks import walk
 from foundations.trees import Scalar
+
+
+def term_slopes(x: float) -> np.ndarray:
+    """Returns the derivative at x of each of the four parabolas."""
+    return np.array([1, 2, 3, 4]) * (x - np.array([1, -1, 2, -2]))
+
+
+def follows(method: optax.GradientTransformation, by_formula: Callable[[float, Sequence[int]], float]) -> Result:
+    """The method ends where by_formula(start, draws) does, for every sequence of five draws among four parabolas."""
+    problem = instances.four_parabolas()
+    found = enumerate_paths(problem, method, steps=5, checkpoints=1).final[:, 0]
+    expected = [by_formula(problem.start[0], draws) for draws in itertools.product(range(4), repeat=5)]
+    return equal(np.sort(found), np.sort(expected), ("x₅", "that of the formula"), scale=10)
+
+
+def svrg_by_formula(x: float, draws: Sequence[int]) -> float:
+    """Returns the last point for η = 0.1 and M = 2, when each epoch's last point is the next snapshot."""
+    for k, i in enumerate(draws):
+        if k % 2 == 0:
+            at_snapshot = term_slopes(x)
+        x -= 0.1 * (term_slopes(x)[i] - at_snapshot[i] + at_snapshot.mean())
+    return x
 
 
 def svrg_settings(c: Constants) -> tuple[float, int]:
@@ -40,8 +68,15 @@ def svrg_checks(lab: Lab) -> Findings:
     length = svrg_settings(problem.constants)[1]
     result = lab.check(SVRG_CLAIM, problem, steps=2 * length, checkpoints=[length, 2 * length])
     yield corrected("four parabolas, η = 1/40, M = 80, two epochs", result, draw=True)
+    yield corrected(
+        "its steps on all 4⁵ paths, with the last point as snapshot", follows(optim.svrg(0.1, 2), svrg_by_formula)
+    )
     plain = dataclasses.replace(SVRG_CLAIM, method=lambda c, steps: optim.sgd(svrg_settings(c)[0]))
-    yield control("without the correction, ten epochs", lab.check(plain, problem, steps=10 * length), draw=True)
+    yield control(
+        "no correction by the snapshot: plain SGD for ten epochs",
+        lab.check(plain, problem, steps=10 * length),
+        draw=True,
+    )
 
 
 SVRG = beyond(
@@ -76,11 +111,24 @@ def saga_on_table(lab: Lab, table: Table) -> Findings:
     yield corrected(problem.name, lab.check(SAGA_CLAIM, problem), draw=True)
 
 
+def saga_by_formula(x: float, draws: Sequence[int]) -> float:
+    """Returns the last point for γ = 0.1."""
+    table = term_slopes(x)
+    for j in draws:
+        slope = term_slopes(x)[j]
+        x -= 0.1 * (slope - table[j] + table.mean())
+        table[j] = slope
+    return x
+
+
 def saga_checks(lab: Lab) -> Findings:
     problem = instances.four_parabolas(start=0.7)
     yield corrected("four parabolas, D₀ = 1", lab.check(SAGA_CLAIM, problem, steps=8))
+    yield corrected("its steps on all 4⁵ paths", follows(optim.saga(0.1, 4), saga_by_formula))
     plain = dataclasses.replace(SAGA_CLAIM, method=lambda c, steps: optim.sgd(saga_step(c)))
-    yield control("plain SGD with the same step", lab.check(plain, problem, steps=100), draw=True)
+    yield control(
+        "no correction by the table: plain SGD with the same step", lab.check(plain, problem, steps=100), draw=True
+    )
 
 
 SAGA = beyond(
@@ -122,7 +170,12 @@ def polyak_checks(lab: Lab) -> Findings:
     for name, problem in (("four parabolas", apart), ("four parabolas with one minimiser", together)):
         for cap, result in zip(caps, lab.sweep(polyak_sgd(problem.minimum), caps, problem, steps=8), strict=True):
             yield corrected(f"{name}, cap {cap:g}", result, draw=problem is apart and cap == 0.25)
-    yield control("four parabolas, without the second term", lab.check(polyak_sgd(0.0)(1.0), apart, steps=8), draw=True)
+    run = walk(instances.parabola(3.0, curvature=4.0), optim.polyak(1.0, scale=2.0), 8)
+    yield corrected(
+        "one parabola, c = 2", equal(run.x[1:, 0], 3 * 0.75**run.steps, ("xₖ", "(1 − 1/(2c))ᵏ·x₀"), steps=run.steps)
+    )
+    linear_rate = lab.check(polyak_sgd(0.0)(1.0), apart, steps=8)
+    yield control("terms with no shared minimiser, against the bound for σ = 0", linear_rate, draw=True)
 
 
 POLYAK = beyond(
@@ -133,7 +186,8 @@ POLYAK = beyond(
     statement=r"Let each $f_i$ be convex and $L$-smooth with infimum $f_i^*$, and $f$ be $m$-strongly convex. Take "
     r"the step $\min((f_i(x) - f_i^*)/(c \|\nabla f_i(x)\|^2), \gamma)$ with $c \ge 1/2$. With "
     r"$a = \min(1/(2cL), \gamma)$ and $\sigma^2 = f^* - \frac{1}{n} \sum_i f_i^*$,"
-    r"$$\mathbb{E} \|x_k - x^*\|^2 \le (1 - m a)^k D_0^2 + \frac{2 \gamma \sigma^2}{m a}.$$",
+    r"$$\mathbb{E} \|x_k - x^*\|^2 \le (1 - m a)^k D_0^2 + \frac{2 \gamma \sigma^2}{m a}.$$"
+    r"If the terms share a minimiser, $\sigma = 0$ and the convergence is linear.",
     checks=polyak_checks,
 )
 
@@ -171,7 +225,7 @@ def reshuffling_checks(lab: Lab) -> Findings:
     result = lab.check(each_epoch, problem, steps=600, checkpoints=range(20, 601, 20))
     yield corrected("four parabolas, γ = 0.02, every fifth of 150 epochs", result, draw=True)
     independent = dataclasses.replace(each_epoch, sampling="replacement")
-    yield control("drawing with replacement", lab.check(independent, problem, steps=600), draw=True)
+    yield control("no reshuffling: drawing with replacement", lab.check(independent, problem, steps=600), draw=True)
 
 
 RESHUFFLING = beyond(

@@ -2,14 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import optax
 
 from foundations import measures, optim, problems, trees
-from foundations.claims import Claim, Result, at_most, equal, hypotheses, on_estimates
+from foundations.claims import Claim, Result, at_most, equal, hypotheses, mean_at_most, on_estimates
 from foundations.claims.claim import Curve, Steps
-from foundations.ensemble import enumerate_paths, exact_means
+from foundations.ensemble import enumerate_paths, exact_means, simulate
 from foundations.figures import Curves, Series
 from foundations.measures import Measure
 from foundations.problems import Constants, Problem, Table
@@ -68,7 +69,9 @@ def nonconvex_checks(lab: Lab) -> Findings:
         name = small.network(lab.tables[0], lab.root_seed).name
         yield corrected(f"{name}, with L and σ² estimated", on_a_network(lab, lab.tables[0]), draw=True)
     biased = problems.with_noise(instances.parabola(3.0), [1.0])
-    yield control("g = x + 1 on x²/2", lab.check(nonconvex_sgd(2000), biased, steps=2000, enforce=False), draw=True)
+    yield control(
+        "H1 broken: g = x + 1 on x²/2", lab.check(nonconvex_sgd(2000), biased, steps=2000, enforce=False), draw=True
+    )
 
 
 NONCONVEX = beyond(
@@ -116,7 +119,9 @@ def robbins_monro_checks(lab: Lab) -> Findings:
     noisy = problems.with_noise(instances.parabola(), SIGNS)
     yield corrected("x²/2, noise ±1, β = 2", lab.check(FALLING_SGD, noisy, steps=10_000), draw=True)
     timid = dataclasses.replace(FALLING_SGD, method=lambda c, steps: optim.sgd(optim.diminishing(0.25, offset=2)))
-    yield control("β = 1/4, against the bound for β = 2", lab.check(timid, noisy, steps=10_000), draw=True)
+    yield control(
+        "β not above 1/m: β = 1/4, against the bound for β = 2", lab.check(timid, noisy, steps=10_000), draw=True
+    )
 
 
 ROBBINS_MONRO = beyond(
@@ -144,10 +149,29 @@ def _product(i: int, j: int) -> Measure:
 _ENTRIES = (_product(0, 0), _product(0, 1), _product(1, 1))
 
 
+def noisy_bowl() -> Problem:
+    """Returns the quadratic with H = diag(CURVATURES), started at x*, with four noise vectors of covariance Σ."""
+    root = np.sqrt(2) * np.linalg.cholesky(NOISE_COVARIANCE).T
+    return problems.with_noise(problems.quadratic(CURVATURES, np.zeros(2)), np.vstack([root, -root]))
+
+
+def enumerated_covariance(schedule: Callable, horizon: int) -> np.ndarray:
+    """Returns the entries of T·Cov of the average of x_1 … x_T, from a run of SGD on every sequence of draws."""
+    trace = enumerate_paths(
+        noisy_bowl(),
+        optim.sgd(schedule),
+        steps=horizon + 1,
+        measure=lambda problem, s: s.average,
+        weights=lambda k: 1.0 * (k > 0),
+        checkpoints=1,
+    )
+    averages = trace["value"][:, 0]
+    return horizon * np.cov(averages.T, bias=True)[np.triu_indices(2)]
+
+
 def scaled_covariance(schedule: Callable, horizon: int) -> np.ndarray:
     """T·Cov of the average of x_1 … x_T, for T = 0 … horizon: its entries (1,1), (1,2) and (2,2) as rows."""
-    root = np.sqrt(2) * np.linalg.cholesky(NOISE_COVARIANCE).T
-    problem = problems.with_noise(problems.quadratic(CURVATURES, np.zeros(2)), np.vstack([root, -root]))
+    problem = noisy_bowl()
     k = np.arange(horizon + 1)
     means = [exact_means(problem, schedule(k), entry, steps=horizon + 1, weights=1.0 * (k > 0)) for entry in _ENTRIES]
     return k * np.array(means)[:, 1:]
@@ -176,8 +200,10 @@ def ruppert_checks(lab: Lab) -> Findings:
     yield corrected(
         "H = diag(1, ½), αₖ = 1/k^⅔, T = 10,000", equal(good[:, 10**4], unrolled_covariance(slow, 10**4), labels)
     )
+    enumerated = equal(enumerated_covariance(slow, 4), unrolled_covariance(slow, 4), ("T·Cov over the runs", labels[1]))
+    yield corrected("the same at T = 4, by running every path", enumerated)
     yield corrected("the same, from T = 100 to 100,000", approaches(good))
-    yield control("αₖ = 1.5/k", approaches(bad))
+    yield control("p not below 1: αₖ = 1.5/k", approaches(bad))
     t = np.arange(1, 10**5 + 1)
     series = [Series(name, t, covariance[2, 1:]) for name, covariance in curves.items()]
     series.append(Series("H⁻¹ΣH⁻¹", t[[0, -1]], limit[[2, 2]], style="bound"))
@@ -205,6 +231,13 @@ def batch_errors(problem: Problem, sampling: str, sizes: np.ndarray) -> list[flo
     return [np.mean(np.sum((run.final + full) ** 2, axis=1)) for run in runs]
 
 
+def drawn_batch_errors(lab: Lab, problem: Problem, size: int) -> np.ndarray:
+    """Returns ‖batch mean − ∇f‖² for random batches of distinct terms, as [draws, 1]."""
+    options: dict[str, Any] = {"seeds": 8192, "root_seed": lab.root_seed, "sampling": "without_replacement"}
+    run = simulate(problem, optim.sgd(1.0), steps=1, batch_size=size, **options)
+    return np.sum((run.final + problem.gradient(problem.start)) ** 2, axis=1, keepdims=True)
+
+
 def minibatch_checks(lab: Lab) -> Findings:
     gradients = np.array([[1.0, 0], [2, -1], [-3, 4], [0, 0], [5, 2]])
     problem = problems.with_noise(
@@ -218,7 +251,10 @@ def minibatch_checks(lab: Lab) -> Findings:
     yield corrected(
         "five terms, without replacement", equal(distinct, finite, (label, "σ²(n − b)/(b(n − 1))"), scale=variance)
     )
-    yield control("without replacement at b = n, against σ²/b", equal(distinct[-1], variance / n, (label, "σ²/b")))
+    drawn = mean_at_most(drawn_batch_errors(lab, problem, b[1]), finite[1], (label, "σ²(n − b)/(b(n − 1))"))
+    yield corrected(f"random batches of {b[1]} distinct terms", drawn)
+    dependent = equal(distinct, variance / b, (label, "σ²/b"))
+    yield control("draws not independent: without replacement, against σ²/b", dependent)
     series = [
         Series("with replacement", b, free, style="points", colour=0),
         Series("without", b, distinct, style="points", colour=1),

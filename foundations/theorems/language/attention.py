@@ -1,20 +1,24 @@
 """Sections 5.3.1 and 5.4: attention and the Transformer."""
 
 import itertools
+from typing import Any
 
 import jax
 import numpy as np
 from scipy import special
 
 from foundations import nn
-from foundations.claims import Result, all_of, at_most, equal
+from foundations.claims import Result, all_of, at_most, equal, mean_at_most
 from foundations.devices import precise
 from foundations.figures import HeatMap
+from foundations.learning.decoding import choose
 from foundations.nn.attention import attention, attention_weights, multi_head, positional_encoding
+from foundations.nn.recurrent import Recurrent
 from foundations.nn.transformer import Transformer
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
 from foundations.theorems.lab import Lab
-from foundations.theorems.language.recurrence import with_random_weights
+from foundations.theorems.language.decoders import follows_its_equations
+from foundations.theorems.language.weights import affine, random_weights, with_random_weights
 
 attend = precise(attention, brief=True)
 
@@ -36,7 +40,12 @@ def temperature_checks(lab: Lab) -> Findings:
     yield corrected("four scores, τ from 0.2 to 50", equal(p.argmax(axis=1), z.argmax(), labels))
     formula = equal(slope, (p @ z**2 - (p @ z) ** 2) / tau**3, ("dH/dτ", "Var(z)/τ³"), scale=10 / tau**3)
     yield corrected("their entropy", all_of(at_most(entropy[:-1], entropy[1:], ("H", "H at the next τ")), formula))
-    yield control("τ < 0", equal(tempered(z, -tau)[0].argmax(axis=1), z.argmax(), labels))
+    random = np.random.default_rng(lab.root_seed)
+    drawn = np.array([choose(z, random, temperature=2.0, top_k=2) for _ in range(12_000)])
+    shares = mean_at_most(drawn[:, None] == [1, 2], special.softmax(z[[1, 2]] / 2), ("each frequency", "softmax(z/τ)"))
+    only = equal(np.isin(drawn, [1, 2]), True, ("[the draw is one of the two]", "always"))
+    yield corrected("drawing among the two likeliest, τ = 2", all_of(shares, only))
+    yield control("τ not positive: from −0.2 to −50", equal(tempered(z, -tau)[0].argmax(axis=1), z.argmax(), labels))
 
 
 TEMPERATURE = Entry(
@@ -65,17 +74,15 @@ def weight_checks(lab: Lab) -> Findings:
             equal(weigh(dot), np.exp(dot) / np.exp(dot).sum(axis=1, keepdims=True), ("αᵢⱼ", "equation 60")),
         ),
     )
-    yield corrected(
-        "bilinear scores, between states of 2 and of 4 entries",
-        are_weights(weigh(normal(lab, 3, 2) @ normal(lab, 2, 4) @ encoder.T)),
-    )
+    for score in ("dot", "bilinear"):
+        yield corrected(f"a decoder with {score} scores, on four tokens", follows_its_equations(lab, score))
     contexts = np.array([[[1.0, 0], [1, 1]], [[1, 0], [1, -1]]])  # the first token has the same score with either
     first = [attend(e, e, e)[0][0] for e in contexts]
     yield corrected(
         "one token, in two contexts",
         equal(first, [[1, 0.5], [1, -0.5]], ("its two vectors", "its mean with each neighbour")),
     )
-    yield control("normalised over i", are_weights(weigh(dot.T).T))
+    yield control("no softmax over j: normalised over i", are_weights(weigh(dot.T).T))
 
 
 WEIGHTS = Entry(
@@ -106,7 +113,7 @@ def matrix_checks(lab: Lab) -> Findings:
     yield as_printed(
         "V·S, for Q = (1, 0), K = (ln 3, 0), V = (4, 8)", equal(np.array([4, 8]) @ s, out[:, 0], ("V·S", labels[1]))
     )
-    yield control("equal values, with no softmax", equal(q.T @ k @ np.ones((5, 2)), 1, unchanged))
+    yield control("no softmax: equal values under the raw scores", equal(q.T @ k @ np.ones((5, 2)), 1, unchanged))
 
 
 MATRIX = Entry(
@@ -122,18 +129,21 @@ MATRIX = Entry(
 )
 
 
-def scaling_checks(lab: Lab) -> Findings:
-    def second_moment(d: int, independent: bool) -> float:
-        signs = np.array(list(itertools.product([-1.0, 1.0], repeat=d)))
-        scores = signs @ signs.T / d**0.5
-        return float(np.mean((scores if independent else np.diag(scores)) ** 2))
+def scores_of_signs(d: int) -> np.ndarray:
+    """Returns attention's score for every q and k with entries ±1, read off its weights beside a key that scores 0."""
+    signs = np.array(list(itertools.product([-1.0, 1.0], repeat=d)))
+    keys = np.vstack([signs, np.zeros(d)])
+    _, weights = attend(signs, keys, keys)
+    return np.log(weights[:, :-1] / weights[:, -1:])
 
-    labels = "E(⟨q, k⟩/√dₖ)²", "that of one entry"
-    yield corrected(
-        "every q and k with entries ±1, for dₖ = 1 to 8",
-        equal([second_moment(d, True) for d in range(1, 9)], 1, labels),
-    )
-    yield control("k = q", equal([second_moment(d, False) for d in range(1, 9)], 1, labels))
+
+def scaling_checks(lab: Lab) -> Findings:
+    scores = [scores_of_signs(d) for d in (2, 3, 8)]
+    labels = "E score²", "the variance of one entry"
+    independent = [np.mean(table**2) for table in scores]
+    yield corrected("every q and k with entries ±1, for dₖ = 2, 3 and 8", equal(independent, 1, labels))
+    copied = [np.mean(np.diag(table) ** 2) for table in scores]
+    yield control("q and k not independent: k = q", equal(copied, 1, labels))
 
 
 SCALING = Entry(
@@ -142,7 +152,7 @@ SCALING = Entry(
     "Dividing by √dₖ keeps the scores at variance 1",
     chapter="5",
     statement=r"If the entries of $q$ and $k$ are independent, with mean 0 and variance 1, then "
-    r"$\mathrm{Var} \langle q, k \rangle = d_k$.",
+    r"$\mathrm{Var} \langle q, k \rangle = d_k$, so the score $\langle q, k \rangle / \sqrt{d_k}$ has variance 1.",
     checks=scaling_checks,
 )
 
@@ -151,10 +161,13 @@ def heads_checks(lab: Lab) -> Findings:
     (q, k, v), w_o = normal(lab, 3, 5, 6), normal(lab, 6, 6)
     stacked = precise(lambda q, k, v: multi_head(q, k, v, 3)[0], brief=True)(q, k, v).reshape(5, 6)
     parts = [slice(i, i + 2) for i in (0, 2, 4)]
-    summed = sum(attend(q[:, h], k[:, h], v[:, h])[0] @ w_o[:, h].T for h in parts)
+    summed = sum(special.softmax(q[:, h] @ k[:, h].T / 2**0.5, axis=1) @ v[:, h] @ w_o[:, h].T for h in parts)
     labels = "W_O·stack", "the sum over the heads"
     yield corrected("three heads on five tokens", equal(stacked @ w_o.T, summed, labels, scale=10))
-    yield control("one wide head in place of three", equal(attend(q, k, v)[0] @ w_o.T, summed, labels, scale=10))
+    yield control(
+        "no separate heads: one wide head in place of three",
+        equal(attend(q, k, v)[0] @ w_o.T, summed, labels, scale=10),
+    )
 
 
 HEADS = Entry(
@@ -169,30 +182,52 @@ HEADS = Entry(
 )
 
 
-def block_by_formula(p: dict, x: np.ndarray, skip: float) -> np.ndarray:
-    def affine(name: str, x: np.ndarray) -> np.ndarray:
-        return x @ p[f"{name}_weights"].T + p[f"{name}_bias"]
+def layer_norm(p: dict, name: str, x: np.ndarray) -> np.ndarray:
+    standardised = (x - x.mean(axis=1, keepdims=True)) / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5)
+    return p[f"{name}_gain"] * standardised + p[f"{name}_offset"]
 
-    def norm(name: str, x: np.ndarray) -> np.ndarray:
-        return (
-            p[f"{name}_gain"] * (x - x.mean(axis=1)[:, None]) / np.sqrt(x.var(axis=1)[:, None] + 1e-5)
-            + p[f"{name}_offset"]
-        )
 
-    q, k, v = np.split(affine("attention_0_in", x), 3, axis=1)
-    z = norm("attention_0", skip * x + affine("attention_0_out", special.softmax(q @ k.T / 2, axis=1) @ v))
-    return norm("feedforward_0", skip * z + affine("feedforward_0_out", np.maximum(affine("feedforward_0_in", z), 0)))
+def block_by_formula(p: dict, x: np.ndarray, norm: str) -> np.ndarray:
+    """Returns Y for a block with one head, which normalises "before" each branch or "after" each sum."""
+
+    def attended(x: np.ndarray) -> np.ndarray:
+        q, k, v = np.split(affine(p, "attention_0_in", x), 3, axis=1)
+        return affine(p, "attention_0_out", special.softmax(q @ k.T / np.sqrt(k.shape[1]), axis=1) @ v)
+
+    def fed_forward(z: np.ndarray) -> np.ndarray:
+        return affine(p, "feedforward_0_out", np.maximum(affine(p, "feedforward_0_in", z), 0))
+
+    if norm == "after":
+        z = layer_norm(p, "attention_0", x + attended(x))
+        return layer_norm(p, "feedforward_0", z + fed_forward(z))
+    z = x + attended(layer_norm(p, "attention_0", x))
+    return z + fed_forward(layer_norm(p, "feedforward_0", z))
+
+
+def block_results(lab: Lab, norm: str) -> tuple[Result, Result]:
+    """Judges whether a block follows its formulas, and whether it is the identity once both branches give 0."""
+    x = normal(lab, 5, 4)
+    valid = np.ones(len(x), bool)
+    model = Transformer(4, 1, 1, 5, positions="none", norm=norm)
+    params = random_weights(model, lab.root_seed, x, valid)
+
+    def block(params: dict) -> Any:
+        _, recorded = model.apply({"params": params}, x, valid, mutable="intermediates")
+        return recorded["intermediates"]["stream"][0]
+
+    run = precise(block, brief=True)
+    silenced = {name: 0 * value if "_out_" in name else value for name, value in params.items()}
+    follows = equal(run(params), block_by_formula(params, x, norm), ("our block", "the formulas"), scale=100)
+    return follows, equal(run(silenced), x, ("Y", "X"))
 
 
 def block_checks(lab: Lab) -> Findings:
-    x = normal(lab, 5, 4)
-    block, params = with_random_weights(Transformer(4, 1, 1, 5, positions="none", norm="after"), x, lab.root_seed)
-    labels = "our block", "the formulas"
-    yield corrected("five tokens of width 4", equal(block(x), block_by_formula(params, x, 1), labels, scale=100))
-    yield control(
-        "the formulas without their skip connections",
-        equal(block(x), block_by_formula(params, x, 0), labels, scale=100),
-    )
+    follows, passes_on = block_results(lab, "before")
+    yield corrected("five tokens of width 4, LN before each branch", follows)
+    yield corrected("the same, with branches that give 0", passes_on)
+    follows, passes_on = block_results(lab, "after")
+    yield corrected("five tokens of width 4, LN after each sum", follows)
+    yield control("LN not inside the branches: after each sum, with branches that give 0", passes_on)
 
 
 BLOCK = Entry(
@@ -202,7 +237,9 @@ BLOCK = Entry(
     chapter="5",
     statement=r"The book describes the block in words. With LN standardising each token, then applying a gain and an "
     r"offset,"
-    r"$$Z = \mathrm{LN}(X + \mathrm{MH}(X)), \qquad Y = \mathrm{LN}(Z + W_2 \mathrm{ReLU}(W_1 Z + b_1) + b_2).$$",
+    r"$$Z = \mathrm{LN}(X + \mathrm{MH}(X)), \qquad Y = \mathrm{LN}(Z + W_2 \mathrm{ReLU}(W_1 Z + b_1) + b_2).$$"
+    r"Our default moves each LN to the start of its branch, as in $Z = X + \mathrm{MH}(\mathrm{LN}(X))$. Such a block "
+    r"is the identity if both branches give 0.",
     checks=block_checks,
 )
 
@@ -221,7 +258,7 @@ def mask_checks(lab: Lab) -> Findings:
         )
 
     yield corrected("two layers on six tokens", ignores_the_future(True))
-    yield control("with no mask", ignores_the_future(False))
+    yield control("no mask: the same two layers", ignores_the_future(False))
 
 
 MASK = Entry(
@@ -236,17 +273,15 @@ MASK = Entry(
 )
 
 
-def reordered(lab: Lab, positions: str, order: list[int], shown: slice) -> Result:
+def reordered(lab: Lab, positions: str, order: list[int]) -> Result:
     x = normal(lab, 6, 4)
     f, _ = with_random_weights(Transformer(4, 1, 2, 6, positions=positions), x, lab.root_seed)
-    return equal(
-        f(x[order])[shown], f(x)[order][shown], ("the output for reordered tokens", "the reordered output"), scale=10
-    )
+    return equal(f(x[order]), f(x)[order], ("the output for reordered tokens", "the reordered output"), scale=10)
 
 
 def equivariance_checks(lab: Lab) -> Findings:
-    yield corrected("a block on six tokens", reordered(lab, "none", [3, 0, 5, 1, 2, 4], slice(None)))
-    yield control("with positional encodings", reordered(lab, "sinusoidal", [3, 0, 5, 1, 2, 4], slice(None)))
+    yield corrected("a block on six tokens", reordered(lab, "none", [3, 0, 5, 1, 2, 4]))
+    yield control("positions added: sinusoidal encodings", reordered(lab, "sinusoidal", [3, 0, 5, 1, 2, 4]))
 
 
 EQUIVARIANCE = Entry(
@@ -261,10 +296,31 @@ EQUIVARIANCE = Entry(
 
 
 def range_checks(lab: Lab) -> Findings:
+    tokens = 32
+    filler, marker = normal(lab, 2, 4)
+    plain = np.tile(filler, (tokens, 1))
+    marked = np.tile(plain, (tokens - 1, 1, 1))  # text j has the marker in place j
+    places = np.arange(tokens - 1)
+    marked[places, places] = marker
+
+    weights = [attend(text, text, text)[1][-1, place] for place, text in enumerate(marked)]
+    lead = np.exp(filler @ (marker - filler) / 2)
+    labels = "the marker's weight", "eˢ/(eˢ + n − 1)"
     yield corrected(
-        "the farthest token swapped with the nearest", reordered(lab, "none", [4, 1, 2, 3, 0, 5], slice(5, None))
+        "one marker among 32 equal tokens, at each distance", equal(weights, lead / (lead + tokens - 1), labels)
     )
-    yield control("with positional encodings", reordered(lab, "sinusoidal", [4, 1, 2, 3, 0, 5], slice(5, None)))
+
+    def never_fades(body: Any) -> Result:
+        f, _ = with_random_weights(body, plain, lab.root_seed)
+        influence = [np.linalg.norm(f(text)[-1] - f(plain)[-1]) for text in marked]
+        return equal(
+            influence, influence[-1], ("its effect on the last output", "that from the nearest place"), scale=100
+        )
+
+    yield corrected(
+        "the same, through a Transformer block", never_fades(Transformer(4, 1, 2, tokens, positions="none"))
+    )
+    yield control("no attention: a recurrent network", never_fades(Recurrent("rnn", 4)))
 
 
 RANGE = Entry(
@@ -272,8 +328,9 @@ RANGE = Entry(
     "Section 5.4.5.1",
     "A token's influence does not fade with its distance",
     chapter="5",
-    statement="Without positions, the last output is the same wherever each other token stands. The recall experiment "
-    "sets this beside recurrent networks.",
+    statement=r"With attention and no positions, a token has the same effect on the last output from every distance. "
+    r"If its score is $s$ above that of $n - 1$ equal tokens, its weight is $$\frac{e^s}{e^s + n - 1}.$$"
+    "The recall experiment sets this beside recurrent networks.",
     checks=range_checks,
 )
 
@@ -296,7 +353,10 @@ def position_checks(lab: Lab) -> Findings:
     )
     yield corrected("128 positions, d = 32", all_of(lengths, products, rotation, are_distinct(pe)))
     angles = 2 * np.pi / 8 * np.arange(128)
-    yield control("one frequency, 2π/8", are_distinct(np.column_stack([np.sin(angles), np.cos(angles)])))
+    yield control(
+        "other frequencies: 2π/8 alone, which repeats every 8 positions",
+        are_distinct(np.column_stack([np.sin(angles), np.cos(angles)])),
+    )
     yield HeatMap("The positional encoding of equation 68", "feature", "position", pe[:64])
 
 

@@ -1,5 +1,6 @@
 """Sections 2.2 and 5.1.1: models and vectors made of counts."""
 
+import collections
 import itertools
 
 import numpy as np
@@ -8,27 +9,31 @@ from foundations.claims import Result, all_of, equal, mean_at_most
 from foundations.figures import HeatMap
 from foundations.learning.decoding import choose
 from foundations.text import counting, ngrams, smoothing
+from foundations.text.ngrams import NgramModel
 from foundations.text.vocabulary import END, MARKERS, START, Vocabulary, marked
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
 from foundations.theorems.lab import Lab
 
 
-def restored(joint: np.ndarray, memory: int) -> Result:
-    """The product over k of P(Xₖ | the `memory` variables before it), against the joint law."""
-    product = np.ones_like(joint)
-    for k in range(joint.ndim):
-        ignored = tuple(axis for axis in range(joint.ndim) if not k - memory <= axis <= k)
-        marginal = joint.sum(axis=ignored, keepdims=True)
-        product = product * marginal / marginal.sum(axis=k, keepdims=True)
-    return equal(product, joint, ("the product of conditionals", "the joint probability"))
+def restored(counts: np.ndarray, memory: int) -> Result:
+    """A corpus has counts[text] copies of each text, and the n-gram model sees `memory` tokens before each one."""
+    texts = [[f"{token} at {place}" for place, token in enumerate(index)] for index in np.ndindex(counts.shape)]
+    corpus = marked(text for text, copies in zip(texts, counts.ravel(), strict=True) for _ in range(copies))
+    vocabulary = Vocabulary.of(corpus)
+    model = smoothing.add_k(ngrams.count(vocabulary.encode(corpus), len(vocabulary), memory + 1), 0)
+    conditionals = np.exp(model.log_probabilities(vocabulary.encode(marked(texts))))
+    products = conditionals.reshape(len(texts), -1).prod(axis=1)
+    return equal(products, counts.ravel() / counts.sum(), ("the product of conditionals", "the joint probability"))
 
 
 def chain_rule_checks(lab: Lab) -> Findings:
-    joint = np.random.default_rng(lab.root_seed).dirichlet(np.ones(81)).reshape(3, 3, 3, 3)
-    yield corrected("a random law of four variables", restored(joint, memory=3))
-    parity = (np.indices((2, 2, 2)).sum(axis=0) % 2 == 0) / 4
+    counts = np.random.default_rng(lab.root_seed).integers(1, 20, size=(3, 3, 3, 3))
+    yield corrected("a random law of four variables", restored(counts, memory=3))
+    parity = 1 - np.indices((2, 2, 2)).sum(axis=0) % 2
     yield corrected("X₃ = X₁ xor X₂, for fair bits", restored(parity, memory=2))
-    yield control("the same with only the previous variable, as bigrams assume", restored(parity, memory=1))
+    yield control(
+        "not the whole past: the same with only the previous variable, as in bigrams", restored(parity, memory=1)
+    )
 
 
 CHAIN_RULE = Entry(
@@ -43,6 +48,43 @@ CHAIN_RULE = Entry(
 )
 
 CORPUS = [text.split() for text in ("el árbol alto", "el árbol verde", "el río alto")]
+
+
+def bigram_table(model: NgramModel, vocabulary: Vocabulary, contexts: list[str], outcomes: list[str]) -> np.ndarray:
+    """Returns the model's P(w | h), as [h, w]."""
+    rows = [model.following([context]) for context in vocabulary.encode(contexts)]
+    return np.exp(rows)[:, vocabulary.encode(outcomes)]
+
+
+def discounted(counts: np.ndarray, discounts: tuple[float, ...], fallback: np.ndarray) -> np.ndarray:
+    """Takes D₁, D₂ or D₃ off each count of 1, 2 or more in a row, and shares that out by the law `fallback`."""
+    taken = np.select([counts == 1, counts == 2, counts >= 3], discounts)
+    shared = taken.sum(axis=-1, keepdims=True) * fallback
+    return (counts - taken + shared) / counts.sum(axis=-1, keepdims=True)
+
+
+def smoothing_checks() -> Findings:
+    stream = marked(CORPUS)
+    vocabulary = Vocabulary.of(stream)
+    orders = ngrams.count(vocabulary.encode(stream), len(vocabulary), 2)
+    contexts = sorted(set(stream) - {MARKERS[END]})
+    outcomes = sorted(set(vocabulary.tokens) - {MARKERS[START]})
+    pairs = collections.Counter(itertools.pairwise(stream))
+    counts = np.array([[pairs[h, w] for w in outcomes] for h in contexts])
+
+    for k in (0, 0.5):
+        found = bigram_table(smoothing.add_k(orders, k), vocabulary, contexts, outcomes)
+        formula = (counts + k) / (counts + k).sum(axis=1, keepdims=True)
+        yield corrected(
+            f"their bigrams, with {k:g} added to each count", equal(found, formula, ("P(w | h)", "the formula"))
+        )
+
+    model, (for_words, for_pairs) = smoothing.kneser_ney(orders)
+    uniform = np.full(len(outcomes), 1 / len(outcomes))
+    continuation = discounted(np.count_nonzero(counts, axis=0), for_words, uniform)
+    formula = discounted(counts, for_pairs, continuation)
+    found = bigram_table(model, vocabulary, contexts, outcomes)
+    yield corrected("their bigrams, by Kneser–Ney", equal(found, formula, ("P(w | h)", "the formula")))
 
 
 def mle_checks(lab: Lab) -> Findings:
@@ -74,7 +116,8 @@ def mle_checks(lab: Lab) -> Findings:
         "a b a with no markers, after a",
         equal(pairs.counts[pairs.keys // 5 == 3].sum() / unigrams.counts[3], 1, labels),
     )
-    yield control("add-one smoothing, under which any text is possible", possible_if_seen(1))
+    yield from smoothing_checks()
+    yield control("not the plain frequencies: add-one smoothing makes any text possible", possible_if_seen(1))
     shown = [*contexts[1:], END]
     yield HeatMap(
         "Bigram probabilities from three sentences",
@@ -93,7 +136,9 @@ NGRAM = Entry(
     chapter="2",
     statement=r"With $h$ the previous $N - 1$ tokens, and markers for the start and end of a text,"
     r"$$P(w \mid h) = \frac{\mathrm{count}(h \, w)}{\sum_v \mathrm{count}(h \, v)}$$"
-    "sums to 1 for each $h$ that was seen. A text is possible exactly when all its N-grams were seen.",
+    "sums to 1 for each $h$ that was seen. A text is possible exactly when all its N-grams were seen. "
+    "Smoothing, which is not in the book, changes that. One way adds $k$ to every count. Kneser–Ney takes a discount "
+    "off each count, and shares it out by the number of different tokens that come before $w$.",
     erratum=r"The book divides by $\mathrm{count}(h)$ and has no end marker, so the ratios sum to less than 1 where "
     "$h$ ends the text.",
     checks=mle_checks,
@@ -125,7 +170,10 @@ def vector_checks(lab: Lab) -> Findings:
         ("the vectors of the reversed documents", "the first"),
     )
     yield corrected("the same, reversed", equal(vectors(backwards)[1], found, labels))
-    yield control("with pairs of words as terms too", equal(vectors(backwards, 2)[1], vectors(DOCUMENTS, 2)[1], labels))
+    yield control(
+        "terms that are not single tokens: pairs of words too",
+        equal(vectors(backwards, 2)[1], vectors(DOCUMENTS, 2)[1], labels),
+    )
     yield HeatMap("Counts over document frequency", "term", "document", found[2], columns=words, rows=["1", "2", "3"])
 
 

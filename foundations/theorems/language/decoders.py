@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import special
 
 from foundations.claims import Result, equal
 from foundations.devices import precise
@@ -13,8 +14,34 @@ from foundations.nn.encoder_decoder import RecurrentDecoder
 from foundations.nn.recurrent import Recurrent
 from foundations.theorems.entry import Entry, Findings, control, corrected
 from foundations.theorems.lab import Lab
+from foundations.theorems.language.weights import affine, random_weights
 
 WIDTH, TOKENS = 3, 4
+
+
+def decoder_by_formula(params: dict, score: str, y: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """Returns the decoder's outputs by equation 57, with each context from equations 58 to 62 unless it is plain."""
+    h = c = states[-1]
+    outputs = []
+    for drive in affine(params, "input", y):
+        if score == "dot":
+            c = special.softmax([h @ state for state in states]) @ states
+        elif score == "bilinear":
+            c = special.softmax([h @ params["score"] @ state for state in states]) @ states
+        h = np.tanh(drive + params["recurrent"] @ h + params["context"] @ c)
+        outputs.append(h)
+    return affine(params, "output", np.array(outputs))
+
+
+def follows_its_equations(lab: Lab, score: str) -> Result:
+    """Compares the decoder that `translate` trains with its formulas, on random states of an encoder."""
+    states, y = np.random.default_rng(lab.root_seed).normal(size=(2, TOKENS, WIDTH))
+    valid = np.ones(TOKENS, bool)
+    source = Source(jnp.asarray(states), jnp.asarray(valid), jnp.asarray(states[-1]))
+    decoder = RecurrentDecoder("rnn", WIDTH, score)
+    params = random_weights(decoder, lab.root_seed, y, valid, None, source)
+    found, _ = precise(decoder.apply, brief=True)({"params": params}, y, valid, None, source)
+    return equal(found, decoder_by_formula(params, score, y, states), ("the decoder", "the formulas"), scale=100)
 
 
 def bottleneck_checks(lab: Lab) -> Findings:
@@ -22,11 +49,7 @@ def bottleneck_checks(lab: Lab) -> Findings:
     x, y = random.normal(size=(2, TOKENS, WIDTH))
     encoder, valid = Recurrent("rnn", WIDTH), np.ones(TOKENS, bool)
 
-    def weights(module: Any, *given: Any) -> Any:
-        shapes = jax.eval_shape(module.init, jax.random.key(0), *given)["params"]
-        return {"params": jax.tree.map(lambda leaf: random.normal(size=leaf.shape) / 2, shapes)}
-
-    reading = weights(encoder, x, valid)
+    reading = {"params": random_weights(encoder, lab.root_seed, x, valid)}
 
     def encoded(x: jax.Array) -> Source:
         states: Any = encoder.apply(reading, x, valid)[0]
@@ -34,7 +57,7 @@ def bottleneck_checks(lab: Lab) -> Findings:
 
     def only_through_c(score: str) -> Result:
         decoder = RecurrentDecoder("rnn", WIDTH, score)
-        writing = weights(decoder, y, valid, None, jax.eval_shape(encoded, x))
+        writing = {"params": random_weights(decoder, lab.root_seed + 1, y, valid, None, jax.eval_shape(encoded, x))}
 
         def decoded(source: Source) -> Any:
             return decoder.apply(writing, y, valid, None, source)[0]
@@ -47,7 +70,8 @@ def bottleneck_checks(lab: Lab) -> Findings:
         return equal(whole, through_c, ("∂output/∂source", "∂output/∂c · ∂c/∂source"), scale=1)
 
     yield corrected("four tokens on each side, and three units", only_through_c("plain"))
-    yield control("with dot-product attention", only_through_c("dot"))
+    yield corrected("the decoder, against equation 57", follows_its_equations(lab, "plain"))
+    yield control("not a plain decoder: with dot-product attention", only_through_c("dot"))
 
 
 BOTTLENECK = Entry(

@@ -17,18 +17,41 @@ from foundations.theorems.lab import Lab
 AUTOMATA = {"a*": (["01", "11"], {0}), "(a|b)*abb": (["10", "12", "13", "10"], {3})}
 
 
+def accepts(pattern: str, texts: list[str]) -> list[bool]:
+    """Returns whether the pattern matches the whole of each text, by the search that `rules` uses."""
+    whole = patterns.compiled(f"^(?:{pattern})$")
+    return [any(patterns.matches(whole, text)) for text in texts]
+
+
+def strings_up_to(length: int) -> list[str]:
+    return ["".join(letters) for n in range(length + 1) for letters in itertools.product("ab", repeat=n)]
+
+
+def states_needed(pattern: str, length: int) -> int:
+    """Counts the strings of up to `length` letters that an automaton must tell apart, since some ending does."""
+    endings = strings_up_to(length)
+    futures = {tuple(accepts(pattern, [start + ending for ending in endings])) for start in strings_up_to(length)}
+    return len(futures)
+
+
+def needs_no_more_states(pattern: str) -> Result:
+    labels = "the states needed for 5 letters", "those for 3"
+    return equal(states_needed(pattern, 5), states_needed(pattern, 3), labels)
+
+
 def agrees(pattern: str, moves: list[str], accepting: set[int]) -> Result:
-    strings = ["".join(letters) for n in range(9) for letters in itertools.product("ab", repeat=n)]
+    strings = strings_up_to(8)
     ends = [functools.reduce(lambda state, letter: int(moves[state]["ab".index(letter)]), s, 0) for s in strings]
     labels = "the automaton's answer", "the expression's"
-    return equal([end in accepting for end in ends], [bool(re.fullmatch(pattern, s)) for s in strings], labels)
+    return equal([end in accepting for end in ends], accepts(pattern, strings), labels)
 
 
 def automaton_checks(lab: Lab) -> Findings:
     for pattern, automaton in AUTOMATA.items():
         yield corrected(f"{pattern}, on every string of up to 8 letters", agrees(pattern, *automaton))
-    moves, accepting = AUTOMATA[pattern]
-    yield control("the second, with one more accepting state", agrees(pattern, moves, accepting | {2}))
+    moves, _ = AUTOMATA[pattern]
+    yield corrected(f"{pattern}, on longer and longer strings", needs_no_more_states(pattern))
+    yield control(r"not a regular expression: (a*)b\1, with a back-reference", needs_no_more_states(r"(a*)b\1"))
     names, places = ("start", "a", "ab", "abb\naccepts"), ((0, 1), (1.5, 1), (2.5, 0), (0.5, 0))
     boxes = [
         Box(name + f"\nstays on {'ab'[row.index(str(i))]}" if str(i) in row else name, *place)
@@ -48,7 +71,8 @@ AUTOMATON = Entry(
     "A regular expression has a finite automaton",
     chapter="2",
     statement="For each regular expression, some finite automaton accepts the same strings. The book quotes this; we "
-    "illustrate it with two automata built by hand.",
+    "illustrate it with two automata built by hand. Two strings need different states if some ending makes only one "
+    "of them match, so the number of such classes must stop growing with the length.",
     checks=automaton_checks,
 )
 
@@ -64,7 +88,7 @@ PRINTED = "(Calle|Av.|Blvar.) ([A-Z] [a-z])+ [0-9]+"
 
 
 def tells_addresses(pattern: str) -> Result:
-    accepted = [bool(re.fullmatch(pattern, text)) for text in ADDRESSES]
+    accepted = accepts(pattern, list(ADDRESSES))
     return equal(accepted, list(ADDRESSES.values()), ("the pattern's answer", "the right one"))
 
 
@@ -105,7 +129,7 @@ def sentiment_checks(lab: Lab) -> Findings:
     texts = [" ".join(row) for row in np.random.default_rng(lab.root_seed).choice(words, (200, 6))]
     by_pattern = {text: len(re.findall(sides[0], text)) > len(re.findall(sides[1], text)) for text in texts}
     yield corrected("random texts, against the book's two expressions", classifies(by_pattern))
-    yield control("a negation, which the rule cannot see: no es muy bueno", classifies({"no es muy bueno": False}))
+    yield control("a context that reverses a phrase: no es muy bueno", classifies({"no es muy bueno": False}))
 
 
 SENTIMENT = Entry(
@@ -114,7 +138,8 @@ SENTIMENT = Entry(
     "Sentiment by counting phrases, and where it fails",
     chapter="2",
     statement="A review is positive exactly when its matches of excelente|muy bueno|me encantó outnumber those of "
-    "espantoso|muy malo|defectuoso. As the book says, the rule is blind to context.",
+    "espantoso|muy malo|defectuoso. That is its sentiment only if no context reverses a phrase: as the book says, the "
+    "rule is blind to context.",
     checks=sentiment_checks,
     section="2.1.1",
 )
@@ -133,7 +158,7 @@ def tokenization_checks(lab: Lab) -> Findings:
     yield corrected("cut at spaces, on single-spaced texts", restores(Tokenizer("whitespace"), spaced))
     yield corrected("characters, on any text", restores(Tokenizer("character"), spaced + loose))
     yield corrected("parts of words, on any text", restores(Tokenizer("bpe").fitted(spaced * 2, 12), spaced + loose))
-    yield control("cut at spaces, on texts with other spacing", restores(Tokenizer("whitespace"), loose))
+    yield control("separators other than single spaces, cut at spaces", restores(Tokenizer("whitespace"), loose))
 
 
 TOKENIZATION = Entry(

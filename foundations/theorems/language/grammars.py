@@ -36,7 +36,7 @@ def parentheses_checks(lab: Lab) -> Findings:
     )
     yield corrected("1 to 6 pairs", counts)
     yield corrected("(())", equal(Forest(Parser(grammar), "(())").count, math.inf, ("its parses", "infinity")))
-    yield control("without S → S S", accepts_the_balanced(read_grammar("S -> '(' S ')' |"), 4))
+    yield control("a rule left out: S → S S", accepts_the_balanced(read_grammar("S -> '(' S ')' |"), 4))
     yield diagram(Forest(Parser(grammar), "(())").trees(1)[0], "One of the infinitely many parses of (())")
 
 
@@ -73,7 +73,7 @@ def borges_checks(lab: Lab) -> Findings:
     yield corrected(f"{SENTENCE}; and, with no agreement, {loose}", parses(grammar, [SENTENCE, loose], [1, 1]))
     printed = SENTENCE.replace("infinito", "infinitas")
     yield as_printed(printed, parses(grammar, [printed], [1]))
-    yield control("the same clauses without rule 10", parses(simple, clauses, trees))
+    yield control("a rule left out: the same clauses without rule 10", parses(simple, clauses, trees))
     yield diagram(Forest(Parser(grammar), SENTENCE.split()).trees(1)[0], SENTENCE)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import special
 
 from foundations.claims import Result, all_of, at_most, equal
 from foundations.devices import precise
@@ -16,14 +17,7 @@ from foundations.nn.recurrent import Recurrent, lstm_cell, rnn_cell, unroll
 from foundations.nn.sequences import Window, pooled
 from foundations.theorems.entry import Entry, Findings, control, corrected
 from foundations.theorems.lab import Lab
-
-
-def with_random_weights(body: Any, x: np.ndarray, seed: int) -> tuple[Callable[[Any], Any], dict]:
-    """A body as a compiled function of its inputs, none of which is padding; and its weights."""
-    random = np.random.default_rng(seed)
-    shapes = jax.eval_shape(body.init, jax.random.key(0), x, np.ones(len(x), bool))["params"]
-    params = jax.tree.map(lambda leaf: random.normal(size=leaf.shape) / 2, shapes)
-    return precise(lambda x: body.apply({"params": params}, x, np.ones(len(x), bool))[0], brief=True), params
+from foundations.theorems.language.weights import affine, random_weights, with_random_weights
 
 
 def pooling_checks(lab: Lab) -> Findings:
@@ -34,7 +28,11 @@ def pooling_checks(lab: Lab) -> Findings:
         return equal(both[1], both[0], ("the vector of the reversed tokens", "the first"), scale=1)
 
     yield corrected("the mean of six embeddings", ignores_order("mean"))
-    yield control("their concatenation", ignores_order("concatenate"))
+    padded = precise(lambda x: pooled(x, jnp.arange(6) < 4, "mean"), brief=True)(x)
+    yield corrected(
+        "four of them, and padding", equal(padded, x[:4].mean(axis=0), ("the vector", "their mean"), scale=1)
+    )
+    yield control("no pooling: their concatenation", ignores_order("concatenate"))
 
 
 POOLING = Entry(
@@ -52,12 +50,16 @@ def window_checks(lab: Lab) -> Findings:
     x = np.random.default_rng(lab.root_seed).normal(size=(6, 4))
     other = np.vstack([-x[:3], x[3:]])
 
-    def forgets(body: Any) -> Result:
-        f, _ = with_random_weights(body, x, lab.root_seed)
+    def forgets(f: Callable) -> Result:
         return equal(f(other)[-1], f(x)[-1], ("the last output with other old tokens", "the first"), scale=1)
 
-    yield corrected("a window of 3, on six tokens", forgets(Window(3, 8)))
-    yield control("a recurrent network", forgets(Recurrent("rnn", 8)))
+    window, params = with_random_weights(Window(3, 8), x, lab.root_seed)
+    side_by_side = np.array([x[t - 2 : t + 1].ravel() for t in range(2, len(x))])
+    formula = np.maximum(affine(params, "hidden_0", side_by_side), 0)
+    follows = equal(window(x)[2:], formula, ("the output", "a layer on the last three tokens"), scale=10)
+    yield corrected("a window of 3, on six tokens", all_of(forgets(window), follows))
+    recurrent, _ = with_random_weights(Recurrent("rnn", 8), x, lab.root_seed)
+    yield control("not feed-forward: a recurrent network", forgets(recurrent))
 
 
 WINDOW = Entry(
@@ -72,27 +74,40 @@ WINDOW = Entry(
 STEPS = 5
 
 
-def _tied_and_untied(u: jax.Array, drives: jax.Array) -> tuple:
-    def tied(u: jax.Array) -> jax.Array:
-        return unroll(rnn_cell, u, jnp.ones(3), drives, jnp.ones(STEPS, bool))[0].sum()
-
-    def untied(copies: jax.Array) -> jax.Array:
-        return functools.reduce(lambda h, t: jnp.tanh(drives[t] + copies[t] @ h), range(STEPS), jnp.ones(3)).sum()
-
-    return jax.value_and_grad(tied)(u), jax.value_and_grad(untied)(jnp.stack([u] * STEPS))
+def _unrolled(copies: jax.Array, drives: jax.Array) -> jax.Array:
+    """Returns the sum of the outputs of a feed-forward network whose layer t has its own matrix, copies[t]."""
+    h = jnp.zeros(3)
+    total = jnp.zeros(())
+    for u, drive in zip(copies, drives, strict=True):
+        h = jnp.tanh(drive + u @ h)
+        total += h.sum()
+    return total
 
 
 def unrolling_checks(lab: Lab) -> Findings:
-    random = np.random.default_rng(lab.root_seed)
-    given = random.normal(size=(3, 3)) / 2, random.normal(size=(STEPS, 3))
-    (value, gradient), (unrolled, by_copy) = precise(_tied_and_untied, brief=True)(*given)
-    same = equal(value, unrolled, ("the recurrence", "the unrolled network"), scale=3)
-    summed = equal(gradient, by_copy.sum(axis=0), ("the gradient for U", "the sum over its copies"), scale=10)
-    yield corrected("five steps of three tanh units", all_of(same, summed))
-    yield control(
-        "only the last copy's gradient",
-        equal(gradient, by_copy[-1], ("the gradient for U", "the last copy's"), scale=10),
-    )
+    x = np.random.default_rng(lab.root_seed).normal(size=(STEPS + 2, 2))
+    valid = np.arange(len(x)) < STEPS
+    network = Recurrent("rnn", 3)
+    params = random_weights(network, lab.root_seed, x, valid)
+
+    def recurrence(params: dict) -> jax.Array:
+        outputs: Any = network.apply({"params": params}, x, valid)[0]
+        return outputs.sum()
+
+    value, gradients = precise(jax.value_and_grad(recurrence), brief=True)(params)
+    unrolled = precise(jax.value_and_grad(_unrolled), brief=True)
+    drives = affine(params, "forward_0", x[valid])
+
+    def is_unrolled(copies: np.ndarray) -> Result:
+        expected, by_copy = unrolled(copies, drives)
+        same = equal(value, expected, ("the recurrence", "the unrolled network"), scale=3 * STEPS)
+        labels = "the gradient for U", "the sum over its copies"
+        return all_of(same, equal(gradients["forward_0_recurrent"], by_copy.sum(axis=0), labels, scale=100))
+
+    copies = np.stack([params["forward_0_recurrent"]] * STEPS)
+    yield corrected("five steps of three tanh units, then padding", is_unrolled(copies))
+    copies[-1] *= 2
+    yield control("weights not shared: the last layer's U doubled", is_unrolled(copies))
 
 
 UNROLLING = Entry(
@@ -137,8 +152,10 @@ def dynamics_checks(lab: Lab) -> Findings:
     double = 2 * np.eye(2)
     squashed = norms(double, activations.tanh)
     yield corrected("tanh, with U = 2I", at_most(squashed, 2.0**T, (size, "‖U‖ᵗ"), steps=T))
-    yield control("the lower bound, with tanh", at_most(2.0**T, squashed, ("ρᵗ", size), steps=T))
-    yield control("the upper bound without cond(P)", at_most(norms(SKEWED), 0.9**T, (size, "ρᵗ"), steps=T))
+    yield control("not linear: the lower bound, with tanh", at_most(2.0**T, squashed, ("ρᵗ", size), steps=T))
+    symmetric = np.array([[0.5, 0.4], [0.4, 0.5]])
+    yield corrected("linear, ρ = 0.9, symmetric", equal(norms(symmetric), 0.9**T, (size, "ρᵗ"), steps=T))
+    yield control("U not normal: ρ = 0.9, against ρᵗ", equal(norms(SKEWED), 0.9**T, (size, "ρᵗ"), steps=T))
     series.append(Series("ρ = 2, with tanh", T[:8], squashed[:8]))
     yield Curves("Gradients explode or vanish through time", "t", size, series, log_y=True)
 
@@ -150,6 +167,7 @@ DYNAMICS = Entry(
     chapter="5",
     statement=r"If $h_t = U h_{t-1}$ and $U = P D P^{-1}$ has spectral radius $\rho$, then $h_t = P D^t P^{-1} h_0$ and"
     r"$$\rho^t \le \|U^t\| \le \mathrm{cond}(P) \, \rho^t.$$"
+    r"If $U$ is normal, both are equalities. "
     r"With $\tanh$, only $\|\partial h_t / \partial h_0\| \le \|U\|^t$ remains.",
     erratum="The recurrent matrix is $U$ in equation 56, and $W$ in this argument.",
     checks=dynamics_checks,
@@ -163,7 +181,26 @@ def _carried(drives: jax.Array) -> jax.Array:
     return jax.jacfwd(last_cell)(jnp.ones(3))
 
 
+def lstm_by_formula(params: dict, x: np.ndarray) -> np.ndarray:
+    """Returns every hₜ. The library adds 1 to the forget gates' bias, so that they start mostly open."""
+    u = params["forward_0_recurrent"]
+    h = c = np.zeros(u.shape[1])
+    outputs = []
+    for drive in affine(params, "forward_0", x):
+        i, f, o, candidate = np.split(drive + u @ h, 4)
+        c = special.expit(f + 1) * c + special.expit(i) * np.tanh(candidate)
+        h = special.expit(o) * np.tanh(c)
+        outputs.append(h)
+    return np.array(outputs)
+
+
 def lstm_checks(lab: Lab) -> Findings:
+    x = np.random.default_rng(lab.root_seed).normal(size=(8, 2))
+    lstm, params = with_random_weights(Recurrent("lstm", 3), x, lab.root_seed)
+    yield corrected(
+        "eight steps of three cells", equal(lstm(x), lstm_by_formula(params, x), ("hₜ", "the formulas"), scale=10)
+    )
+
     carried, drives = precise(_carried, brief=True), np.random.default_rng(lab.root_seed).normal(size=(50, 12))
     gates, labels = 1 / (1 + np.exp(-drives[:, 3:6])), ("∂c_T/∂c₀", "diag(Π fₜ)")
     yield corrected("50 steps with random gates", equal(carried(drives), np.diag(gates.prod(axis=0)), labels))
@@ -173,7 +210,7 @@ def lstm_checks(lab: Lab) -> Findings:
         return at_most(1 - kept, 50 * np.exp(-7), ("what is lost", "T·e⁻⁷"))
 
     yield corrected("a forget gate held at σ(7)", remembers(7))
-    yield control("a forget gate of ½", remembers(0))
+    yield control("a forget gate below σ(7): held at ½", remembers(0))
 
 
 LSTM = Entry(
@@ -184,6 +221,6 @@ LSTM = Entry(
     statement=r"The book does not give these formulas. The cell is $c_t = f_t \odot c_{t-1} + i_t \odot "
     r"\tanh(\cdot)$, and $h_t = o_t \odot \tanh c_t$. If the gates do not read $h_{t-1}$,"
     r"$$\frac{\partial c_T}{\partial c_0} = \mathrm{diag} \left( \prod_t f_t \right),$$"
-    r"so with $f_t = \sigma(z)$ at most $T e^{-z}$ of it is lost.",
+    r"so with $f_t \ge \sigma(z)$ at most $T e^{-z}$ of it is lost.",
     checks=lstm_checks,
 )

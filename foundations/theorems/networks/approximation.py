@@ -5,7 +5,6 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import special
 
 from foundations import learning, nn
 from foundations.claims import Result, at_most
@@ -72,7 +71,10 @@ def universal_checks(lab: Lab) -> Findings:
     yield corrected("sin 2πx·cos 2πy, as two ridges of 128 units", at_most(error, 2 * bounds[-1], labels))
     points = GRID[::256]
     least = least_sup_error((points[:, None] - np.linspace(0, 1, 128)) ** 2, points**3)
-    yield control("x³ with 128 units s(t) = t², at their best", at_most(least, staircase_bound(3, 128), labels))
+    yield control(
+        "s not discriminatory: x³ with 128 units s(t) = t², at their best",
+        at_most(least, staircase_bound(3, 128), labels),
+    )
 
     series = [Series(f"N = {n}", GRID, g) for n, g in zip(units[:2], built, strict=False)]
     yield Curves("The constructed network", "x", "", [*series, Series("sin 2πx", GRID, wave(GRID), style="bound")])
@@ -108,8 +110,11 @@ UNIVERSAL = Entry(
 )
 
 
-def soft_step(tolerance: float | np.ndarray, x: np.ndarray) -> np.ndarray:
-    return 1 + special.expit(4 / tolerance * np.log(1 / tolerance) * (x - 0.5))
+def soft_step(tolerance: float, x: np.ndarray) -> np.ndarray:
+    """Returns g = 1 + σ(k(x − ½)), as a network with one hidden unit."""
+    k = 4 / tolerance * np.log(1 / tolerance)
+    hidden = np.array([[k]]), np.array([-k / 2])
+    return outputs([hidden, (np.eye(1), np.ones(1))], x[:, None], nn.sigmoid)[:, 0]
 
 
 def decides(excluded: float) -> Result:
@@ -117,13 +122,14 @@ def decides(excluded: float) -> Result:
     eps = np.array([[0.3], [0.1], [0.01], [0.001]])
     offsets = excluded * eps + GRID * (0.5 - excluded * eps)
     x = np.hstack([0.5 - offsets, 0.5 + offsets])
-    errors = np.abs(soft_step(eps, x) - 1 - (x >= 0.5)).max(axis=1, keepdims=True)
+    g = np.array([soft_step(tolerance, row) for tolerance, row in zip(eps[:, 0], x, strict=True)])
+    errors = np.abs(g - 1 - (x >= 0.5)).max(axis=1, keepdims=True)
     return at_most(errors, eps / (1 + eps), ("the largest |g − f|", "ε/(1 + ε)"), scale=4 / eps)
 
 
 def decision_checks(lab: Lab) -> Findings:
     yield corrected("f = 1 + [x ≥ ½], off a band of width ε/2, for ε from 0.3 to 0.001", decides(0.25))
-    yield control("with no band left out", decides(0.0))
+    yield control("no set left out: the same on all of [0, 1]", decides(0.0))
     series = [Series(f"ε = {eps}", GRID, soft_step(eps, GRID)) for eps in (0.3, 0.1)]
     yield Curves(
         "One unit, closing in on a decision", "x", "", [*series, Series("f", GRID, 1 + (GRID >= 0.5), style="bound")]

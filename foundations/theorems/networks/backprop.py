@@ -54,13 +54,17 @@ def chain(depth: int, w: float) -> tuple[float, int]:
     return backward(graph, forward(graph, [w]))[0], len(calls)
 
 
-def overwriting(graph: Graph, u: list) -> list:
-    """Algorithm 3 with its sum replaced by an assignment."""
-    grads = [0.0] * (len(u) - 1) + [1.0]
-    for i, (operation, parents) in reversed(list(enumerate(graph.nodes, graph.inputs))):
-        for j, partial in zip(parents, operation.partials(*(u[j] for j in parents)), strict=True):
-            grads[j] = grads[i] * partial
-    return grads
+def through_relus(points: list[float]) -> Result:
+    """The graph is ReLU(x) − ReLU(−x), which equals x, although its nodes have a kink at 0."""
+    nodes = [
+        Node(graphs.RELU, [0]),
+        Node(graphs.times(-1), [0]),
+        Node(graphs.RELU, [2]),
+        Node(graphs.SUBTRACT, [1, 3]),
+    ]
+    graph = Graph(1, nodes)
+    slopes = [backward(graph, forward(graph, [x]))[0] for x in points]
+    return equal(slopes, 1, ("Algorithm 3", "the derivative of x"))
 
 
 def book_diagram(point: list[float]) -> Diagram:
@@ -108,11 +112,11 @@ def backprop_checks(lab: Lab) -> Findings:
     ours, theirs = (walk(build(loss, None, XOR, start), descent, 300) for loss in (_by_hand, _by_autodiff))
     labels = "the weights by Algorithm 3", "those by jax.grad"
     yield corrected("300 steps on XOR, with 3 hidden units", equal(ours.x, theirs.x, labels, scale=300))
-    square = Graph(1, [Node(MULTIPLY, [0, 0])])
-    yield control(
-        "assigning instead of summing, on x·x",
-        equal(overwriting(square, forward(square, [z]))[0], 2 * z, ("the result", "2x")),
-    )
+    ramp = Graph(1, [Node(graphs.RELU, [0])])
+    slopes = [backward(ramp, forward(ramp, [point]))[0] for point in (-2.0, 3.0)]
+    yield corrected("ReLU at −2 and 3", equal(slopes, [0, 1], ("Algorithm 3", "its slopes")))
+    yield corrected("ReLU(x) − ReLU(−x) at −2 and 3", through_relus([-2.0, 3.0]))
+    yield control("nodes not differentiable: the same at 0", through_relus([0.0]))
     yield book_diagram([x, y, z])
     series = [
         Series("Algorithm 3", ours.steps, ours.f[1:]),
@@ -131,8 +135,9 @@ BACKPROP = Entry(
     statement=r"Number the nodes so that parents come first, and compute $u_i = f_i(\text{parents})$ in that order. "
     r"Then set $G_n = 1$ and, for $j = n - 1$ down to 1,"
     r"$$G_j = \sum_{i \text{ a child of } j} G_i \, \frac{\partial u_i}{\partial u_j}.$$"
-    r"The $G_j$ of the inputs form $\nabla f$. A chain of depth $k$ calls $f$ only $k$ times for value and derivative "
-    r"together, where the chain rule written out calls it $k(k - 1)/2$ times for the derivative.",
+    r"If each $f_i$ is differentiable where it is used, the $G_j$ of the inputs form $\nabla f$. A chain of depth $k$ "
+    r"calls $f$ only $k$ times for value and derivative together, where the chain rule written out calls it "
+    r"$k(k - 1)/2$ times for the derivative.",
     erratum=r"After Algorithm 3 the $\partial$ signs are missing, and a slice from 0 is taken of nodes numbered from "
     r"1.",
     checks=backprop_checks,

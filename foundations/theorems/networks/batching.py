@@ -1,14 +1,15 @@
 """Section 4.2.5: what can be checked of batches, epochs and clipping. The rest is the `advice` experiment."""
 
-import itertools
 import math
+from typing import Any
 
 import jax
 import numpy as np
 
-from foundations import optim
-from foundations.claims import Result, all_of, at_most, equal
+from foundations import measures, optim, problems
+from foundations.claims import Result, all_of, at_most, equal, mean_at_most
 from foundations.devices import precise
+from foundations.ensemble import enumerate_paths, simulate
 from foundations.learning.batches import Epochs
 from foundations.nn.sequences import PADDING
 from foundations.theorems.entry import Entry, Findings, control, corrected
@@ -16,13 +17,31 @@ from foundations.theorems.lab import Lab
 
 
 def standard_error_checks(lab: Lab) -> Findings:
-    values, sizes = np.array([0.0, 0.0, 1.0, 2.0, 12.0]), range(1, 7)
-    labels = "the standard deviation of the mean", "sd/√b"
-    independent = [np.mean(list(itertools.product(values, repeat=b)), axis=1).std() for b in sizes]
-    formula = values.std() / np.sqrt(sizes)
-    yield corrected("every batch of 1 to 6 from five skewed values", equal(independent, formula, labels))
-    copies = [np.tile(values, (b, 1)).mean(axis=0).std() for b in sizes]
-    yield control("b copies of one draw", equal(copies, formula, labels))
+    values = np.array([0.0, 0.0, 1.0, 2.0, 12.0])
+    problem = problems.least_squares(np.ones((len(values), 1)), values)
+    running_mean = optim.sgd(optim.diminishing(1.0))  # on this problem, x is then the mean of all draws so far
+    labels = "E(mean of b draws − μ)²", "sd²/b"
+
+    def on_every_path(sampling: str) -> Result:
+        options: dict[str, Any] = {"batch_size": 2, "sampling": sampling, "measure": measures.squared_distance}
+        trace = enumerate_paths(problem, running_mean, steps=3, **options)
+        return equal(trace["squared_distance"].mean(axis=0), values.var() / (2 * trace.steps), labels)
+
+    yield corrected("every 2, 4 and 6 draws from five skewed values", on_every_path("replacement"))
+    trace = simulate(
+        problem,
+        running_mean,
+        steps=100,
+        seeds=16384,
+        root_seed=lab.root_seed,
+        batch_size=6,
+        measure=measures.squared_distance,
+        checkpoints=[10, 100],
+    )
+    yield corrected(
+        "60 and 600 random draws", mean_at_most(trace["squared_distance"], values.var() / (6 * trace.steps), labels)
+    )
+    yield control("draws not independent: the first two, repeated", on_every_path("frozen"))
 
 
 STANDARD_ERROR = Entry(
@@ -51,7 +70,7 @@ def epoch_checks(lab: Lab) -> Findings:
             f"the training loop, N = {count}, b = {size}", all_of(steps, visits_each_once(np.hstack(rows), count))
         )
     drawn = np.random.default_rng(lab.root_seed).integers(96, size=96)
-    yield control("three batches of 32 drawn with replacement", visits_each_once(drawn, 96))
+    yield control("not one pass: three batches of 32 drawn with replacement", visits_each_once(drawn, 96))
 
 
 EPOCH = Entry(
@@ -76,8 +95,12 @@ def clipping_checks(lab: Lab) -> Findings:
     )
     yield corrected("random gradients, M = 1", result)
     lopsided = np.array([[3.0], [-1.0], [-1.0], [-1.0]])
-    unbiased = equal(clipped(lopsided).mean(), lopsided.mean(), ("the clipped mean", "the mean"), scale=1)
-    yield control("H1 after clipping 3, −1, −1, −1", unbiased)
+
+    def keeps_the_mean(gradients: np.ndarray) -> Result:
+        return equal(clipped(gradients).mean(), gradients.mean(), ("the clipped mean", "the mean"), scale=1)
+
+    yield corrected("the mean of ¾, −¼, −¼, −¼", keeps_the_mean(lopsided / 4))
+    yield control("a gradient longer than M: the mean of 3, −1, −1, −1", keeps_the_mean(lopsided))
 
 
 CLIPPING = Entry(
@@ -86,7 +109,8 @@ CLIPPING = Entry(
     "Clipping bounds a gradient and keeps its direction, but not its mean",
     chapter="4",
     statement=r"The map $g \mapsto g \min(1, M/\|g\|)$ keeps the direction, and leaves a norm of at most $M$. "
-    "A clipped gradient may be biased, so theorems that need H1 no longer apply.",
+    "It keeps the mean if no gradient is longer than $M$. Otherwise it may add a bias, and theorems that need H1 no "
+    "longer apply.",
     erratum=r"Taking $M$ as a percentage of $\|g\|$, as the book allows, only rescales the step.",
     checks=clipping_checks,
 )

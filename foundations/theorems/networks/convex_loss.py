@@ -46,7 +46,7 @@ def convexity_checks(lab: Lab) -> Findings:
     top = at_most(spectrum[:, -1], size / 4, ("the largest eigenvalue", "‖u‖²/4"))
     yield corrected("the eigenvalues of their Hessians", all_of(top, flat, semidefinite(hessian)), draw=True)
     _, hessian = derivatives(lambda z, y: nn.squared_error(nn.sigmoid(z), y), w, u, y)
-    yield control("the squared error (σ(z) − y)²", semidefinite(hessian))
+    yield control("not the logistic loss: the squared error (σ(z) − y)²", semidefinite(hessian))
 
 
 CONVEXITY = Entry(
@@ -99,10 +99,11 @@ def minimiser_checks(lab: Lab) -> Findings:
     line = np.array([[0.0, 0.0], [1.0, -1.0], [-3.0, 3.0]])
     tied = problems.logistic(np.ones((2, 2)), [0, 1])
     yield as_printed("x = 1 with each label, along w + b = 0", one_critical_point(tied, line))
-    yield control("the same points with separable labels", agree(apart))
+    yield control("separable classes: the same points with other labels", agree(apart))
     doubled = problems.logistic(ROWS[:, [0, 0, 1]], labels)
     yield control(
-        "a feature given twice", one_critical_point(doubled, doubled.minimizer + np.pad(line, ((0, 0), (0, 1))))
+        "no full column rank: a feature given twice",
+        one_critical_point(doubled, doubled.minimizer + np.pad(line, ((0, 0), (0, 1)))),
     )
     series = [
         Series("" if i else name, np.arange(21), np.linalg.norm(run.x, axis=1), style="thin", colour=colour)

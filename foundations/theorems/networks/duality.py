@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
+from foundations import nn, problems
 from foundations.claims import Result, all_of, at_most, equal
+from foundations.devices import precise
 from foundations.figures import Curves, Series
 from foundations.theorems.entry import Entry, Findings, control, corrected
 from foundations.theorems.lab import Lab
@@ -18,7 +19,9 @@ def _subspace(lab: Lab) -> tuple[np.ndarray, np.ndarray]:
 
 
 def extends(basis: np.ndarray, a: np.ndarray, points: np.ndarray) -> Result:
-    extension, c = basis @ a, points[:, :3]
+    """The extension is the shortest F with UᵀF = a, as the least-squares solver finds it."""
+    extension = problems.least_squares(basis.T, a).minimizer
+    c = points[:, :3]
     x = np.vstack([points, extension])
     dominated = at_most(x @ extension, np.linalg.norm(x, axis=1), ("F(x)", "‖x‖"))
     return all_of(dominated, equal(c @ basis.T @ extension, c @ a, ("F(Uc)", "⟨a, c⟩"), scale=10))
@@ -27,7 +30,7 @@ def extends(basis: np.ndarray, a: np.ndarray, points: np.ndarray) -> Result:
 def extension_checks(lab: Lab) -> Findings:
     a = np.array([2.0, -1.0, 2.0]) / 3
     yield corrected("illustration: 3 dimensions within 6, ‖a‖ = 1", extends(_subspace(lab)[0], a, _subspace(lab)[1]))
-    yield control("‖a‖ = 2, which is not dominated on M", extends(_subspace(lab)[0], 2 * a, _subspace(lab)[1]))
+    yield control("not dominated on M: ‖a‖ = 2", extends(_subspace(lab)[0], 2 * a, _subspace(lab)[1]))
 
 
 EXTENSION = Entry(
@@ -53,12 +56,12 @@ def separates(functional: np.ndarray, basis: np.ndarray, x0: np.ndarray) -> Resu
 
 def separation_checks(lab: Lab) -> Findings:
     basis, (x0, *_) = _subspace(lab)
-    r = x0 - basis @ (basis.T @ x0)
+    r = x0 - basis @ problems.least_squares(basis, x0).minimizer
     distance = np.linalg.lstsq(basis, x0)[1] ** 0.5
     norm = equal(np.linalg.norm(r / (r @ r)), 1 / distance, ("‖F‖", "1/dist(x₀, M)"))
     yield corrected("illustration: 3 dimensions within 6", all_of(separates(r / (r @ r), basis, x0), norm))
     nearest = np.linalg.lstsq(np.vstack([basis.T, x0 - r]), [0, 0, 0, 1], rcond=1e-6)[0]
-    yield control("x₀ in M, with the functional that comes closest", separates(nearest, basis, x0 - r))
+    yield control("x₀ not outside M, with the functional that comes closest", separates(nearest, basis, x0 - r))
 
 
 SEPARATION = Entry(
@@ -88,19 +91,21 @@ def bounded(h: Callable[[np.ndarray], np.ndarray], most: float) -> Result:
 
 
 def measure_checks(lab: Lab) -> Findings:
-    def wave(x: np.ndarray) -> np.ndarray:
-        return np.cos(7 * x)
+    def unit(x: np.ndarray) -> np.ndarray:
+        return precise(nn.tanh, brief=True)(7 * x - 2)
 
-    levels = [mass(wave, np.arange(2**k) / 2**k, np.arange(1, 2**k + 1) / 2**k) for k in range(8)]
-    halves = np.concatenate([cells.reshape(-1, 2).sum(axis=1) for cells in levels[1:]])
-    additive = equal(halves, np.concatenate(levels[:-1]), ("μ of two halves", "μ of their cell"), scale=1)
-    yield corrected("illustration: h = cos 7x on dyadic cells, C = 1", all_of(bounded(wave, 1), additive))
+    edges = np.linspace(0, 1, 41)
+    antiderivative = np.log(np.cosh(7 * edges - 2)) / 7
+    cells = equal(
+        mass(unit, edges[:-1], edges[1:]), np.diff(antiderivative), ("μ of a cell", "its closed form"), scale=1
+    )
+    yield corrected("illustration: h = tanh(7x − 2) on 40 cells, C = 1", all_of(bounded(unit, 1), cells))
     negative, positive = mass(lambda x: x - 0.5, np.array([0, 0.5]), np.array([0.5, 1]))
     parts = equal(
         [positive, -negative, positive + negative], [1 / 8, 1 / 8, 0], ("μ⁺, μ⁻ and μ", "1/8, 1/8 and 0"), scale=1
     )
     yield corrected("illustration: h = x − 1/2", parts)
-    yield control("h = 1/x, even with C = 10⁶", bounded(np.reciprocal, 1e6))
+    yield control("h not continuous at 0: 1/x, even with C = 10⁶", bounded(np.reciprocal, 1e6))
 
 
 MEASURE = Entry(
@@ -128,14 +133,15 @@ def isolated(s: Callable[[np.ndarray], np.ndarray], projections: np.ndarray, wei
 
 
 def discriminatory_checks(lab: Lab) -> Findings:
+    sigmoid = precise(nn.sigmoid, brief=True)
     random = np.random.default_rng(lab.root_seed)
     atoms, y, weights = random.uniform(size=(6, 2)), random.normal(size=2), random.normal(size=6)
-    yield corrected("illustration: six atoms in the square", isolated(special.expit, atoms @ y, weights))
+    yield corrected("illustration: six atoms in the square", isolated(sigmoid, atoms @ y, weights))
     points, differences = np.arange(4) / 3, np.array([1.0, -3.0, 3.0, -1.0])
-    yield corrected("illustration: weights 1, −3, 3, −1 at 0, ⅓, ⅔, 1", isolated(special.expit, points, differences))
-    yield control("the same weights with s(t) = t²", isolated(np.square, points, differences))
+    yield corrected("illustration: weights 1, −3, 3, −1 at 0, ⅓, ⅔, 1", isolated(sigmoid, points, differences))
+    yield control("s not bounded: the same weights with s(t) = t²", isolated(np.square, points, differences))
     theta = np.linspace(-0.25, 1.25, 301)
-    units = {"σ(40(x − t))": special.expit(40 * (points - theta[:, None])), "(x − t)²": (points - theta[:, None]) ** 2}
+    units = {"σ(40(x − t))": sigmoid(40 * (points - theta[:, None])), "(x − t)²": (points - theta[:, None]) ** 2}
     series = [Series(name, theta, np.round(values @ differences, 12)) for name, values in units.items()]
     yield Curves("A sigmoid detects the weights 1, −3, 3, −1; a square never does", "t", "∫s dμ", series)
 

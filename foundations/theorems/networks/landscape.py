@@ -3,10 +3,11 @@
 import jax
 import numpy as np
 
-from foundations import nn, optim
+from foundations import nn, optim, problems
 from foundations.claims import Result, all_of, at_most, equal, mean_at_most
 from foundations.devices import precise
 from foundations.figures import Contours, Curves, Series
+from foundations.nn import feedforward
 from foundations.theorems import instances
 from foundations.theorems.entry import Entry, Findings, control, corrected
 from foundations.theorems.lab import Lab
@@ -19,9 +20,9 @@ ALONG = np.linspace(0, 1, 41)
 
 
 def _risk(theta: jax.Array) -> jax.Array:
-    x, y = np.array([-1.0, 1.0]), np.array([0.0, 1.0])
-    f = theta[0] * nn.relu(theta[2] * x + theta[4]) + theta[1] * nn.relu(theta[3] * x + theta[5])
-    return nn.squared_error(f, y).mean()
+    layers = [(theta[2:4, None], theta[4:]), (theta[None, :2], np.zeros(1))]
+    predictions = jax.vmap(lambda x: feedforward.forward(layers, x, nn.relu))(np.array([[-1.0], [1.0]]))
+    return nn.squared_error(predictions[:, 0], np.array([0.0, 1.0])).mean()
 
 
 def risk_along(ends: np.ndarray) -> np.ndarray:
@@ -34,13 +35,18 @@ def rises_above_its_chord(risk: np.ndarray) -> Result:
     )
 
 
+def under_its_chord(risk: np.ndarray) -> Result:
+    return at_most(risk, (1 - ALONG) * risk[0] + ALONG * risk[-1], ("the risk", "the chord"), scale=1)
+
+
 def nonconvexity_checks(lab: Lab) -> Findings:
     risk = risk_along(TWINS)
     yield corrected("the book's two points", rises_above_its_chord(risk))
     formula = (1 - (1 - 2 * ALONG) ** 2) ** 2 / 2
     yield corrected("the segment between them", equal(risk, formula, ("the risk", "(1 − (1 − 2t)²)²/2"), scale=1))
     frozen = risk_along(np.hstack([TWINS[:, :2], TWINS[[0, 0], 2:]]))
-    yield control("with the hidden layer frozen", rises_above_its_chord(frozen))
+    yield corrected("convex with the hidden layer frozen", under_its_chord(frozen))
+    yield control("hidden layer not frozen: the book's segment", under_its_chord(risk))
     series = [Series("the risk", ALONG, risk), Series("the chord", ALONG[[0, -1]], risk[[0, -1]], style="bound")]
     caption = "A convex function would stay at or below its chord."
     yield Curves("From one perfect fit to another", "t", "mean squared error", series, caption=caption)
@@ -53,7 +59,7 @@ NONCONVEXITY = Entry(
     chapter="4",
     statement=r"Fit $\theta_1 \mathrm{ReLU}(\theta_3 x + \theta_5) + \theta_2 \mathrm{ReLU}(\theta_4 x + \theta_6)$ to "
     r"$(-1, 0)$ and $(1, 1)$. The points $(1, -1, 1, 1, 1, 0)$ and $(-1, 1, 1, 1, 0, 1)$ both have risk 0, and their "
-    r"midpoint has risk $1/2$.",
+    r"midpoint has risk $1/2$. With the hidden layer frozen, the risk is convex in $\theta_1$ and $\theta_2$.",
     erratum="The factor $1/2$ should cover both squares. The value is 0 either way.",
     checks=nonconvexity_checks,
     section="4.2.5.2",
@@ -82,7 +88,9 @@ def symmetry_checks(lab: Lab) -> Findings:
     whole = outputs([(w[order], b[order]), (a[:, order], c)], x, nn.relu)
     yield corrected("five ReLU units, rotated", equal(whole, first, labels, scale=100))
     partial = outputs([(w[order], b[order]), (a, c)], x, nn.relu)
-    yield control("only their incoming weights rotated", equal(partial, first, labels, scale=100))
+    yield control(
+        "outgoing weights left in place: only the incoming ones rotated", equal(partial, first, labels, scale=100)
+    )
     if lab.shipped:
         yield loss_surface(lab)
 
@@ -125,7 +133,12 @@ def saddle_checks(lab: Lab) -> Findings:
 
     result = rarely_definite(g + g.mT)
     yield corrected("G + Gᵀ with G standard normal, n = 1 to 4", result)
-    yield control("GGᵀ", rarely_definite(g @ g.mT))
+    hessians = (g + g.mT)[:64, :2, :2]
+    has_minimum = [problems.quadratic(hessian).minimizer is not None for hessian in hessians]
+    definite = (hessians[:, 0, 0] > 0) & (np.linalg.det(hessians) > 0)
+    labels = "[the quadratic has a minimiser]", "[its leading minors are positive]"
+    yield corrected("64 quadratics with such Hessians, n = 2", equal(has_minimum, definite, labels))
+    yield control("a diagonal that is never negative: GGᵀ", rarely_definite(g @ g.mT))
     if found := result.comparison:
         series = [Series("G + Gᵀ", n, found.measured, style="marked"), Series("2⁻ⁿ", n, found.bound, style="bound")]
         yield Curves("How often a random Hessian is that of a minimum", "dimension n", "frequency", series, log_y=True)
@@ -158,7 +171,12 @@ def trap_checks(lab: Lab) -> Findings:
         return all_of(stays, equal(run.x[-1], poor, ("the last point", "the poor minimiser")))
 
     yield corrected(f"{problem.name} from x = 1, step 0.01", trapped(right))
-    yield control("from x = −1", trapped(left))
+
+    def finds_the_best(run: Walk) -> Result:
+        return equal(run.x[-1], best, ("the last point", "the global minimiser"))
+
+    yield corrected("from x = −1, in the best basin", finds_the_best(left))
+    yield control("a start outside the best basin: x = 1", finds_the_best(right))
     x, far = np.linspace(-1.7, 1.6, 200), walk(problem.replace(start=np.array([1.55])), descent, 500)
     series = [Series("f", x, WELLS(x)), Series("descent from x = 1.55", far.x[:, 0], far.f, style="points")]
     yield Curves("Descent cannot see over the hill", "x", "", series)
@@ -170,6 +188,7 @@ TRAP = Entry(
     "Descent can end in a poor basin",
     chapter="4",
     statement="On $(x^2 - 1)^2 + x/2$, small gradient steps from $x = 1$ converge to the local minimiser near 0.93, "
-    "and never come within 0.99 of the global minimum, which is near $x = -1.06$.",
+    "and never come within 0.99 of the global minimum, which is near $x = -1.06$. They reach that only from a "
+    "start in its own basin.",
     checks=trap_checks,
 )

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from foundations import nn
-from foundations.claims import Result, all_of, at_most, equal
+from foundations.claims import Result, all_of, at_most, equal, mean_at_most
 from foundations.devices import precise
 from foundations.figures import Curves, Series
 from foundations.nn import activations, feedforward
@@ -33,6 +34,44 @@ def collapses(layers: list, x: np.ndarray, activation: Callable) -> Result:
     return equal(outputs(layers, x, activation), x @ matrix.T + offset, ("the network", "one affine map"), scale=100)
 
 
+def as_parameters(layers: list) -> dict:
+    """Returns the layers under the names that `nn.FeedForward` gives them."""
+    params = {}
+    for i, (w, b) in enumerate(layers):
+        params[f"weights_{i}"] = w
+        params[f"bias_{i}"] = b
+    return {"params": params}
+
+
+def follows_equation_52(layers: list, x: np.ndarray) -> Result:
+    """The module that experiments train computes the formula, here with ReLU."""
+    *hidden, (last_weights, last_bias) = layers
+    y = x
+    for w, b in hidden:
+        y = np.maximum(y @ w.T + b, 0)
+    network = nn.FeedForward([len(b) for _, b in hidden], len(last_bias))
+    found = precise(jax.vmap(network.apply, (None, 0)), brief=True)(as_parameters(layers), x)
+    return equal(found, y @ last_weights.T + last_bias, ("the network", "equation 52"), scale=100)
+
+
+def dropout_keeps_the_mean(lab: Lab, rate: float) -> Result:
+    """A hidden unit whose value is 1 is dropped with chance p, and is 1/(1 − p) otherwise."""
+    units = 128
+    network = nn.FeedForward([units], units, dropout=rate)
+    params = as_parameters([(np.ones((units, 1)), np.zeros(units)), (np.eye(units), np.zeros(units))])
+
+    def hidden(key: jax.Array) -> Any:
+        return network.apply(params, jnp.ones(1), rngs=feedforward.dropout_keys(key))
+
+    keys = jax.random.split(jax.random.key(lab.root_seed), 256)
+    values = precise(jax.vmap(hidden), brief=True)(keys).ravel()
+    kept = values != 0
+    chances = mean_at_most(
+        np.column_stack([~kept, kept]), [rate, 1 - rate], ("the shares dropped and kept", "p and 1 − p")
+    )
+    return all_of(chances, equal(values, kept / (1 - rate), ("a unit", "0 or 1/(1 − p)")))
+
+
 def forward_checks(lab: Lab) -> Findings:
     random = np.random.default_rng(lab.root_seed)
     x, layers = random.normal(size=(64, 3)), random_layers(random, 3, 5, 4, 2)
@@ -40,7 +79,9 @@ def forward_checks(lab: Lab) -> Findings:
     unit = outputs([(w, b), (np.eye(1), np.zeros(1))], x, nn.sigmoid)
     yield corrected("one σ unit", equal(unit, 1 / (1 + np.exp(-x @ w.T - b)), ("the network", "logistic regression")))
     yield corrected("widths 3, 5, 4, 2, with the identity", collapses(layers, x, activations.identity))
-    yield control("the same with ReLU", collapses(layers, x, nn.relu))
+    yield corrected("the same layers with ReLU, against the formula", follows_equation_52(layers, x))
+    yield corrected("dropout with p = ¼", dropout_keeps_the_mean(lab, 0.25))
+    yield control("an activation that is not the identity: ReLU", collapses(layers, x, nn.relu))
 
 
 FORWARD = Entry(
@@ -49,7 +90,9 @@ FORWARD = Entry(
     "Without its activations, a deep network is one affine map",
     chapter="4",
     statement=r"A feed-forward network computes $y_0 = x$ and $$y_i = a_i(W_{i-1} y_{i-1} + b_{i-1}).$$"
-    r"One $\sigma$ unit is logistic regression. If every $a_i$ is the identity, depth adds nothing.",
+    r"One $\sigma$ unit is logistic regression. If every $a_i$ is the identity, depth adds nothing. "
+    r"Dropout, which is not in the book, zeroes a hidden unit with chance $p$ and otherwise divides it by $1 - p$, "
+    r"which keeps its mean.",
     checks=forward_checks,
 )
 
@@ -75,7 +118,14 @@ def activation_checks(lab: Lab) -> Findings:
     fading = np.exp(-np.abs(z))
     yield corrected("σ saturates", at_most(curves["σ"][1], fading, ("σ′(z)", "e^−|z|")))
     yield corrected("tanh saturates", at_most(curves["tanh"][1], 4 * fading**2, ("tanh′(z)", "4e^−2|z|"), scale=1))
-    yield control("ReLU, which does not", at_most(curves["ReLU"][1], fading, ("ReLU′(z)", "e^−|z|")))
+    for name, leak in (("ReLU", 0.0), ("leaky ReLU", 0.01)):
+        values, slopes = curves[name]
+        formula = equal(values, np.maximum(z, leak * z), (f"{name}(z)", f"max(z, {leak:g}z)"))
+        yield corrected(name, all_of(formula, equal(slopes, np.where(z > 0, 1, leak), ("its slope", f"1 or {leak:g}"))))
+    yield control(
+        "an activation with no bound: ReLU does not saturate",
+        at_most(curves["ReLU"][1], fading, ("ReLU′(z)", "e^−|z|")),
+    )
     near = np.abs(z) <= 3
     for order, title in enumerate(("The activations", "Their slopes")):
         series = [Series(name, z[near], curves[name][order][near]) for name in ("σ", "tanh", "ReLU")]
@@ -89,8 +139,10 @@ ACTIVATIONS = Entry(
     "The activations, and which of them saturate",
     chapter="4",
     statement=r"Softmax sums to 1, ignores a shift, and gives $\sigma$ on the pair $(z, 0)$. Also "
-    r"$\tanh z = 2 \sigma(2z) - 1$. Both saturate, which starves the layers before them of gradient:"
-    r"$$\sigma'(z) \le e^{-|z|}, \qquad \tanh'(z) \le 4 e^{-2|z|}.$$",
+    r"$\tanh z = 2 \sigma(2z) - 1$. Both are bounded and saturate, which starves the layers before them of "
+    r"gradient:"
+    r"$$\sigma'(z) \le e^{-|z|}, \qquad \tanh'(z) \le 4 e^{-2|z|}.$$"
+    r"ReLU is $\max(z, 0)$, and leaky ReLU is $\max(z, z/100)$.",
     erratum=r"The limits of $\tanh$ are $-1$ and 1, not 0 and 1.",
     checks=activation_checks,
 )

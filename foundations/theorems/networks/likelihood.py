@@ -2,6 +2,7 @@
 
 import jax
 import numpy as np
+from scipy import special
 
 from foundations import nn, problems
 from foundations.claims import Result, all_of, at_most, equal
@@ -25,7 +26,14 @@ def probability_checks(lab: Lab) -> Findings:
     decided = precise(nn.decide, brief=True)(z[:, None] / 10, t)
     labels = "[σ(z) ≥ t]", "[z ≥ log(t/(1 − t))]"
     yield corrected("random thresholds", equal(decided, z / 10 >= np.log(t / (1 - t)), labels))
-    yield control("tanh in place of σ", is_a_law(np.tanh(z), 1 - np.tanh(z)))
+    x = np.random.default_rng(lab.root_seed).normal(size=(64, 3))
+    w = np.array([[1.0, -2.0, 0.5]])
+    model = precise(jax.vmap(nn.Logistic().apply, (None, 0)), brief=True)
+    logits = model({"params": {"weights": w, "bias": np.array([0.3])}}, x)
+    found = precise(nn.probabilities, brief=True)(logits)[:, 1]
+    labels = "the model's probability of class 1", "σ(⟨w, x⟩ + b)"
+    yield corrected("64 examples with 3 features", equal(found, special.expit(x @ w[0] + 0.3), labels, scale=1))
+    yield control("a squashing function other than σ: tanh", is_a_law(np.tanh(z), 1 - np.tanh(z)))
 
 
 PROBABILITY = Entry(
@@ -64,7 +72,7 @@ def entropy_checks(lab: Lab) -> Findings:
     yield as_printed(
         "8 equally likely states carry 2 bits", equal(information[1, 0], 2, ("−log₂(1/8)", "the printed value"))
     )
-    yield control("q = 2p, which is no law", at_most(-bits(p, 2 * p)[2], 0, labels, scale=entropy))
+    yield control("q not a law: q = 2p", at_most(-bits(p, 2 * p)[2], 0, labels, scale=entropy))
     x = np.linspace(0, 1, 128)
     coins, guess = np.stack([x, 1 - x], axis=1), np.tile([0.75, 0.25], (len(x), 1))
     _, entropy, divergence = bits(coins, guess)
@@ -105,11 +113,17 @@ def likelihood_checks(lab: Lab) -> Findings:
     each = equal(losses, entropies, ("the loss", "H((1 − y, y), (1 − ŷ, ŷ))"))
     total = equal(losses.sum(), -log_likelihood, ("the summed loss", "−log-likelihood"))
     yield corrected("24 examples on 3 values of x", all_of(each, total, weighted_by(counts / len(y))))
+    logits = random.normal(size=(len(y), 3))
+    several = precise(nn.softmax_cross_entropy, brief=True)(logits, x)
+    chances = special.softmax(logits, axis=1)[np.arange(len(x)), x]
+    yield corrected("three classes", equal(several, -np.log(chances), ("the loss", "−log q(y | x)"), scale=1))
     bias = problems.logistic(np.ones((len(y), 1)), y).minimizer
     yield corrected(
         "a bias alone, at its minimiser", equal(1 / (1 + np.exp(-bias)), y.mean(), ("σ(b)", "the mean label"))
     )
-    yield control("p as the frequency of y given x", weighted_by(counts / counts.sum(axis=1, keepdims=True)))
+    yield control(
+        "p not the joint frequency: that of y given x", weighted_by(counts / counts.sum(axis=1, keepdims=True))
+    )
 
 
 LIKELIHOOD = Entry(

@@ -30,7 +30,7 @@ def efficiency_checks(lab: Lab) -> Findings:
     )
     everyone = np.arange(2**PLAYERS)
     banzhaf = sum(np.mean(v[everyone | bit] - v[everyone & ~bit]) for bit in BITS)
-    yield control("the same weight for every coalition", equal(banzhaf, v[-1] - v[0], labels, scale=10))
+    yield control("not Shapley's weights: the same for every coalition", equal(banzhaf, v[-1] - v[0], labels, scale=10))
 
 
 EFFICIENCY = Entry(
@@ -51,9 +51,13 @@ def symmetry_checks(lab: Lab) -> Findings:
     def worth(s: np.ndarray) -> np.ndarray:
         return v[s @ BITS] + v[s @ swapped]
 
-    values, in_one_order = of_game(worth, PLAYERS).values, np.diff(worth(np.tri(PLAYERS + 1, PLAYERS, -1, bool)))
+    values = of_game(worth, PLAYERS).values
     yield corrected("a random game in which two players can swap", equal(values[0], values[1], ("φ₁", "φ₂"), scale=10))
-    yield control("contributions in one fixed order", equal(in_one_order[0], in_one_order[1], ("φ₁", "φ₂"), scale=10))
+    values = of_game(lambda s: worth(s) + (s @ BITS == 1), PLAYERS).values
+    yield control(
+        "one S that tells them apart: the first is worth more alone",
+        equal(values[0], values[1], ("φ₁", "φ₂"), scale=10),
+    )
 
 
 SYMMETRY = Entry(
@@ -71,7 +75,10 @@ def null_checks(lab: Lab) -> Findings:
     ignored = of_game(lambda s: v[s @ BITS & ~1], PLAYERS).values[0]
     idle_alone = of_game(lambda s: v[np.where(s @ BITS == 1, 0, s @ BITS)], PLAYERS).values[0]
     yield corrected("a random game that ignores its first player", equal(ignored, 0, ("φ₁", "nothing"), scale=10))
-    yield control("a player who adds nothing only when alone", equal(idle_alone, 0, ("φ₁", "nothing"), scale=10))
+    yield control(
+        "not idle in every S: a player who adds nothing only when alone",
+        equal(idle_alone, 0, ("φ₁", "nothing"), scale=10),
+    )
 
 
 NULL_PLAYER = Entry(
@@ -95,7 +102,7 @@ def linear_checks(lab: Lab) -> Findings:
         return equal(shapley_values(f, x, np.array(rows)).values, closed, ("φᵢ", "wᵢ·(xᵢ − E Xᵢ)"), scale=10)
 
     yield corrected("six features, against eight rows", has_closed_form(0))
-    yield control("with the product of two features added", has_closed_form(1))
+    yield control("f not linear: the product of two features added", has_closed_form(1))
 
 
 LINEAR = Entry(
