@@ -1,0 +1,61 @@
+"""A bug in the library changes a verdict of the catalogue. Each one in mutants.toml is planted in a copy."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+LIBRARY = HERE.parents[1] / "foundations"
+MUTANTS = tomllib.loads((HERE / "mutants.toml").read_text("utf-8"))
+
+
+@pytest.fixture
+def library(tmp_path):
+    """A copy of the package that a test may change."""
+    return shutil.copytree(LIBRARY, tmp_path / "foundations", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def mutated(mutant):
+    """Returns the text of the mutant's file, with the bug in it."""
+    source = (LIBRARY / mutant["file"]).read_text("utf-8")
+    places = source.count(mutant["old"])
+    assert places == 1, f"{mutant['file']} has {mutant['old']!r} in {places} places; update mutants.toml"
+    return source.replace(mutant["old"], mutant["new"])
+
+
+def first_surprise(library, entries):
+    """Returns the first check with an unexpected verdict, or None. A crash is no verdict, so it fails the test."""
+    command = [sys.executable, HERE / "first_surprise.py", *entries]
+    environment = os.environ | {"PYTHONPATH": str(library.parent)}
+    finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert finished.returncode == 0, finished.stderr
+    report = json.loads(finished.stdout)
+    assert Path(report["library"]).parent.samefile(library)
+    return report["surprise"]
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_a_mutant_still_applies_to_the_code(name):
+    compile(mutated(MUTANTS[name]), name, "exec")
+
+
+@pytest.mark.slow
+def test_without_a_bug_the_same_entries_give_every_verdict_as_expected(library):
+    entries = sorted({mutant["entry"] for mutant in MUTANTS.values()})
+    assert first_surprise(library, entries) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MUTANTS)
+def test_a_mutant_changes_a_verdict(library, name):
+    mutant = MUTANTS[name]
+    (library / mutant["file"]).write_text(mutated(mutant), "utf-8")
+    surprise = first_surprise(library, [mutant["entry"]])
+    assert surprise is not None, f"{mutant['entry']} gives every verdict as expected"
+    print(surprise)
