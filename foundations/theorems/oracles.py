@@ -8,10 +8,11 @@ from scipy.special import expit
 from foundations import measures, optim, problems, trees
 from foundations.claims import Result, all_of, at_most, equal, mean_at_most, not_applicable
 from foundations.claims.result import Condition
-from foundations.ensemble import enumerate_paths, simulate
+from foundations.ensemble import enumerate_paths
 from foundations.measures import Measure
 from foundations.problems import Problem, Table
 from foundations.theorems import instances
+from foundations.theorems.draws import TERMS, times_drawn
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
 from foundations.theorems.lab import Lab
 
@@ -67,11 +68,10 @@ def incremental_on_table(lab: Lab, table: Table) -> Findings:
 
 
 def drawn_uniformly(lab: Lab) -> Result:
-    """Term i has the gradient −eᵢ, so after 16 steps of 1/16 coordinate i holds the share of the draws that were i."""
-    counter = problems.finite_sum(lambda x, unit: -unit @ x, np.eye(4), np.zeros(4))
-    shares = simulate(counter, optim.sgd(1 / 16), steps=16, seeds=4096, root_seed=lab.root_seed, checkpoints=1).final
-    uniform = mean_at_most(shares, 1 / 4, ("each term's share of the draws", "1/n"))
-    return all_of(uniform, equal(shares.sum(axis=1), 1, ("the sum of the shares", "1")))
+    """Each step draws one term, and no term more often than 1/n."""
+    drawn = times_drawn(lab, "replacement", 16384)
+    uniform = mean_at_most(drawn, 1 / TERMS, ("each term's share of the draws", "1/n"))
+    return all_of(uniform, equal(drawn.sum(axis=1), 1, ("the terms in a step", "1")))
 
 
 def incremental_checks(lab: Lab) -> Findings:

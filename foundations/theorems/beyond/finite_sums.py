@@ -8,11 +8,12 @@ import numpy as np
 import optax
 
 from foundations import measures, optim
-from foundations.claims import Claim, Result, equal, hypotheses
+from foundations.claims import Claim, Result, all_of, equal, hypotheses, mean_at_most
 from foundations.claims.claim import Curve, Steps
 from foundations.ensemble import enumerate_paths
 from foundations.problems import Constants, Table
 from foundations.theorems import instances
+from foundations.theorems.draws import TERMS, times_drawn
 from foundations.theorems.entry import Findings, beyond, control, corrected
 from foundations.theorems.lab import Lab
 from foundations.theorems.walks import walk
@@ -218,7 +219,15 @@ def reshuffling_on_table(lab: Lab, table: Table) -> Findings:
     )
 
 
+def orders_are_new(lab: Lab) -> Result:
+    """Each epoch visits every term once, and no term comes first more often than 1/n."""
+    epochs = times_drawn(lab, "reshuffle", 16384 * TERMS).reshape(-1, TERMS, TERMS)
+    uniform = mean_at_most(epochs[:, 0], 1 / TERMS, ("each term's chance to come first", "1/n"))
+    return all_of(uniform, equal(epochs.sum(axis=1), 1, ("the visits to a term", "those in an epoch")))
+
+
 def reshuffling_checks(lab: Lab) -> Findings:
+    yield corrected("the orders that SGD draws for 4 terms", orders_are_new(lab))
     problem, claim = instances.four_parabolas(1.0), reshuffled_sgd(0.08)
     yield corrected("four parabolas, γ = 0.02, 3 epochs", lab.check(claim, problem, steps=12))
     each_epoch = dataclasses.replace(claim, at="every")

@@ -2,19 +2,19 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import optax
 
 from foundations import measures, optim, problems, trees
-from foundations.claims import Claim, Result, at_most, equal, hypotheses, mean_at_most, on_estimates
+from foundations.claims import Claim, Result, all_of, at_most, equal, hypotheses, mean_at_most, on_estimates
 from foundations.claims.claim import Curve, Steps
-from foundations.ensemble import enumerate_paths, exact_means, simulate
+from foundations.ensemble import enumerate_paths, exact_means
 from foundations.figures import Curves, Series
 from foundations.measures import Measure
 from foundations.problems import Constants, Problem, Table
 from foundations.theorems import instances
+from foundations.theorems.draws import TERMS, times_drawn
 from foundations.theorems.entry import Findings, beyond, control, corrected
 from foundations.theorems.lab import Lab
 from foundations.theorems.networks import small
@@ -231,11 +231,11 @@ def batch_errors(problem: Problem, sampling: str, sizes: np.ndarray) -> list[flo
     return [np.mean(np.sum((run.final + full) ** 2, axis=1)) for run in runs]
 
 
-def drawn_batch_errors(lab: Lab, problem: Problem, size: int) -> np.ndarray:
-    """Returns ‖batch mean − ∇f‖² for random batches of distinct terms, as [draws, 1]."""
-    options: dict[str, Any] = {"seeds": 8192, "root_seed": lab.root_seed, "sampling": "without_replacement"}
-    run = simulate(problem, optim.sgd(1.0), steps=1, batch_size=size, **options)
-    return np.sum((run.final + problem.gradient(problem.start)) ** 2, axis=1, keepdims=True)
+def pairs_are_distinct(lab: Lab) -> Result:
+    """A random batch of two holds two different terms, and no term more often than b/n."""
+    drawn = times_drawn(lab, "without_replacement", 8192, batch_size=2)
+    uniform = mean_at_most(drawn, 2 / TERMS, ("each term's chance to be in the batch", "b/n"))
+    return all_of(uniform, equal(np.count_nonzero(drawn, axis=1), 2, ("the different terms in a batch", "b")))
 
 
 def minibatch_checks(lab: Lab) -> Findings:
@@ -251,8 +251,7 @@ def minibatch_checks(lab: Lab) -> Findings:
     yield corrected(
         "five terms, without replacement", equal(distinct, finite, (label, "σ²(n − b)/(b(n − 1))"), scale=variance)
     )
-    drawn = mean_at_most(drawn_batch_errors(lab, problem, b[1]), finite[1], (label, "σ²(n − b)/(b(n − 1))"))
-    yield corrected(f"random batches of {b[1]} distinct terms", drawn)
+    yield corrected("the draws of SGD without replacement, 2 of 4 terms", pairs_are_distinct(lab))
     dependent = equal(distinct, variance / b, (label, "σ²/b"))
     yield control("draws not independent: without replacement, against σ²/b", dependent)
     series = [

@@ -28,18 +28,10 @@ def standard_error_checks(lab: Lab) -> Findings:
         return equal(trace["squared_distance"].mean(axis=0), values.var() / (2 * trace.steps), labels)
 
     yield corrected("every 2, 4 and 6 draws from five skewed values", on_every_path("replacement"))
-    trace = simulate(
-        problem,
-        running_mean,
-        steps=100,
-        seeds=16384,
-        root_seed=lab.root_seed,
-        batch_size=6,
-        measure=measures.squared_distance,
-        checkpoints=[10, 100],
-    )
+    sizes: dict[str, Any] = {"steps": 500, "checkpoints": [5, 500], "seeds": 16384, "root_seed": lab.root_seed}
+    trace = simulate(problem, running_mean, measure=measures.squared_distance, **sizes)
     yield corrected(
-        "60 and 600 random draws", mean_at_most(trace["squared_distance"], values.var() / (6 * trace.steps), labels)
+        "5 and 500 random draws", mean_at_most(trace["squared_distance"], values.var() / trace.steps, labels)
     )
     yield control("draws not independent: the first two, repeated", on_every_path("frozen"))
 

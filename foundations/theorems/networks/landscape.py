@@ -1,6 +1,7 @@
 """Section 4.2.5.2: a network's risk is not convex. It has twin minima, saddles and poor basins."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from foundations import nn, optim, problems
@@ -20,7 +21,7 @@ ALONG = np.linspace(0, 1, 41)
 
 
 def _risk(theta: jax.Array) -> jax.Array:
-    layers = [(theta[2:4, None], theta[4:]), (theta[None, :2], np.zeros(1))]
+    layers = [(theta[2:4, None], theta[4:]), (theta[None, :2], jnp.zeros(1))]
     predictions = jax.vmap(lambda x: feedforward.forward(layers, x, nn.relu))(np.array([[-1.0], [1.0]]))
     return nn.squared_error(predictions[:, 0], np.array([0.0, 1.0])).mean()
 
