@@ -29,15 +29,15 @@ def mutated(mutant):
     return source.replace(mutant["old"], mutant["new"])
 
 
-def first_surprise(library, entries):
-    """Returns the first check with an unexpected verdict, or None. A crash is no verdict, so it fails the test."""
+def surprises(library, entries):
+    """Returns each entry's first check with an unexpected verdict. A crash is no verdict, so it fails the test."""
     command = [sys.executable, HERE / "first_surprise.py", *entries]
     environment = os.environ | {"PYTHONPATH": str(library.parent)}
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert finished.returncode == 0, finished.stderr
     report = json.loads(finished.stdout)
     assert Path(report["library"]).parent.samefile(library)
-    return report["surprise"]
+    return report["surprises"]
 
 
 @pytest.mark.parametrize("name", MUTANTS)
@@ -48,7 +48,7 @@ def test_a_mutant_still_applies_to_the_code(name):
 @pytest.mark.slow
 def test_without_a_bug_the_same_entries_give_every_verdict_as_expected(library):
     entries = sorted({mutant["entry"] for mutant in MUTANTS.values()})
-    assert first_surprise(library, entries) is None
+    assert surprises(library, entries) == {}
 
 
 @pytest.mark.slow
@@ -56,6 +56,25 @@ def test_without_a_bug_the_same_entries_give_every_verdict_as_expected(library):
 def test_a_mutant_changes_a_verdict(library, name):
     mutant = MUTANTS[name]
     (library / mutant["file"]).write_text(mutated(mutant), "utf-8")
-    surprise = first_surprise(library, [mutant["entry"]])
-    assert surprise is not None, f"{mutant['entry']} gives every verdict as expected"
-    print(surprise)
+    found = surprises(library, [mutant["entry"]])
+    assert found, f"{mutant['entry']} gives every verdict as expected"
+    print(found)
+
+
+@pytest.mark.slow
+def test_rates_that_cannot_say_whether_they_are_vacuous_are_refuted_if_nothing_moves(library):
+    """These are judged from whole runs, or from sums that the optimizer keeps, so `Result.vacuous` is None."""
+    rates = (
+        "newton-quadratic",
+        "armijo-stationarity",
+        "line-search-stationarity",
+        "constant-step-stationarity",
+        "diminishing-step-stationarity",
+        "sgd-step-tuning",
+        "sgd-nonconvex",
+        "adagrad-norm",
+    )
+    motionless = {"file": "ensemble/method.py", "old": "optax.apply_updates(params, updates)", "new": "params"}
+    (library / motionless["file"]).write_text(mutated(motionless), "utf-8")
+    verdicts = {name: check["verdict"] for name, check in surprises(library, rates).items()}
+    assert verdicts == dict.fromkeys(rates, "refuted")

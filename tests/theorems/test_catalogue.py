@@ -27,6 +27,23 @@ AS_PRINTED = {
     "entropy-bits",
     "logistic-minimiser",
 }
+# The rates for which the judge can say whether a method that never moves would pass. The mutation suite has the others.
+RATES = {
+    "sgd-convex-average",
+    "sgd-last-iterate",
+    "sgd-strongly-convex",
+    "gd-tight-convex",
+    "gd-contraction",
+    "pl-linear-rate",
+    "nesterov-rate",
+    "heavy-ball-cycle",
+    "silver-steps",
+    "robbins-monro-rate",
+    "svrg",
+    "saga",
+    "stochastic-polyak",
+    "random-reshuffling",
+}
 # A part of an instance's name, and its largest measured value with the bound there, computed without JAX.
 REFERENCE = {
     "sgd-convex-average": [
@@ -65,6 +82,11 @@ def test_an_entry_holds_and_its_controls_fail(claim):
     for part, measured, bound in REFERENCE.get(claim, []):
         (found,) = (c.result.comparison for c in checks(claim) if part in c.instance)
         assert_allclose([found.measured[-1], found.bound[-1]], [measured, bound], rtol=1e-10)
+    # This is part of the same test so that no entry runs twice when the tests are spread over processes.
+    vacuous = {c.result.vacuous for c in checks(claim) if c.form == "corrected"} - {None}
+    assert bool(vacuous) == (claim in RATES)
+    if claim in RATES:
+        assert False in vacuous, "a method that never moves would pass every check of this rate"
 
 
 @pytest.mark.parametrize(

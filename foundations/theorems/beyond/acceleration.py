@@ -164,13 +164,14 @@ def _ramp_and_wall(x: Scalar) -> Scalar:
 def silver_checks(lab: Lab) -> Findings:
     k, method = np.arange(1, 8), optim.sgd(optim.silver_steps(1.0))
     claim, unit = dataclasses.replace(SILVER_DESCENT, method=lambda c, steps: method), worst_huber(0).constants
+    sizes = np.asarray(optim.silver_steps(1.0)(np.arange(127)))
     gaps = []
     for steps, travel in zip(2**k - 1, SILVER_RATIO**k - 1, strict=True):
-        result = lab.check(claim, worst_huber(travel), steps=int(steps))
-        gaps.append(result.comparison.measured[-1] if result.comparison else np.nan)
+        problem = worst_huber(travel)
+        gaps.append(descend(problem, sizes[:steps]).f[-1])
         if steps in (7, 127):
-            yield corrected(f"the worst Huber function for N = {steps}", result)
-    falling = np.sort(optim.silver_steps(1.0)(np.arange(7)))[::-1]
+            yield corrected(f"the worst Huber function for N = {steps}", lab.check(claim, problem, steps=int(steps)))
+    falling = np.sort(sizes[:7])[::-1]
     reordered = dataclasses.replace(claim, method=lambda c, steps: optim.sgd(lambda k: jnp.asarray(falling)[k]))
     ramp = instances.on_line("ramp", _ramp_and_wall, 1.0, 0.0, smoothness=1, strong_convexity=0)
     yield control(
