@@ -65,7 +65,7 @@ def _apply(salt: Scalar, multiples: Iterator[Any], operation: Operation, values:
     multiple = next(multiples)
     if name == "cond":
         return _branch(operation, values, salt * multiple)
-    if name == "scan" and "num_carry" in operation.params:
+    if name == "scan":
         return _scan(operation, values, salt * multiple)
     if name in ("mul", "integer_pow") and jnp.issubdtype(operation.types[0], jnp.signedinteger):
         return [_integer_product(operation, values, salt)]
@@ -94,7 +94,10 @@ def _branch(operation: Operation, values: list[Any], salt: Scalar) -> list[Any]:
 def _scan(operation: Operation, values: list[Any], salt: Scalar) -> list[Any]:
     params = operation.params
     body = _inner(params["jaxpr"], salt)
-    fixed, carried = params["num_consts"], params["num_carry"]
+    if "ft_in" in params:  # as later versions of JAX describe a scan
+        fixed, carried, _ = (len(part) for part in params["ft_in"].unpack())
+    else:
+        fixed, carried = params["num_consts"], params["num_carry"]
 
     def turn(carry: list[Any], inputs: list[Any]) -> tuple[list[Any], list[Any]]:
         results = body(*values[:fixed], *carry, *inputs)

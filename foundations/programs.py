@@ -200,9 +200,10 @@ class _Reader:
         return outputs
 
     def _scalar(self, literal: Literal) -> int | Literal:
-        if not jnp.issubdtype(literal.aval.dtype, jnp.floating):
+        aval: Any = literal.aval
+        if not jnp.issubdtype(aval.dtype, jnp.floating):
             return literal
-        return self._number(np.array(literal.val, literal.aval.dtype))
+        return self._number(np.array(literal.val, aval.dtype))
 
     def _number(self, value: Any) -> int:
         slot = self.new_slot()

@@ -35,7 +35,7 @@ def certified_minimizer(function: ValueAndGradient, x: np.ndarray, strong_convex
         heights = np.append(heights, value - level + slope @ (x - point) + m / 2 * (x - point) @ (x - point))
         weights = _best_average(m * centers @ centers.T, heights, np.append(weights, not weights.size))
         center = weights @ centers
-        bound = max(bound, weights @ heights - m / 2 * center @ center)
+        bound = max(bound, float(weights @ heights - m / 2 * center @ center))
         rounding = 16 * np.finfo(float).eps * (abs(level) + np.abs(heights) @ weights)
         if lowest - bound <= 100 * rounding:
             break

@@ -8,7 +8,7 @@ import numpy as np
 
 from foundations import trees
 from foundations.errors import InputError, unknown
-from foundations.problems import solvers
+from foundations.problems import networks, solvers
 from foundations.problems.certifying import certified_minimizer
 from foundations.problems.frozen_loss import frozen_loss, read_loss
 from foundations.problems.problem import CONSTANTS, Problem, build, measured_from_start
@@ -50,9 +50,11 @@ def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[
         raise InputError("noise_slope and noise_offset form H2's pair; declare both")
     if known.pop("convex", False):
         known.setdefault("strong_convexity", 0.0)
+    networks.require_plain_parameters(start)
     start = trees.as_float64(start)
     shaped("start", start, start)
-    readings = read_loss(loss, start, data)
+    with networks.refusing_unfit_layers():
+        readings = read_loss(loss, start, data)
     bare = Problem(frozen_loss, readings, data, start)
 
     if "minimizer" in known:

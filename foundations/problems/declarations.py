@@ -58,8 +58,8 @@ def _hessian_times(problem: Problem, point: jax.Array, direction: jax.Array) -> 
 
 @precise
 def _term_curvatures(problem: Problem, point: jax.Array) -> Any:
-    direction = np.random.default_rng(0).normal(size=len(point))
-    direction /= np.linalg.norm(direction)
+    drawn = np.random.default_rng(0).normal(size=len(point))
+    direction = jnp.asarray(drawn / np.linalg.norm(drawn))
 
     def of_term(draw: jax.Array) -> Any:
         return spot_check.curvatures(lambda y: problem.term(trees.unflatten(y, problem.start), draw), point, direction)

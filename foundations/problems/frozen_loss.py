@@ -22,7 +22,7 @@ class Readings(NamedTuple):
 
 def frozen_loss(readings: Readings, x: Tree, row: Tree) -> Scalar:
     """The `loss` of a problem whose coefficients are these readings."""
-    reading = readings.float64 if jax.config.jax_enable_x64 else readings.float32
+    reading = readings.float64 if jax.enable_x64.value else readings.float32
     if reading is None:
         raise InputError("this problem's function runs only inside foundations.precision()")
     return reading(x, row)
@@ -32,7 +32,7 @@ def read_loss(loss: Callable[[Tree, Tree], Scalar], start: Tree, data: Tree) -> 
     """Reads loss(x, row), with its derivatives, and copies every number that it uses."""
     row = jax.tree.map(lambda rows: rows[0], data)
     with precision():
-        is_wide = jax.config.jax_enable_x64
+        is_wide = jax.enable_x64.value
         own = _read(loss, start, row)
     try:
         with jax.enable_x64(not is_wide), jax.default_matmul_precision("highest"), warnings.catch_warnings():
