@@ -14,6 +14,6 @@ def get_config() -> ConfigDict:
     config.horizon = 20  # how many of those steps a full-gradient claim is checked for over its class; at most 40
     config.seeds = 4096  # runs, where the evidence has to be sampled
     config.evidence = "best"  # or sampled, to sample a random run even where its exact mean is known
-    config.every_step = False  # judge sampled runs at every step, and not at about 32 checkpoints
+    config.checkpoints = "spaced"  # sampled runs are judged at about 32 steps; or every, for all steps
     config.root_seed = 0  # another value draws other runs
     return config

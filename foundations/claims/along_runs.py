@@ -1,67 +1,39 @@
 """From the values along some runs, and their rounding, to the verdict on a `Claim`."""
 
 import dataclasses
-from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from foundations import measures, programs, trees
-from foundations.claims import judge, rates, rounding, shaking, sources, tails
-from foundations.claims.preparing import Prepared, bound_at, may_be_negative, weighed
+from foundations import programs
+from foundations.claims import idling, judge, rates, rounding, shaking, sources, tails
+from foundations.claims.preparing import bound_at, may_be_negative, weighed
+from foundations.claims.question import Observed, Question
 from foundations.claims.result import Comparison, Evidence, Result, Verdict
 from foundations.claims.rounding import Source
 from foundations.ensemble import tiling
-from foundations.ensemble.method import Method
 from foundations.ensemble.simulation import Ensemble, checkpoint_steps
 from foundations.measures import Snapshot
-from foundations.problems import Problem
 
-DETERMINISTIC = "a deterministic run"
 SCOUTS = 256  # the fewest seeds that look for a growing tail
 
 
-class Question(NamedTuple):
-    prepared: Prepared
-    ensemble: Ensemble
-    steps: np.ndarray  # those to judge
-    evidence: Evidence
-    how: str = ""  # where exact values come from
-
-    @property
-    def on_paths(self) -> bool:
-        return self.prepared.claim.over == "path" and self.how != DETERMINISTIC
-
-    @property
-    def is_sampled_mean(self) -> bool:
-        return self.evidence is Evidence.SAMPLED and not self.on_paths
-
-    def summary(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return np.fmax.reduce(values, axis=0) if self.on_paths else (values / len(values)).sum(axis=0)
-
-
-class Observed(NamedTuple):
-    steps: np.ndarray
-    values: np.ndarray  # [paths, steps]
-    rounding: np.ndarray  # at each step
-
-
 def verdict(question: Question, source: Source) -> Result:
+    """Computes the values, measures their rounding, and has them judged."""
     bound = bound_at(question.prepared.claim, question.prepared.constants, question.steps)
     recorded = _recorded_steps(question, source)
     observed = Observed(recorded, source.plain(recorded), np.zeros(len(recorded)))
-    idle = _idle_values(question, observed)
+    idle = idling.idle_values(question, observed)
     observed, result = _with_rounding(question, source, observed, bound, idle)
     if result.verdict is Verdict.HOLDS and question.is_sampled_mean and not _is_event(question, observed):
         reason = _hidden_growth(question, observed, result.judged, bound[np.isin(question.steps, result.judged)])
         if reason:
             result = dataclasses.replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason)
 
-    steps, values, errors = _at(observed, question.steps)
-    rate = rates.fit_rate(steps, values if question.evidence is Evidence.SAMPLED else question.summary(values), errors)
-    return dataclasses.replace(result, rate=rate, vacuous=_is_vacuous(question, result, bound, idle))
+    steps, values, errors = observed.at(question.steps)
+    curves = values if question.evidence is Evidence.SAMPLED else question.summary(values)
+    rate = rates.fit_rate(steps, curves, errors)
+    return dataclasses.replace(result, rate=rate, vacuous=idling.is_vacuous(question, result, bound, idle))
 
 
 def deciding_points(ensemble: Ensemble, result: Result) -> np.ndarray:
@@ -82,15 +54,9 @@ def _recorded_steps(question: Question, source: Source) -> np.ndarray:
     """The steps to judge, and where it costs little, the start and some steps that show how the run went."""
     is_sparse = len(question.steps) < tails.WATCHED
     wider = np.union1d(question.steps, tails.watched_steps(int(question.steps[-1])) if is_sparse else 0)
-    is_cheap = source.work(source.paths, wider) < rounding.LONG_WORK // 4 or source.work(1, wider) < 1.1 * source.work(
-        1, question.steps
-    )
-    return wider if is_cheap or source.paths == 1 else question.steps
-
-
-def _at(observed: Observed, steps: np.ndarray) -> Observed:
-    columns = np.searchsorted(observed.steps, steps)
-    return observed._replace(steps=steps, values=observed.values[:, columns], rounding=observed.rounding[columns])
+    is_small = source.work(source.paths, wider) < rounding.LONG_WORK // 4
+    adds_little = source.work(1, wider) < 1.1 * source.work(1, question.steps)
+    return wider if is_small or adds_little or source.paths == 1 else question.steps
 
 
 def _with_rounding(
@@ -100,7 +66,7 @@ def _with_rounding(
     steps, values, _ = observed
     changes = rounding.by_shaking(source, steps, values)
     if changes is not None:
-        seen = _at(observed._replace(rounding=changes), question.steps)
+        seen = observed._replace(rounding=changes).at(question.steps)
         comparison = Comparison(seen.steps, question.summary(seen.values), bound, ("", ""))
         if shaking.settles(comparison, seen.rounding, seen.steps, question.is_sampled_mean):
             observed = observed._replace(rounding=shaking.rounding_from(changes, steps))
@@ -130,7 +96,7 @@ def _with_rounding(
 
 def _largest_paths(question: Question, observed: Observed, bound: np.ndarray, count: int) -> np.ndarray:
     """The paths that lie highest where the values are furthest above the bound."""
-    values = _at(observed, question.steps).values
+    values = observed.at(question.steps).values
     with np.errstate(all="ignore"):
         column = np.nan_to_num(question.summary(values) / np.abs(bound)).argmax()
     return _descending(values[:, column])[:count]
@@ -142,8 +108,9 @@ def _descending(values: np.ndarray) -> np.ndarray:
 
 def _stands_on(question: Question, observed: Observed, bound: np.ndarray, last_measured: int) -> bool:
     """Whether an early step already breaks the bound, or every later one is far from deciding anything."""
-    steps, values, errors = _at(observed, question.steps)
-    summary, is_late = question.summary(values), steps > last_measured
+    steps, values, errors = observed.at(question.steps)
+    summary = question.summary(values)
+    is_late = steps > last_measured
     with np.errstate(all="ignore"):
         if question.is_sampled_mean:
             return bool(np.all(errors[is_late] <= 1e-6 * bound[is_late]))
@@ -153,14 +120,13 @@ def _stands_on(question: Question, observed: Observed, bound: np.ndarray, last_m
 
 def _judged(question: Question, observed: Observed, bound: np.ndarray, idle: np.ndarray) -> Result:
     claim, problem = question.prepared.claim, question.ensemble.problem
-    steps, values, errors = _at(observed, question.steps)
+    steps, values, errors = observed.at(question.steps)
     summary = question.summary(values)
     spread = None
     if len(values) > 1:
         low, high = np.quantile(np.nan_to_num(values, nan=np.inf), [0.05, 0.95], axis=0, method="nearest")
         spread = low, high
-    prefix = "the largest " if question.on_paths else "" if question.how == DETERMINISTIC else "E "
-    comparison = Comparison(steps, summary, bound, (prefix + measures.label(claim.quantity), "bound"), spread)
+    comparison = Comparison(steps, summary, bound, (question.label, "bound"), spread)
     allowed = weighed(claim.quantity, question.ensemble.method, comparison, errors, start=idle[0])
 
     if question.on_paths:
@@ -175,9 +141,8 @@ def _judged(question: Question, observed: Observed, bound: np.ndarray, idle: np.
 
 def _is_event(question: Question, observed: Observed) -> bool:
     """Whether a user's own measure is only ever 0 or 1."""
-    values = _at(observed, question.steps).values
-    is_own = getattr(question.prepared.claim.quantity, "kind", None) is None
-    return is_own and bool(np.all((values == 0) | (values == 1)))
+    values = observed.at(question.steps).values
+    return question.has_own_measure and bool(np.all((values == 0) | (values == 1)))
 
 
 def _hidden_growth(question: Question, observed: Observed, judged: np.ndarray, bound: np.ndarray) -> str | None:
@@ -187,33 +152,3 @@ def _hidden_growth(question: Question, observed: Observed, judged: np.ndarray, b
         scouts = sources.runs(question.ensemble, max(len(observed.values) // 16, SCOUTS), None)
         observed = Observed(watched, scouts.plain(watched), np.full(len(watched), observed.rounding.min()))
     return tails.hidden_growth(observed.steps, observed.values, observed.rounding, judged, bound)
-
-
-def _idle_values(question: Question, observed: Observed) -> np.ndarray:
-    """What a method that never moves would measure at each step."""
-    method, problem = question.ensemble.method, question.ensemble.problem
-    if method.measure.reads()[1].step:
-        return question.summary(np.asarray(_at_starts(method, problem, question.steps), float))
-    has_start = observed.steps[0] == 0 and problem.starts is None
-    first = observed.values[:1, :1] if has_start else np.asarray(_at_starts(method, problem, question.steps[:1]), float)
-    return np.broadcast_to(question.summary(first), question.steps.shape)
-
-
-@jax.jit
-def _at_starts(method: Method, problem: Problem, steps: jax.Array) -> jax.Array:
-    def idle(x: Any) -> jax.Array:
-        state = method.init(x, {})
-        return jax.lax.map(lambda step: method.measure(problem, Snapshot(x, x, state, step))["value"], steps)
-
-    starts = jax.tree.map(lambda a: jnp.asarray(a)[None], problem.start) if problem.starts is None else problem.starts
-    return jax.lax.map(idle, starts, batch_size=min(trees.length(starts), 16))
-
-
-def _is_vacuous(question: Question, result: Result, bound: np.ndarray, idle: np.ndarray) -> bool | None:
-    """None for a user's measure of the optimizer's state, which a motionless method does not have."""
-    reads_state = any(jax.tree.leaves(question.ensemble.method.measure.reads()[1].state))
-    if reads_state and getattr(question.prepared.claim.quantity, "kind", None) is None:
-        return None
-    covered = np.isin(question.steps, result.judged) if result.judged.size else slice(None)
-    with np.errstate(all="ignore"):
-        return bool(np.all((idle <= bound + judge.relative_slack() * np.nan_to_num(np.abs(bound)))[covered]))

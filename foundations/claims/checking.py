@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from foundations.claims import along_runs, one_step, reading, sources
-from foundations.claims.along_runs import Question
 from foundations.claims.claim import Claim, StepClaim
 from foundations.claims.combining import not_applicable
 from foundations.claims.preparing import Prepared, freeze, prepare
+from foundations.claims.question import DETERMINISTIC, Question
 from foundations.claims.result import Evidence, Result, Verdict
 from foundations.claims.revisiting import unless_declared_wrongly
+from foundations.claims.step_sides import Setting
 from foundations.devices import precision
 from foundations.ensemble import method, moments, simulation
 from foundations.ensemble.simulation import MAX_CHECKPOINTS, Checkpoints, Ensemble, Progress
@@ -88,7 +89,7 @@ def _one_step(prepared: Prepared, request: Request) -> Result:
     claim, problem = prepared.claim, request.problem
     sampler = simulation.make_sampler(problem, claim.batch_size, claim.sampling, enumerated=True)
     frozen = freeze(prepared, problem, sampler)
-    setting = one_step.Setting(prepared, problem, frozen, sampler, request.progress)
+    setting = Setting(prepared, problem, frozen, sampler, request.progress)
     result, point = one_step.check_one_step(
         setting, request.steps, request.seeds, request.root_seed, request.may_be_exact
     )
@@ -136,7 +137,7 @@ def _by_recursion(prepared: Prepared, request: Request, ensemble: Ensemble) -> R
 
 
 def _by_listing(prepared: Prepared, request: Request, ensemble: Ensemble, paths: int) -> Result:
-    how = along_runs.DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"
+    how = DETERMINISTIC if paths == 1 else f"the mean of all {paths:,} paths"
     question = Question(prepared, ensemble, _every_step(prepared.claim, request.steps), Evidence.EXACT, how)
     return along_runs.verdict(question, sources.runs(ensemble, paths, request.progress))
 

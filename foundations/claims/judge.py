@@ -33,10 +33,14 @@ class _Sorted(NamedTuple):
     tolerance: np.ndarray
 
 
-def relative_slack(steps: np.ndarray | None = None) -> np.ndarray | float:
-    """The rounding of a bound's own formula. A power such as ρᵗ has t times that of ρ."""
-    least = 1e-10 if float_type() is np.float64 else 1e-4
-    return least if steps is None else least + 8 * min(epsilon(), 1e-9) * steps
+def relative_slack() -> float:
+    """The rounding of a bound's own formula."""
+    return 1e-10 if float_type() is np.float64 else 1e-4
+
+
+def _slack_at(steps: np.ndarray | None) -> np.ndarray | float:
+    """The slack grows with the step, since a power such as ρᵗ has t times the rounding of ρ."""
+    return relative_slack() if steps is None else relative_slack() + 8 * min(epsilon(), 1e-9) * steps
 
 
 def resolved(comparison: Comparison, rounding: Rounding, sampled: bool) -> np.ndarray:
@@ -95,7 +99,7 @@ def mean(samples: np.ndarray, comparison: Comparison, rounding: Rounding, signed
         return _refuted(base, place, f"the bound is {bound[place]:.4g} {_place(comparison, place)}, below 0")
 
     # Clipping at 0 raises a signed quantity: that may support `holds`, and never `refuted`.
-    slack = 1 + relative_slack(comparison.steps)
+    slack = 1 + _slack_at(comparison.steps)
     column = betting.refuting_column(_ratios(np.fmax(least, 0), bound) / slack)
     if column is not None:
         if signed:
@@ -137,9 +141,10 @@ def probability(samples: np.ndarray, comparison: Comparison, rounding: Rounding)
 def paths(samples: np.ndarray, comparison: Comparison, rounding: Rounding, evidence: Evidence) -> Result:
     """Judges X_t ≤ b_t on every path. One path refutes it."""
     each = _sort(samples, comparison, rounding)
-    broken = each.broken.any(axis=0)
-    judged = broken | each.judged.all(axis=0)
-    found = _Sorted(np.fmax.reduce(each.least), broken, judged, each.unknown.any(axis=0), each.tolerance.max(axis=0))
+    broken = np.logical_or.reduce(each.broken)
+    judged = broken | np.logical_and.reduce(each.judged)
+    unknown = np.logical_or.reduce(each.unknown)
+    found = _Sorted(np.fmax.reduce(each.least), broken, judged, unknown, each.tolerance.max(axis=0))
     base = _result(evidence, _shown_ratios(comparison.measured, found, comparison), comparison, found)
     if broken.any():
         sizes = np.where(each.broken, np.nan_to_num(_ratios(each.least, comparison.bound), nan=np.inf), -np.inf)
@@ -195,7 +200,7 @@ def _sort(values: np.ndarray, comparison: Comparison, rounding: Rounding) -> _So
     bound = comparison.bound
     with np.errstate(all="ignore"):
         size = np.nan_to_num(np.abs(bound), posinf=0)
-        slack = relative_slack(comparison.steps)
+        slack = _slack_at(comparison.steps)
         unknown = np.isnan(values) | np.isnan(bound) | (np.isposinf(values) & (bound < np.inf))
         least = np.where(np.isposinf(values), np.inf, values - rounding.value)
         broken = np.isfinite(values) & (least - rounding.underflow > bound + slack * size)

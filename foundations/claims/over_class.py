@@ -59,8 +59,8 @@ def check_class(
             return not_applicable(str(error))
         try:
             bound = bound_at(claim, prepared.constants, numbers)
-        except reading.Unavailable as reason:
-            return not_applicable(str(reason))
+        except reading.Unavailable as unavailable:
+            return not_applicable(str(unavailable))
 
         # Only now has every function of the claim been read, and with them the constants that name its class.
         read = reading.values_read(prepared.constants)

@@ -4,6 +4,8 @@ Every number that goes in is moved by far more than rounding would move it. Most
 decision. The others, and every refutation, get the repeats of `rounding.py`.
 """
 
+from typing import Any
+
 import jax
 import numpy as np
 
@@ -31,7 +33,7 @@ def can_shake(problem: Problem, method: Method) -> bool:
 def shaken(numbers: Tree, random: np.random.Generator) -> Tree:
     """Each float moved by between half of SIZE and SIZE roundings, either way."""
 
-    def move(leaf: object) -> object:
+    def move(leaf: Any) -> Any:
         if not (isinstance(leaf, float) or getattr(leaf, "dtype", None) == np.float64):
             return leaf
         moved = np.asarray(leaf) * (1 + SIZE * np.finfo(float).eps * _factors(random, np.shape(leaf)))
@@ -52,7 +54,7 @@ def shaken_problem(problem: Problem, random: np.random.Generator) -> Problem:
 
 
 def rounding_from(changes: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
-    """A generous rounding, from twice the changes seen. True rounding may add up at every step, and a shake does not."""
+    """A generous rounding, from twice the changes seen. Rounding can add up over the steps, as a shake cannot."""
     return np.where(changes > 0, changes * (1 + steps / SIZE), np.inf)
 
 

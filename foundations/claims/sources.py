@@ -47,7 +47,7 @@ def recursion(method: Method, batch: Batch, quantity: Quantity, batch_size: int)
 
     def shaken(steps: np.ndarray, random: np.random.Generator) -> np.ndarray:
         moved = moments.linearise(shaking.shaken_problem(problem, random), measure, batch_size)
-        return means(*shaking.shaken((method, moved), random), steps)
+        return means(shaking.shaken(method, random), shaking.shaken(moved, random), steps)
 
     def disturbed(numbers: np.ndarray, salts: np.ndarray, steps: np.ndarray) -> np.ndarray:
         given: Any = method, batch, matrices, measure, doubts.doubt_of(problem), salts, int(steps[-1])

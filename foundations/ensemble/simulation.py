@@ -73,11 +73,11 @@ class Ensemble:
 
         plan = engine.Plan(sampler)
         if is_disturbed:
-            plan = engine.Plan(sampler, brief=self.work(paths.count, checkpoints) < BRIEF_DISTURBED_WORK)
+            plan = engine.Plan(sampler, brief=self.work(paths.size, checkpoints) < BRIEF_DISTURBED_WORK)
         elif not is_sampled:
-            plan = engine.Plan(sampler, brief=self.work(paths.count, checkpoints) < BRIEF_WORK)
+            plan = engine.Plan(sampler, brief=self.work(paths.size, checkpoints) < BRIEF_WORK)
         elif sampler:
-            unroll = tiling.unrolling(steps, paths.count, self.method.state_size, problem.dimension)
+            unroll = tiling.unrolling(steps, paths.size, self.method.state_size, problem.dimension)
             plan = engine.Plan(sampler, unroll=unroll)
         rows = 1 if problem.data is None else trees.length(problem.data)
         numbers = self.method.state_size + (4 + batch) * problem.dimension + 4 * rows + len(checkpoints)
@@ -230,12 +230,12 @@ def _first(settings: dict[str, np.ndarray]) -> dict[str, Any]:
 
 def _trace(ensemble: Ensemble, paths: tiling.Paths, places: np.ndarray, steps: int, progress: Progress) -> Trace:
     if ensemble.all_alike:
-        tiling.require_room(paths.count, 8 * (ensemble.problem.dimension + len(places)) * paths.variants)
-    distinct = paths._replace(count=1) if ensemble.all_alike else paths
+        tiling.require_room(paths.size, 8 * (ensemble.problem.dimension + len(places)) * paths.variants)
+    distinct = paths._replace(size=1) if ensemble.all_alike else paths
     values, final = ensemble.run(distinct, np.union1d(places, [steps]), progress)  # it goes on to `steps` in any case
 
     def finish(array: np.ndarray) -> np.ndarray:
-        array = np.repeat(array, paths.count, axis=1) if ensemble.all_alike else array
+        array = np.repeat(array, paths.size, axis=1) if ensemble.all_alike else array
         return array if paths.settings else array[0]
 
     values = jax.tree.map(lambda array: finish(array[:, :, : len(places)]), values)

@@ -31,9 +31,9 @@ class State(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """Paths 0 … count − 1 under each setting of a sweep, or else the listed paths, each with any salt."""
+    """Paths 0 … size − 1 under each setting of a sweep, or else the listed paths, each with any salt."""
 
-    count: int
+    size: int
     settings: dict[str, np.ndarray]
     numbers: np.ndarray | None = None
     salts: np.ndarray | None = None
@@ -47,8 +47,8 @@ class Paths(NamedTuple):
         if self.numbers is not None:
             salts = None if self.salts is None else self.salts[places]
             return engine.Lane(self.numbers[places].astype(np.int32), {}, salts)
-        settings = {name: values[places // self.count] for name, values in self.settings.items()}
-        return engine.Lane((places % self.count).astype(np.int32), settings)
+        settings = {name: values[places // self.size] for name, values in self.settings.items()}
+        return engine.Lane((places % self.size).astype(np.int32), settings)
 
 
 class Leg(NamedTuple):
@@ -103,7 +103,7 @@ def run_tiles(
     progress: Callable[[float], None] | None,
 ) -> Tree:
     """Runs the paths. Leaves of the result have the shape [settings, paths, …]."""
-    total, checkpoints = paths.variants * paths.count, shared.checkpoints
+    total, checkpoints = paths.variants * paths.size, shared.checkpoints
     mesh = devices.mesh(min(jax.device_count(), math.ceil(total / width)))
     wave = mesh.size * (width := min(width, math.ceil(total / mesh.size)))
     if paths.first_wave:

@@ -20,6 +20,7 @@ from foundations.report import sections, terminal
 from foundations.run import processes, sources
 from foundations.run.finish import finish
 from foundations.run.job import Job
+from foundations.tasks import fields
 from foundations.theorems.entry import Findings, corrected
 from foundations.worst_case import pictures
 from foundations.worst_case.question import MAX_STEPS
@@ -29,6 +30,9 @@ EXAMPLES = sources.HOME / "configs" / "conjectures"
 
 def run_conjecture(job: Job) -> int:
     config = job.config
+    options = {name: config[name] for name in ("steps", "seeds", "root_seed", "evidence")}
+    if fields.choice(config, "checkpoints", "spaced", "every") == "every":
+        options["checkpoints"] = "every"
     path = locate(config.file)
     claim, own = load(path)
     problem, table = problem_for(path, own, config)
@@ -38,8 +42,6 @@ def run_conjecture(job: Job) -> int:
 
     with terminal.Progress(1 + whole_class) as progress, users_code(path):
         progress.begin(problem.name)
-        options = {name: config[name] for name in ("steps", "seeds", "root_seed", "evidence")}
-        options["checkpoints"] = "every" if config.every_step else None
         result = check(claim, problem, progress=job.resumable(progress.within), **options)
         findings: list = [corrected(problem.name, result, draw=True)]
         if whole_class:

@@ -43,9 +43,10 @@ def test_a_large_minimum_does_not_refute_a_true_rate(quantity):
     assert check(descent(0.3, quantity, lambda c, t: 0.49**t / 2), problem, steps=200).verdict == "holds"
 
 
-def test_a_step_that_lands_on_the_minimiser_meets_a_bound_of_zero():
-    problem = problems.quadratic([49], [1])  # in floats, 49·(1/49) is not 1
-    assert check(descent(1 / 49, measures.squared_distance, lambda c, t: 0), problem, steps=5).verdict == "holds"
+@pytest.mark.parametrize(("curvature", "verdict"), [(4, "holds"), (49, "inconclusive")])
+def test_a_bound_of_zero_is_met_only_where_nothing_rounds(curvature, verdict):
+    problem = problems.quadratic([curvature], [1])  # in floats, 49·(1/49) is not 1
+    assert check(descent(1 / curvature, measures.squared_distance, lambda c, t: 0), problem, steps=5).verdict == verdict
 
 
 def test_a_deterministic_run_is_judged_at_every_step():

@@ -30,6 +30,14 @@ def test_the_search_finds_the_one_bad_direction_among_forty():
     assert_refuted(sgd_step(0.5, 0.94**2), problem, steps=1)
 
 
+def test_the_flattest_direction_of_an_ill_conditioned_bowl_is_found():
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(40, 40)))[0]
+    hessian = turn @ np.diag(np.geomspace(1e-6, 1, 40)) @ turn.T
+    problem = problems.quadratic((hessian + hessian.T) / 2)
+    assert_holds(sgd_step(1.0, (1 - 1e-6) ** 2), problem, steps=1)
+    assert_refuted(sgd_step(1.0, (1 - 1.1e-6) ** 2), problem, steps=1)
+
+
 def test_gaussian_noise_is_sampled():
     problem = problems.with_noise(problems.quadratic([1.0]), 1.0)
     assert assert_holds(sgd_step(0.5, 0.3, 0.3), problem, steps=10).evidence == "sampled"

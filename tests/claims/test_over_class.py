@@ -64,6 +64,15 @@ def test_a_search_that_finds_nothing_is_inconclusive_even_at_a_tight_bound():
     assert result.verdict == "inconclusive" and result.ratio == pytest.approx(1, rel=1e-4)
 
 
+def test_a_constant_that_only_a_schedule_or_one_step_reads_counts():
+    late = dataclasses.replace(
+        RATE, method=lambda c, steps: optax.sgd(lambda k: 1 / (c.smoothness + c.strong_convexity))
+    )
+    assert "m = 0.7" in check_class(late, BOWL, steps=1).conditions[0].text
+    once = dataclasses.replace(RATE, bound=lambda c, t: c.initial_gap / 9 if t == 3 else 100.0)
+    assert "reads initial_gap" in check_class(once, steps=5).reason
+
+
 def test_solver_trouble_is_inconclusive(monkeypatch):
     monkeypatch.setattr(solving, "upper_bound", lambda *arguments: (math.inf, 0.0))
     result = check_class(RATE, steps=2)

@@ -1,0 +1,52 @@
+"""Whether a method that never moves would meet a bound too."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from foundations import trees
+from foundations.claims import judge
+from foundations.claims.question import Observed, Question
+from foundations.claims.result import Result
+from foundations.ensemble.method import Method
+from foundations.measures import Snapshot
+from foundations.problems import Problem
+from foundations.trees import Tree
+
+
+def idle_values(question: Question, observed: Observed) -> np.ndarray:
+    """What a method that never moves would measure at each step."""
+    method = question.ensemble.method
+    problem = question.ensemble.problem
+    _, read = method.measure.reads()
+    if read.step:
+        values = _at_starts(method, problem, question.steps)
+    elif observed.steps[0] == 0 and problem.starts is None:
+        values = observed.values[:1, :1]
+    else:
+        values = _at_starts(method, problem, question.steps[:1])
+    return np.broadcast_to(question.summary(np.asarray(values, float)), question.steps.shape)
+
+
+def is_vacuous(question: Question, result: Result, bound: np.ndarray, idle: np.ndarray) -> bool | None:
+    """Whether the `idle` values meet the bound at the judged steps.
+
+    It is None for a user's measure of the optimizer's state, which a motionless method does not have.
+    """
+    _, read = question.ensemble.method.measure.reads()
+    if question.has_own_measure and any(jax.tree.leaves(read.state)):
+        return None
+    covered = np.isin(question.steps, result.judged) if result.judged.size else slice(None)
+    with np.errstate(all="ignore"):
+        meets = idle <= bound + judge.relative_slack() * np.nan_to_num(np.abs(bound))
+    return bool(meets[covered].all())
+
+
+@jax.jit
+def _at_starts(method: Method, problem: Problem, steps: jax.Array) -> jax.Array:
+    def idle(x: Tree) -> jax.Array:
+        state = method.init(x, {})
+        return jax.lax.map(lambda step: method.measure(problem, Snapshot(x, x, state, step))["value"], steps)
+
+    starts = jax.tree.map(lambda a: jnp.asarray(a)[None], problem.start) if problem.starts is None else problem.starts
+    return jax.lax.map(idle, starts, batch_size=min(trees.length(starts), 16))

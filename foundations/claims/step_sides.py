@@ -1,0 +1,146 @@
+"""The two sides of a one-step claim at some states, V(x) and V(x⁺), and their rounding."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from foundations import disturbing, optim
+from foundations.claims import rounding, states
+from foundations.claims.preparing import Prepared
+from foundations.claims.result import Comparison
+from foundations.ensemble import doubts, engine, stepping
+from foundations.ensemble.method import Method
+from foundations.ensemble.sampling import Sampler
+from foundations.ensemble.simulation import Progress
+from foundations.measures import Snapshot
+from foundations.problems import Problem
+
+REPEAT_BUDGET = 2**24  # arithmetic for the states that are repeated
+REPEATED_OUTCOMES = 2
+
+
+class Setting(NamedTuple):
+    """A one-step claim, ready to run."""
+
+    prepared: Prepared
+    problem: Problem
+    method: Method
+    sampler: Sampler | None
+    progress: Progress
+
+
+class Outcomes(NamedTuple):
+    """The equally likely ways in which one step can go."""
+
+    draws: Any
+    keys: Any  # as key data, for the optimizer's own noise
+
+
+def outcomes_of(sampler: Sampler | None, seeds: int | None, root_seed: int) -> Outcomes:
+    """Every outcome, or `seeds` random ones."""
+    if seeds is None:
+        draws = sampler.outcomes()[:, 0] if sampler else None
+        shape = jax.eval_shape(jax.random.key_data, jax.eval_shape(jax.random.key, 0)).shape
+        return Outcomes(draws, np.zeros((1 if draws is None else len(draws), *shape), np.uint32))
+    keys = jax.random.split(jax.random.key(root_seed), seeds)
+    draws = jax.jit(jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1))[0]))(keys) if sampler else None
+    return Outcomes(draws, jax.random.key_data(keys))
+
+
+def sides(method: Method, problem: Problem, seen: Problem, outcomes: Outcomes, snapshot: Snapshot) -> tuple:
+    """V at a state, and V after each possible step from it. V is measured on the problem `seen`."""
+    snapshot = states.with_keys(snapshot, jax.eval_shape(method.init, problem.start, {}))
+    so_far = optim.averaging.AverageState(snapshot.step, 1.0 * snapshot.step, snapshot.average)
+    run = engine.Run(snapshot.params, snapshot.state, so_far if method.averages else None)
+
+    def after(outcome: Outcomes) -> jax.Array:
+        state = stepping.reseeded(run.state, jax.random.wrap_key_data(outcome.keys))
+        moved = engine.next_run(method, stepping.Batch(problem, outcome.draws), run._replace(state=state), {})
+        return engine.measures_of(method, seen, moved, snapshot.step + 1)["value"]
+
+    before = engine.measures_of(method, seen, run, snapshot.step)["value"]
+    if len(outcomes.keys) <= 64:
+        return before, jax.vmap(after)(outcomes)
+    return before, jax.lax.map(jax.checkpoint(after), outcomes, batch_size=64)
+
+
+def both_sides(method: Method, problem: Problem, outcomes: Outcomes, snapshots: Snapshot, size: int) -> tuple:
+    """V at each state, and V after each outcome as [states, outcomes]. A state holds `size` numbers meanwhile."""
+    given = jax.device_put((method, problem, outcomes))
+    return _in_chunks(lambda part: _both_sides(*given, part), snapshots, method, size)
+
+
+@jax.jit
+def _both_sides(method: Method, problem: Problem, outcomes: Outcomes, snapshots: Snapshot) -> tuple:
+    return jax.vmap(lambda snapshot: sides(method, problem, problem, outcomes, snapshot))(snapshots)
+
+
+@jax.jit
+def _disturbed_sides(method: Method, problem: Problem, outcomes: Outcomes, doubt: Any, snapshots: Snapshot) -> tuple:
+    """Both sides as [states, salts, …], with the plain ones first."""
+
+    def with_salt(snapshot: Snapshot, salt: jax.Array) -> tuple:
+        seen = doubts.doubted(problem, doubt, salt)
+        return disturbing.disturbed(sides, salt)(method, problem, seen, outcomes, snapshot)
+
+    salts = jnp.append(0, disturbing.salts())
+    return jax.vmap(lambda snapshot: jax.vmap(lambda salt: with_salt(snapshot, salt))(salts))(snapshots)
+
+
+def _in_chunks(function: Callable[[Snapshot], tuple], snapshots: Snapshot, method: Method, size: int) -> tuple:
+    """`function` of all the states, in chunks of one shape. `size` is how many numbers it holds for each."""
+    count = len(snapshots.step)
+    width = int(np.clip(2**22 // (size + 64 * method.state_size), 1, 128))
+    chunks = (np.minimum(np.arange(first, first + width), count - 1) for first in range(0, count, width))
+    parts = [jax.device_get(function(states.chosen(snapshots, chunk))) for chunk in chunks]
+    return tuple(np.concatenate(side).astype(float)[:count] for side in zip(*parts, strict=True))
+
+
+def changes_of(before: np.ndarray, after: np.ndarray, first: np.ndarray, second: np.ndarray, contraction: float) -> Any:
+    """Twice the change in V⁺ − ρ·V at each state, where `first` and `second` are its two sides once shaken."""
+    changes = rounding.rounding_of(after, second.T[:, None])
+    if contraction:
+        changes = changes + abs(contraction) * rounding.rounding_of(before[None], first[None, None])
+    return changes
+
+
+def by_repeating(
+    setting: Setting,
+    outcomes: Outcomes,
+    tested: Snapshot,
+    before: np.ndarray,
+    comparison: Comparison,
+    contraction: float,
+    cost: int,
+) -> np.ndarray:
+    """The rounding of V⁺ − ρ·V at each state.
+
+    If not all can be repeated, those nearest to a violation are, and others spread over the sizes of V. A state that
+    is not repeated gets a cautious multiple of the rounding at the next larger V.
+    """
+    _, problem, method, _, _ = setting
+    order = np.argsort(np.abs(before))
+    count = max(REPEAT_BUDGET // cost, 32)
+    spread = order[np.linspace(0, len(order) - 1, min(count, len(order))).round().astype(int)]
+    with np.errstate(all="ignore"):
+        ratios = comparison.measured / comparison.bound
+    repeated = np.union1d(spread, np.argsort(-np.nan_to_num(ratios))[:16])
+    few = np.unique(np.linspace(0, len(outcomes.keys) - 1, REPEATED_OUTCOMES).astype(int))
+    given = method, problem, jax.tree.map(lambda a: np.asarray(a)[few], outcomes), doubts.doubt_of(problem)
+    first, second = _in_chunks(
+        lambda part: _disturbed_sides(*given, part), states.chosen(tested, repeated), method, 18 * cost
+    )
+    first = first.T[None]
+    second = second.transpose(2, 1, 0)
+    measured = rounding.rounding_of(second[:, 0], second[:, 1:])
+    if contraction:
+        measured = measured + abs(contraction) * rounding.rounding_of(first[:, 0], first[:, 1:])
+
+    by_size = np.argsort(np.abs(before[repeated]))
+    above = np.searchsorted(np.abs(before[repeated])[by_size], np.abs(before)).clip(max=len(repeated) - 1)
+    errors = rounding.CAUTION * measured[by_size][above]
+    errors[repeated] = measured
+    return errors
