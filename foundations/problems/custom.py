@@ -12,7 +12,7 @@ from foundations.problems import networks, solvers
 from foundations.problems.certifying import certified_minimizer
 from foundations.problems.frozen_loss import frozen_loss, read_loss
 from foundations.problems.problem import CONSTANTS, Problem, build, measured_from_start
-from foundations.problems.spot_check import spot_check
+from foundations.problems.spot_check import rounding_at, spot_check
 from foundations.problems.variations import shaped, with_noise
 from foundations.trees import Scalar, Tree
 
@@ -77,9 +77,11 @@ def _solved(bare: Problem, strong_convexity: float) -> dict[str, Any]:
     function, start = bare.flat_value_and_gradient, trees.flatten(bare.start)
     found = solvers.convex_minimizer(function, start)
     residual = float(np.linalg.norm(function(found)[1]))
-    uncertainty = residual / strong_convexity
-    excess = residual * uncertainty / 2
-    if uncertainty > 1e-7 * np.linalg.norm(found - start):  # as at a kink, where the slope does not vanish
+    _, unseen = rounding_at(bare, trees.unflatten(found, bare.start))
+    slope = residual + unseen
+    uncertainty = slope / strong_convexity
+    excess = slope * uncertainty / 2
+    if residual > 1e-7 * strong_convexity * np.linalg.norm(found - start):  # as at a kink, where no slope vanishes
         point, certified = certified_minimizer(function, found, strong_convexity)
         if certified < excess:
             found, excess, uncertainty = point, certified, (2 * certified / strong_convexity) ** 0.5

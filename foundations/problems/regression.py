@@ -58,7 +58,6 @@ def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0.0, start: 
     else:
         slopes = -np.exp(-np.logaddexp(0, rows @ found.minimizer))
         known |= found._asdict() | {"variance_at_minimum": _second_moment(rows, slopes, l2, found.minimizer)}
-        known["value_error"] = found.residual * found.uncertainty
     if l2:  # ‖∇f_i(x)‖ ≤ l2·‖x − x*‖ + (‖a_i‖ + l2·‖x*‖), and (p + q)² ≤ 2p² + 2q²
         known |= {"noise_slope": None, "noise_offset": None}
         if not isinstance(found, str):
@@ -91,7 +90,6 @@ def least_squares(
         noise_slope=np.sqrt(2 * np.mean(term_smoothness**2)),  # Example 3.3.4
         noise_offset=np.sqrt(2 * at_minimum),
         variance_at_minimum=at_minimum,
-        value_error=found.residual * found.uncertainty,
         **found._asdict(),
     )
 

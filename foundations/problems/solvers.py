@@ -12,6 +12,7 @@ class Solution(NamedTuple):
     minimizer: np.ndarray
     residual: float  # ‖∇f‖ there
     uncertainty: float  # an estimate of its distance to the true minimiser
+    value_error: float  # and of how far f there is above the true minimum
 
 
 def least_squares_minimizer(a: np.ndarray, b: np.ndarray, l2: float, start: np.ndarray) -> Solution:
@@ -21,11 +22,24 @@ def least_squares_minimizer(a: np.ndarray, b: np.ndarray, l2: float, start: np.n
     else:
         matrix, right = a, b
     x = start
-    for _ in range(3):  # the second pass refines the first, and the third measures what is left
-        step = np.linalg.lstsq(matrix, right - matrix @ x, rcond=None)[0]
-        x = x + step
-    residual = np.linalg.norm(matrix.T @ (matrix @ x - right)) / len(a)
-    return Solution(x, float(residual), float(np.linalg.norm(step)))
+    for _ in range(3):  # each pass refines the last
+        x = x + np.linalg.lstsq(matrix, right - matrix @ x, rcond=None)[0]
+    errors = (matrix @ x - right) / len(a)
+    triangle = np.linalg.qr(matrix, mode="r")
+    root = np.linalg.pinv(triangle, rcond=np.finfo(float).eps * max(matrix.shape)) * len(a) ** 0.5
+    return _solution(x, matrix.T @ errors, np.abs(matrix.T) @ np.abs(errors), root)
+
+
+def _solution(x: np.ndarray, gradient: np.ndarray, terms: np.ndarray, root: np.ndarray) -> Solution:
+    """x with its doubt, which is one more Newton step, and the most that the gradient's rounding could add to it.
+
+    `terms` is the size of what each entry of the gradient adds up, and the Hessian's pseudo-inverse is root·rootᵀ.
+    """
+    unseen = np.abs(root.T) @ (np.finfo(float).eps * terms)
+    seen = root.T @ gradient
+    uncertainty = np.linalg.norm(root @ seen) + np.linalg.norm(np.abs(root) @ unseen)
+    value_error = np.sum((np.abs(seen) + unseen) ** 2)
+    return Solution(x, float(np.linalg.norm(gradient)), float(uncertainty), float(value_error))
 
 
 def logistic_minimizer(rows: np.ndarray, l2: float, start: np.ndarray) -> Solution | str:
@@ -44,16 +58,25 @@ def logistic_minimizer(rows: np.ndarray, l2: float, start: np.ndarray) -> Soluti
         wrong = np.exp(-np.logaddexp(0, rows @ x))
         gradient = l2 * x - rows.T @ wrong / n
         hessian = (rows.T * (wrong * (1 - wrong))) @ rows / n + l2 * np.eye(d)
-        step = np.linalg.lstsq(hessian / np.outer(units, units), gradient / units, rcond=1e-13)[0] / units
+        scaled = hessian / np.outer(units, units)
+        step = np.linalg.lstsq(scaled, gradient / units, rcond=1e-13)[0] / units
         change = np.abs(rows @ step).max()
         if change < 1e-6 and change >= previous / 2:  # only rounding is left
             x = x if l2 else x + _null_part(rows / units, units, start - x)
-            return Solution(x, float(np.linalg.norm(gradient)), float(np.linalg.norm(step)))
+            terms = l2 * np.abs(x) + np.abs(rows.T) @ wrong / n
+            return _solution(x, gradient, terms, _inverse_root(scaled) / units[:, None])
         size, here, previous = 1.0, value(x), change
         while size * change > 0.1 and not value(x - size * step) <= here - size * (gradient @ step) / 4:
             size /= 2
         x = x - size * step
     return "the reference solver did not converge, so the minimiser is unknown; scale the features or raise l2"
+
+
+def _inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """R such that R·Rᵀ is the pseudo-inverse of a positive semidefinite matrix."""
+    values, vectors = np.linalg.eigh(matrix)
+    kept = values > 1e-13 * values[-1]
+    return vectors[:, kept] / np.sqrt(values[kept])
 
 
 def _null_part(scaled_rows: np.ndarray, units: np.ndarray, offset: np.ndarray) -> np.ndarray:
@@ -94,9 +117,8 @@ def eigenpairs(times: Callable[[np.ndarray], np.ndarray], dimension: int, limit:
     basis, images = np.zeros((count, dimension)), np.zeros((count, dimension))
     vector = random.normal(size=dimension)
     for i in range(count):
-        vector = vector / (np.abs(vector).max() or 1.0) + 1e-9 * random.normal(
-            size=dimension
-        )  # it is never in the span
+        nudge = 1e-9 * random.normal(size=dimension)  # so that the vector is never in the span of the basis
+        vector = vector / (np.abs(vector).max() or 1.0) + nudge
         for _ in range(2):
             vector = vector - (basis @ vector) @ basis
         basis[i] = vector / np.linalg.norm(vector)

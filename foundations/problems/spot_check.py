@@ -87,7 +87,7 @@ def _check_minimum(problem: Problem, values: Any, slopes: Any, typical_slope: fl
 
     def is_beyond_rounding(difference: float) -> bool:
         point = problem.start if problem.minimizer is None else problem.minimizer
-        return difference > allowance and difference > allowance + 2 * _rounding_of_value(problem, point)
+        return difference > allowance and difference > allowance + 2 * rounding_at(problem, point)[0]
 
     if problem.minimizer is not None:
         # A kink may have any slope at its minimum, but then f is not lower next to it.
@@ -104,10 +104,16 @@ def _check_minimum(problem: Problem, values: Any, slopes: Any, typical_slope: fl
 
 
 @precise
-def _rounding_of_value(problem: Problem, x: Tree) -> Scalar:
-    """Terms may cancel in f, so that it is rounded at a size far above its own."""
-    repeats = jax.vmap(lambda salt: disturbing.disturbed(Problem.objective, salt)(problem, x))(disturbing.salts())
-    return jnp.abs(repeats - problem.objective(x)).max()
+def _value_and_gradient_rounding(problem: Problem, x: Tree) -> tuple[Scalar, Tree]:
+    function = jax.value_and_grad(Problem.objective, 1)
+    repeats = jax.vmap(lambda salt: disturbing.disturbed(function, salt)(problem, x))(disturbing.salts())
+    return jax.tree.map(lambda many, one: jnp.abs(many - one[None]).max(axis=0), repeats, function(problem, x))
+
+
+def rounding_at(problem: Problem, x: Tree) -> tuple[float, float]:
+    """How much of f(x), and of ‖∇f(x)‖, may be rounding. Where terms cancel, that is far above their own size."""
+    of_value, of_gradient = _value_and_gradient_rounding(problem, x)
+    return float(of_value), float(np.linalg.norm(trees.flatten(of_gradient)))
 
 
 def _largest(values: Any) -> float:
