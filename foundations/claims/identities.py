@@ -44,16 +44,20 @@ def equal(
 ) -> Result:
     """left = right in every case, judged as |left − right| ≤ rounding."""
     comparison, allowance = _compare(left, right, labels, scale, steps)
-    a, b = comparison.measured, comparison.bound
+    a = comparison.measured
+    b = comparison.bound
+    is_rough = allowance > judge.MAX_TOLERANCE * np.abs(b)
     with np.errstate(all="ignore"):
         difference = np.where(a == b, 0.0, np.abs(a - b))
         limit = allowance + judge.relative_slack() * np.nan_to_num(np.abs(b), posinf=0)
         result = judge.allowing(Comparison(comparison.steps, difference, limit, labels), 0.0, "")
-        shares = np.where(np.isfinite(b) & (b != 0), limit / np.abs(b), 0)
+        shares = np.where(np.isfinite(b) & (b != 0) & ~is_rough, limit / np.abs(b), 0)
         worst = int(np.argmax(np.nan_to_num(np.where(difference > limit, difference, 0))))
-    reason, ratio = result.reason, None
+    reason = result.reason
+    ratio = None
     if result.verdict is Verdict.HOLDS:
-        reason, ratio = f"{labels[0]} = {labels[1]} {_cases(comparison)}", 1.0
+        reason = f"{labels[0]} = {labels[1]} {_cases(comparison)}{judge.near_zero(allowance[is_rough])}"
+        ratio = 1.0
     elif result.verdict is Verdict.REFUTED:
         place = "" if comparison.steps is None else f" at step {comparison.steps[worst]:,}"
         reason = f"{labels[0]} = {a[worst]:.7g}, but {labels[1]} = {b[worst]:.7g}{place}"

@@ -66,17 +66,26 @@ def exact(comparison: Comparison, rounding: Rounding, how: str) -> Result:
 
 
 def allowing(comparison: Comparison, allowance: np.ndarray | float, how: str) -> Result:
-    """Judges cases whose rounding is stated and not measured. Every case counts, with that much taken off."""
+    """Judges cases whose rounding is stated and not measured. Every case counts, with that much taken off.
+
+    A bound near 0 has no relative tolerance, so the reason gives the allowance in such cases.
+    """
     found = _sort(comparison.measured, comparison, Rounding(allowance))
-    tolerance = np.where(comparison.bound != 0, found.tolerance, 0)
-    found = found._replace(judged=~found.unknown, tolerance=tolerance)
+    rough = np.broadcast_to(allowance, found.judged.shape)[~found.judged]
+    found = found._replace(judged=~found.unknown, tolerance=np.where(found.judged, found.tolerance, 0))
     base = _result(Evidence.EXACT, _shown_ratios(comparison.measured, found, comparison), comparison, found)
     broken = found.broken | (np.isposinf(comparison.measured) & (comparison.bound < np.inf))
     if broken.any():
         return _refuted_at_worst(base, comparison, broken, _ratios(found.least, comparison.bound))
     if found.unknown.any():
         return _not_a_number(base, int(found.unknown.argmax()))
-    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=how)
+    return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=how + near_zero(rough))
+
+
+def near_zero(allowances: np.ndarray) -> str:
+    """Words for the cases whose right side is lost in its allowance, to end a reason."""
+    largest = allowances.max(initial=0)
+    return f", to within {largest:.1g} where the right side is near 0" if largest else ""
 
 
 def mean(samples: np.ndarray, comparison: Comparison, rounding: Rounding, signed: bool = False) -> Result:

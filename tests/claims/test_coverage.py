@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from foundations import Claim, InputError, StepClaim, check, measures, problems
+from foundations.claims import at_most, equal
 from foundations.claims.result import coverage, stretches
 
 DISTANCE = measures.squared_distance
@@ -47,6 +48,14 @@ def test_a_bound_that_the_start_meets_is_vacuous(size, vacuous):
     assert check(scaled, problem, steps=5).vacuous is vacuous
     step = StepClaim("", lambda c, steps: optax.sgd(0.3), DISTANCE, size / 4)
     assert check(step, problem, steps=5).vacuous is vacuous
+
+
+@pytest.mark.parametrize("compare", [at_most, equal])
+def test_a_right_side_near_zero_is_compared_to_an_absolute_allowance_that_the_reason_gives(compare):
+    result = compare([1.0, 1e-14], [1.0, 1e-200], scale=1.0)
+    assert result.verdict == "holds" and result.tolerance < 2e-10
+    assert "to within 2e-13 where" in result.reason  # 1000 ε
+    assert "within" not in compare([1.0], [1.0], scale=1.0).reason
 
 
 def test_sampling_can_be_forced_and_can_judge_every_step():
