@@ -189,8 +189,8 @@ class _Reader:
         return find(jaxpr.outvars)
 
     def _operation(self, equation: Any, inputs: list[int | Literal]) -> tuple[int, ...]:
-        if equation.primitive.name != "pow":  # the compiler turns a known power into something quicker
-            inputs = [self._scalar(place) if isinstance(place, Literal) else place for place in inputs]
+        count = 1 if equation.primitive.name == "pow" else len(inputs)  # a known exponent compiles to quicker code
+        inputs[:count] = [self._scalar(place) if isinstance(place, Literal) else place for place in inputs[:count]]
         outputs = tuple(self.new_slot() for _ in equation.outvars)
         types = tuple(getattr(variable.aval, "dtype", None) for variable in equation.outvars)
         has_effects = bool(equation.effects)

@@ -59,15 +59,17 @@ def armijo(
     require_fraction("slope", slope)
 
     def search(ray: Ray) -> SearchState:
+        beta, theta = jnp.asarray([shrink, slope], float)  # as an array, so that the loop compiles once for all values
+
         def trial(step: Scalar, j: Scalar) -> SearchState:
-            enough = ray.value - ray.at(step) >= -slope * step * ray.unit * ray.slope  # false for NaN too
+            enough = ray.value - ray.at(step) >= -theta * step * ray.unit * ray.slope  # false for NaN too
             return _state(step, j, jnp.where(enough, Status.RUNNING, Status.STALLED))
 
         def go_on(s: SearchState) -> Scalar:
             visible = -s.step_size * ray.unit * ray.slope > jnp.finfo(ray.value.dtype).eps * jnp.abs(ray.value)
             return (s.status == Status.STALLED) & visible & (s.trials < MAX_TRIALS)
 
-        return jax.lax.while_loop(go_on, lambda s: trial(shrink * s.step_size, s.trials + 1), trial(initial_step, 0))
+        return jax.lax.while_loop(go_on, lambda s: trial(beta * s.step_size, s.trials + 1), trial(initial_step, 0))
 
     return _step_rule(search)
 
