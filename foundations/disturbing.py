@@ -21,6 +21,7 @@ from foundations.trees import Scalar, Tree
 
 SIZE = 8.0  # the largest disturbance, in units of the type's ε; true rounding is at most 1/2
 DRIFT = 2.0  # an addition is also pushed this far toward what it dropped, since a stalled sum errs the same way always
+MAX_TURNS = 5_000  # of a loop whose length is not known in advance
 _PAIRS = np.random.default_rng(0).integers(2**62, size=4) * 2 + 1
 SALTS = np.stack([_PAIRS, -_PAIRS], axis=1).ravel()
 
@@ -41,12 +42,12 @@ def salts() -> np.ndarray:
 
 
 def disturbed(function: Callable[..., Tree], salt: Scalar) -> Callable[..., Tree]:
-    """`function`, with each operation disturbed as `salt` chooses."""
+    """`function`, with each operation disturbed as `salt` chooses. Any user code in it must be frozen already."""
 
     def run(*arguments: Tree) -> Tree:
-        frozen, _ = programs.freeze(function, *arguments)
-        results = _run(frozen.program, frozen.numbers, jax.tree.leaves(arguments), salt)
-        return jax.tree.unflatten(frozen.result_structure, results)
+        traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        results = _inner(traced, salt)(*jax.tree.leaves(arguments))
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
     return run
 
@@ -63,10 +64,13 @@ def _apply(salt: Scalar, multiples: Iterator[Any], operation: Operation, values:
     if name in _EXACT:
         return operation.apply(values)
     multiple = next(multiples)
+    values = [jnp.asarray(value) if isinstance(value, bool | int) else value for value in values]
     if name == "cond":
         return _branch(operation, values, salt * multiple)
     if name == "scan":
         return _scan(operation, values, salt * multiple)
+    if name == "while" and operation.params["cond_jaxpr"].out_avals[0].shape == ():  # under vmap it has many tests
+        return _while(operation, values, salt * multiple)
     if name in ("mul", "integer_pow") and jnp.issubdtype(operation.types[0], jnp.signedinteger):
         return [_integer_product(operation, values, salt)]
     if not any(map(_is_float, operation.types)):
@@ -81,7 +85,7 @@ def _apply(salt: Scalar, multiples: Iterator[Any], operation: Operation, values:
         kind = "square" if name == "integer_pow" and operation.params["y"] == 2 else name
         inputs = [value for value in values if _is_float(value.dtype)]
         return [_elementwise(kind, operation.apply(values)[0], inputs, salt, multiple)]
-    # A solver or a loop of unknown length is disturbed from outside, so that it still ends.
+    # Any other operation, such as a solver, is disturbed from outside.
     inputs = [_whole(value, salt, next(multiples)) for value in values]
     return [_whole(result, salt, next(multiples)) for result in operation.apply(inputs)]
 
@@ -106,6 +110,28 @@ def _scan(operation: Operation, values: list[Any], salt: Scalar) -> list[Any]:
     first, inputs = values[fixed : fixed + carried], values[fixed + carried :]
     last, outputs = jax.lax.scan(turn, first, inputs, length=params["length"], reverse=params["reverse"])
     return [*last, *outputs]
+
+
+def _while(operation: Operation, values: list[Any], salt: Scalar) -> list[Any]:
+    """A disturbed loop may never meet its test. It is then cut short and gives NaN, and later loops do not start."""
+    params = operation.params
+    test = _inner(params["cond_jaxpr"], salt)
+    body = _inner(params["body_jaxpr"], salt)
+    tested = params["cond_nconsts"]
+    fixed = tested + params["body_nconsts"]
+    floats = [value for value in values[:fixed] if _is_float(value.dtype) and value.size]
+    is_lost = jnp.array([jnp.isnan(value).all() for value in floats], bool).any()
+
+    def goes_on(state: tuple) -> jax.Array:
+        turns, carry = state
+        return (turns < MAX_TURNS) & test(*values[:tested], *carry)[0]
+
+    def turn(state: tuple) -> tuple:
+        turns, carry = state
+        return turns + 1, body(*values[tested:fixed], *carry)
+
+    turns, last = jax.lax.while_loop(goes_on, turn, (jnp.where(is_lost, MAX_TURNS, 0), values[fixed:]))
+    return [jnp.where(turns < MAX_TURNS, value, jnp.nan) if _is_float(value.dtype) else value for value in last]
 
 
 def _inner(traced: Any, salt: Scalar) -> Callable[..., list[Any]]:
@@ -200,7 +226,8 @@ def _elementwise(name: str, result: jax.Array, inputs: list[jax.Array], salt: Sc
     if name not in _NEVER_ZERO:
         return moved
     limits = jnp.finfo(result.dtype)
-    size = jnp.maximum(jnp.abs(moved), 4 * limits.tiny)
+    smallest = limits.tiny * (5 + 4 * noise(inputs[0], salt * multiple).astype(result.dtype))
+    size = jnp.maximum(jnp.abs(moved), smallest)
     in_range = jnp.copysign(jnp.where(jnp.isinf(size), float(limits.max) ** 0.99, size), result)
     ordinary = functools.reduce(jnp.logical_and, [(value != 0) & jnp.isfinite(value) for value in inputs])
     return jnp.where(ordinary & (salt != 0), in_range, moved)
@@ -259,4 +286,5 @@ def _epsilon(value: jax.Array) -> float:
 
 
 def _is_float(dtype: Any) -> bool:
-    return dtype is not None and jnp.issubdtype(dtype, jnp.floating)
+    """A float of 8 bits or fewer is taken as a quantiser that the method intends, like an integer."""
+    return dtype is not None and jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize > 1

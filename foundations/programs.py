@@ -5,7 +5,9 @@ globals afterwards changes nothing. The numbers are arguments of the program, so
 such as SGD at two rates, share compiled code.
 """
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -19,6 +21,8 @@ from foundations.trees import Tree
 
 _CALLS = ("jit", "closed_call")
 _DERIVATIVE_RULES = ("custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint")
+_READING = jax.make_user_context()
+_READINGS = itertools.count()
 
 
 class Operation(NamedTuple):
@@ -122,13 +126,18 @@ class Frozen:
         return {_bytes(value) for value in (*self.numbers, *literals, *inside)}
 
 
+def afresh() -> contextlib.AbstractContextManager:
+    """A scope in which JAX traces every function anew. Elsewhere it remembers a jitted one, a branch or a loop body."""
+    return _READING(next(_READINGS))
+
+
 def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = False) -> tuple[Frozen, Tree]:
     """Reads `function` on arguments of these shapes. Returns it frozen, and the shapes of its results.
 
     `keep_rules` keeps its custom derivatives, for a function that will be differentiated.
     """
-    # JAX remembers its reading of a function object, so it is given a new one.
-    traced, shapes = jax.make_jaxpr(lambda *given: function(*given), return_shape=True)(*arguments)
+    with afresh():
+        traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
     program, numbers = flatten(traced, keep_rules)
     return Frozen(numbers, program, jax.tree.structure(arguments), jax.tree.structure(shapes)), shapes
 
@@ -150,7 +159,7 @@ def flatten(traced: Any, keep_rules: bool = False) -> tuple[Program, tuple[Any, 
 
     numbers = {slot: value for slot, value in reader.numbers.items() if slot in needed}
     steps = [(step.primitive, step.params, step.inputs, step.outputs) for step in operations]
-    identity = _Identity(_comparable((steps, results)))
+    identity = _Identity(_comparable((steps, results), keep_rules))
     number_types = tuple(value.dtype for value in numbers.values())
     program = Program(tuple(operations), arguments, tuple(numbers), results, types, number_types, identity)
     return program, tuple(numbers.values())
@@ -194,9 +203,12 @@ class _Reader:
         outputs = tuple(self.new_slot() for _ in equation.outvars)
         types = tuple(getattr(variable.aval, "dtype", None) for variable in equation.outvars)
         has_effects = bool(equation.effects)
-        self.operations.append(
-            Operation(equation.primitive, equation.params, tuple(inputs), outputs, types, has_effects)
-        )
+        params = dict(equation.params)
+        if equation.primitive.name == "pure_callback":  # the engine maps it over paths
+            params["vmap_method"] = params["vmap_method"] or "sequential"
+        for inner in (equation, *_equations_inside(params)):
+            _copy_arrays_in(inner.params)
+        self.operations.append(Operation(equation.primitive, params, tuple(inputs), outputs, types, has_effects))
         return outputs
 
     def _scalar(self, literal: Literal) -> int | Literal:
@@ -225,16 +237,16 @@ class _Identity:
         return self is other or (isinstance(other, _Identity) and self._parts == other._parts)
 
 
-def _comparable(value: Any) -> Hashable:
+def _comparable(value: Any, keep_rules: bool) -> Hashable:
     """A value that is equal only for things that compute the same. What cannot be compared is equal to itself alone."""
     if isinstance(value, Literal):
         return value.aval, _bytes(value.val)
     if isinstance(value, ClosedJaxpr | Jaxpr):
-        return _comparable_jaxpr(value)
+        return _comparable_jaxpr(value, keep_rules)
     if isinstance(value, dict):
-        return tuple((name, _comparable(part)) for name, part in value.items())
+        return tuple((name, _comparable(part, keep_rules)) for name, part in value.items())
     if isinstance(value, tuple | list):
-        return tuple(_comparable(part) for part in value)
+        return tuple(_comparable(part, keep_rules) for part in value)
     try:
         hash(value)
     except TypeError:
@@ -242,7 +254,7 @@ def _comparable(value: Any) -> Hashable:
     return value
 
 
-def _comparable_jaxpr(traced: Any) -> Hashable:
+def _comparable_jaxpr(traced: Any, keep_rules: bool) -> Hashable:
     jaxpr = getattr(traced, "jaxpr", traced)
     inputs = [*jaxpr.constvars, *jaxpr.invars]
     outputs = [variable for equation in jaxpr.eqns for variable in equation.outvars]
@@ -251,9 +263,12 @@ def _comparable_jaxpr(traced: Any) -> Hashable:
     def places(variables: Sequence[Any]) -> list[Any]:
         return [variable if isinstance(variable, Literal) else slots[variable] for variable in variables]
 
-    steps = [(equation.primitive, equation.params, places(equation.invars)) for equation in jaxpr.eqns]
+    def params(equation: Any) -> Any:
+        return equation.params if keep_rules else equation.params.get("call_jaxpr", equation.params)
+
+    steps = [(equation.primitive, params(equation), places(equation.invars)) for equation in jaxpr.eqns]
     constants = [_bytes(value) for value in getattr(traced, "consts", ())]
-    return _comparable(([variable.aval for variable in inputs], constants, steps, places(jaxpr.outvars)))
+    return _comparable(([variable.aval for variable in inputs], constants, steps, places(jaxpr.outvars)), keep_rules)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -288,6 +303,14 @@ def _as_type(value: Any, dtype: Any) -> Any:
 def _copied(value: Any, dtype: Any) -> Any:
     """A NumPy array can be changed in place, and a JAX array cannot."""
     return value if isinstance(value, jax.Array | jax.core.Tracer) else np.array(value, dtype)
+
+
+def _copy_arrays_in(params: dict[str, Any]) -> None:
+    """Gives a call inside a loop or a branch its own copies of the arrays that it read."""
+    for called in jax.tree.leaves(params):
+        if isinstance(called, ClosedJaxpr) and called.consts:
+            pairs = zip(called.consts, called.jaxpr.constvars, strict=True)
+            called.consts[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
 
 
 def _bytes(value: Any) -> bytes:

@@ -11,10 +11,11 @@ from foundations.claims.preparing import bound_at, may_be_negative, weighed
 from foundations.claims.question import Observed, Question
 from foundations.claims.result import Comparison, Evidence, Result, Verdict
 from foundations.claims.rounding import Source
-from foundations.ensemble import tiling
+from foundations.ensemble import structure, tiling
 from foundations.ensemble.simulation import Ensemble, checkpoint_steps
 from foundations.measures import Snapshot
 
+MAX_DENSE = 10**5  # a single run of up to this many steps is watched at all of them
 SCOUTS = 256  # the fewest seeds that look for a growing tail
 
 
@@ -52,8 +53,11 @@ def deciding_points(ensemble: Ensemble, result: Result) -> np.ndarray:
 
 def _recorded_steps(question: Question, source: Source) -> np.ndarray:
     """The steps to judge, and where it costs little, the start and some steps that show how the run went."""
+    last = int(question.steps[-1])
     is_sparse = len(question.steps) < tails.WATCHED
-    wider = np.union1d(question.steps, tails.watched_steps(int(question.steps[-1])) if is_sparse else 0)
+    if is_sparse and source.paths == 1 and last <= MAX_DENSE:
+        return np.arange(last + 1)
+    wider = np.union1d(question.steps, tails.watched_steps(last) if is_sparse else 0)
     is_small = source.work(source.paths, wider) < rounding.LONG_WORK // 4
     adds_little = source.work(1, wider) < 1.1 * source.work(1, question.steps)
     return wider if is_small or adds_little or source.paths == 1 else question.steps
@@ -64,8 +68,18 @@ def _with_rounding(
 ) -> tuple[Observed, Result]:
     """Measures rounding as closely as the verdict needs, and gives that verdict."""
     steps, values, _ = observed
+
+    def with_parting(errors: np.ndarray) -> np.ndarray:
+        if question.is_sampled_mean:  # no one path decides it
+            return errors
+        return rounding.after_parting(steps, np.abs(question.summary(values)), errors)
+
+    def by_repeating(chosen: np.ndarray, count: int) -> np.ndarray:
+        return with_parting(rounding.by_repeating(source, steps, values, chosen, count))
+
     changes = rounding.by_shaking(source, steps, values)
     if changes is not None:
+        changes = with_parting(changes)
         seen = observed._replace(rounding=changes).at(question.steps)
         comparison = Comparison(seen.steps, question.summary(seen.values), bound, ("", ""))
         if shaking.settles(comparison, seen.rounding, seen.steps, question.is_sampled_mean):
@@ -78,16 +92,16 @@ def _with_rounding(
     count = source.repeatable(steps)
     repeated = _largest_paths(question, observed, bound, count)
     early = source.early(steps, 64 * count)
-    observed = observed._replace(rounding=rounding.by_repeating(source, steps, values, repeated, early))
+    observed = observed._replace(rounding=by_repeating(repeated, early))
     result = _judged(question, observed, bound, idle)
     if early < len(steps) and not _stands_on(question, observed, bound, steps[early - 1]):
-        observed = observed._replace(rounding=rounding.by_repeating(source, steps, values, repeated, len(steps)))
+        observed = observed._replace(rounding=by_repeating(repeated, len(steps)))
         result = _judged(question, observed, bound, idle)
     while result.verdict is Verdict.REFUTED:
         deciding = _descending(values[:, np.searchsorted(steps, result.step or 0)])[:count]
         if deciding[0] in repeated:
             break
-        more = rounding.by_repeating(source, steps, values, deciding, len(steps))
+        more = by_repeating(deciding, len(steps))
         repeated = np.append(repeated, deciding)
         observed = observed._replace(rounding=np.maximum(observed.rounding, more))
         result = _judged(question, observed, bound, idle)
@@ -151,4 +165,5 @@ def _hidden_growth(question: Question, observed: Observed, judged: np.ndarray, b
     if len(observed.steps) < min(len(watched), tails.WATCHED // 2) or observed.steps[observed.steps > 0][0] > 1:
         scouts = sources.runs(question.ensemble, max(len(observed.values) // 16, SCOUTS), None)
         observed = Observed(watched, scouts.plain(watched), np.full(len(watched), observed.rounding.min()))
-    return tails.hidden_growth(observed.steps, observed.values, observed.rounding, judged, bound)
+    is_steady = not structure.follows_a_count(question.ensemble.method.update)
+    return tails.hidden_growth(observed, judged, bound, is_steady)

@@ -97,7 +97,7 @@ def mean(samples: np.ndarray, comparison: Comparison, rounding: Rounding, signed
         most = samples + rounding.value
     signed = signed or bool((most < 0).any())
     judged = resolved(comparison, rounding, sampled=True)
-    found = found._replace(judged=judged, tolerance=np.full(bound.shape, betting.MARGIN))
+    found = _as_sampled(found, judged)
     base = _result(Evidence.SAMPLED, _shown_ratios(comparison.measured, found, comparison), comparison, found)
     if np.isnan(bound).any():
         return _not_a_number(base, int(np.isnan(bound).argmax()))
@@ -129,7 +129,7 @@ def probability(samples: np.ndarray, comparison: Comparison, rounding: Rounding)
     bound = comparison.bound
     found = _sort(comparison.measured, comparison, Rounding())
     judged = np.broadcast_to(rounding.value < 0.5, bound.shape) | (bound >= 1)  # no repeat turned a 0 into a 1
-    found = found._replace(judged=judged, tolerance=np.full(bound.shape, betting.MARGIN))
+    found = _as_sampled(found, judged)
     base = _result(Evidence.SAMPLED, _shown_ratios(comparison.measured, found, comparison), comparison, found)
     if np.isnan(bound).any():
         return _not_a_number(base, int(np.isnan(bound).argmax()))
@@ -217,6 +217,11 @@ def _sort(values: np.ndarray, comparison: Comparison, rounding: Rounding) -> _So
         is_clear = (values + rounding.value <= bound) & (values + rounding.value < np.inf)
         hidden = np.where(is_clear, 0, np.nan_to_num(excess / size, nan=np.inf, posinf=np.inf))
     return _Sorted(least, broken, broken | (hidden <= MAX_TOLERANCE + slack), unknown, hidden + slack)
+
+
+def _as_sampled(found: _Sorted, judged: np.ndarray) -> _Sorted:
+    """A sample's mean breaks no bound by lying above it. Only a test can say that, and it has a margin."""
+    return found._replace(judged=judged, broken=np.zeros_like(judged), tolerance=np.full(judged.shape, betting.MARGIN))
 
 
 def _ratios(values: np.ndarray, bound: np.ndarray) -> np.ndarray:

@@ -93,6 +93,8 @@ def _reason(result: Result, is_judged: np.ndarray, draws: int, is_exact: bool) -
     if result.verdict is not Verdict.HOLDS:
         return result.reason
     how = f"the exact mean over {draws:,} draws" if is_exact else f"{draws:,} draws"
+    if is_exact and draws == 1:
+        how = "a deterministic step"
     reason = f"{how}, at each of {is_judged.sum():,} states"
     if not is_judged.all():
         reason += f"; {judge.LOST} at {(~is_judged).sum():,} more"

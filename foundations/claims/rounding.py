@@ -15,6 +15,7 @@ LONG_WORK = 10**8  # past this, a run is first repeated for its early steps alon
 EARLY_SHARE = 16
 CAUTION = 1e3  # its later steps are then given this many times the rounding seen
 MAX_REPEATED = 16  # paths
+PARTING = 1e3  # see `after_parting`
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,18 @@ def rounding_of(values: np.ndarray, repeats: np.ndarray) -> np.ndarray:
     changes = np.where(np.isnan(changes), np.inf, changes)
     lost = np.isnan(values) | np.isposinf(values)  # such a path is never evidence, so its repeats say nothing
     return np.where(lost[:, None], 0.0, changes).max(axis=(0, 1))
+
+
+def after_parting(steps: np.ndarray, sizes: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """The rounding, raised from any step at which the run parts from the exact one.
+
+    An unstable run magnifies its rounding. Once that has grown a thousandfold and reached the value's third digit, the
+    repeats may all settle on the same wrong course. So no later value is known to better than twice that one.
+    """
+    with np.errstate(all="ignore"):
+        least = np.minimum.accumulate(np.where((rounding > 0) & (steps > 0), rounding, np.inf))
+        has_parted = (rounding > PARTING * least) & (rounding > sizes / PARTING) & np.isfinite(sizes)
+    return np.maximum(rounding, np.maximum.accumulate(np.where(has_parted, 2 * sizes, 0)))
 
 
 def _extended(rounding: np.ndarray, values: np.ndarray) -> np.ndarray:

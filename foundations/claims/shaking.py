@@ -36,7 +36,8 @@ def shaken(numbers: Tree, random: np.random.Generator) -> Tree:
     def move(leaf: Any) -> Any:
         if not (isinstance(leaf, float) or getattr(leaf, "dtype", None) == np.float64):
             return leaf
-        moved = np.asarray(leaf) * (1 + SIZE * np.finfo(float).eps * _factors(random, np.shape(leaf)))
+        with np.errstate(over="ignore"):
+            moved = np.asarray(leaf) * (1 + SIZE * np.finfo(float).eps * _factors(random, np.shape(leaf)))
         return float(moved) if type(leaf) is float else moved
 
     return jax.tree.map(move, numbers)

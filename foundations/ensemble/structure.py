@@ -70,6 +70,22 @@ def read(optimizer: optax.GradientTransformation, params: Tree) -> Structure:
     return Structure(*dependence(first), method.draws(init) or method.draws(first) or not first.same_as(again))
 
 
+def follows_a_count(update: Frozen) -> bool:
+    """Whether the step of an update of (state, …) depends on a whole number in that state, as under a schedule."""
+    program = update.program
+    size = len(jax.tree.leaves(update.reads()[0]))
+    state = zip(program.arguments[:size], program.types[:size], strict=True)
+    reached = {slot for slot, dtype in state if jnp.issubdtype(dtype, jnp.signedinteger)}
+
+    def is_reached(places: tuple[int | Literal, ...]) -> bool:
+        return any(not isinstance(place, Literal) and place in reached for place in places)
+
+    for operation in program.operations:
+        if is_reached(operation.inputs):
+            reached.update(operation.outputs)
+    return is_reached(program.results[size:])
+
+
 def dependence(update: Frozen) -> tuple[bool, bool]:
     """Whether an update of (state, gradient, params, …) is linear, and whether it remembers."""
     counts = [len(jax.tree.leaves(argument)) for argument in update.reads()]

@@ -13,6 +13,8 @@ from foundations.problems import solvers, spot_check
 from foundations.problems.problem import Problem
 
 CURVATURE_POINTS = 4
+ITERATIONS = 1000
+AGREEMENT = 1e-6  # of the fall in f from the start
 
 
 def contradiction(problem: Problem, points: np.ndarray) -> str | None:
@@ -25,6 +27,8 @@ def contradiction(problem: Problem, points: np.ndarray) -> str | None:
         spot_check.spot_check(declared, points)
         for point in points[np.unique(np.linspace(0, len(points) - 1, CURVATURE_POINTS).astype(int))]:
             _test_curvatures(declared, point)
+        if declared.minimizer is None:
+            _test_against_solver(declared, points[-1])
     except InputError as error:
         return str(error)
     return None
@@ -39,6 +43,35 @@ def _test_curvatures(problem: Problem, point: np.ndarray) -> None:
     if problem.data is not None and (c.max_smoothness is not None or c.term_convexity is not None):
         steepest, flattest = _term_curvatures(problem, point)
         _compare(c, "max_smoothness", "term_convexity", np.fmax.reduce(steepest), np.fmin.reduce(flattest))
+
+
+def _test_against_solver(problem: Problem, reached: np.ndarray) -> None:
+    """Tests what was declared about an unknown minimiser, by descents from the start, the run's end and at random."""
+    c = problem.constants
+    if problem.minimum is None and c.radius is None and c.initial_gap is None:
+        return
+    function = problem.flat_value_and_gradient
+    start = trees.flatten(problem.start)
+    with np.errstate(all="ignore"):
+        ends = [solvers.descend(function, x, ITERATIONS) for x in (start, reached)]
+        reach = np.linalg.norm(ends[0] - start) * np.array([[0.5], [1], [2], [4]])
+        scattered = start + reach * np.random.default_rng(0).normal(size=(4, len(start))) / len(start) ** 0.5
+        ends += [solvers.descend(function, x, ITERATIONS) for x in scattered]
+        values = np.array([function(x)[0] for x in ends])
+        lowest = np.fmin.reduce(values)
+        fall = function(start)[0] - lowest
+        is_lowest = values <= lowest + AGREEMENT * fall
+    if not is_lowest.any():
+        return
+    if c.initial_gap is not None and fall > (1 + AGREEMENT) * c.initial_gap:
+        raise InputError(f"initial_gap = {c.initial_gap:.6g} is too small: f falls by {fall:.6g} from the start")
+    nearest = np.linalg.norm(np.array(ends)[is_lowest] - start, axis=1).min()
+    if c.radius is not None and nearest > (1 + AGREEMENT) * c.radius:
+        raise InputError(f"radius = {c.radius:.6g} is too small: the nearest minimiser found is {nearest:.6g} away")
+    # Descents that end at different heights have met local minima, so a lower one may well exist.
+    agree = is_lowest[np.isfinite(values)].all()
+    if problem.minimum is not None and agree and lowest - problem.minimum > AGREEMENT * fall:
+        raise InputError(f"minimum = {problem.minimum:.6g} is too low: a solver ends at {lowest:.6g} from every start")
 
 
 def _compare(c: Any, upper: str, lower: str, steepest: float, flattest: float) -> None:

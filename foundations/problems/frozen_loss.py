@@ -37,7 +37,7 @@ def read_loss(loss: Callable[[Tree, Tree], Scalar], start: Tree, data: Tree) -> 
     try:
         with jax.enable_x64(not is_wide), jax.default_matmul_precision("highest"), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # JAX warns of each float64 that the function asks for
-            other = programs.freeze(loss, start, row, keep_rules=True)[0]
+            other = _read(loss, start, row)
     except (TypeError, ValueError, OverflowError):
         other = None
     return Readings(own, other) if is_wide else Readings(other, own)
@@ -47,6 +47,22 @@ def _read(loss: Callable[[Tree, Tree], Scalar], start: Tree, row: Tree) -> Froze
     frozen, value = programs.freeze(loss, start, row, keep_rules=True)
     if getattr(value, "shape", None) != ():
         raise InputError(f"the function must return one number; it returns {value}")
-    if frozen.program.names() & {"custom_jvp_call", "custom_vjp_call"}:  # JAX reads such a rule when first it is needed
-        jax.eval_shape(jax.grad(lambda x: frozen(x, row) * 1.0), trees.zeros_like(start))
+    if "custom_vjp_call" in frozen.program.names():
+        return _with_frozen_gradient(frozen, start, row)
+    if "custom_jvp_call" in frozen.program.names():  # JAX reads such a rule once, when it is first needed
+        with programs.afresh():
+            jax.eval_shape(jax.grad(lambda x: frozen(x, row) * 1.0), trees.zeros_like(start))
     return frozen
+
+
+def _with_frozen_gradient(frozen: Frozen, start: Tree, row: Tree) -> Frozen:
+    """JAX would call a backward rule's Python function again in every program that takes a gradient."""
+    both, _ = programs.freeze(jax.value_and_grad(lambda x, row: frozen(x, row) * 1.0), start, row)
+    value_only = jax.custom_jvp(lambda x, row: both(x, row)[0])
+
+    @value_only.defjvp
+    def derivative(point: tuple, move: tuple) -> tuple:
+        value, gradient = both(*point)
+        return value, trees.dot(gradient, move[0])
+
+    return programs.freeze(value_only, start, row, keep_rules=True)[0]

@@ -19,7 +19,7 @@ def _quadratic(coefficients: Tree, x: Tree, row: None) -> Scalar:
 def quadratic(hessian: ArrayLike, start: ArrayLike | None = None, *, center: ArrayLike = 0.0) -> Problem:
     """f(x) = ½(x − center)ᵀH(x − center). H is a symmetric matrix or its diagonal; the default start is all ones."""
     trees.require_real(hessian, "hessian")
-    h = np.atleast_1d(np.asarray(hessian, float))
+    h = np.atleast_1d(np.array(hessian, float))
     if not np.isfinite(h).all() or (h.ndim > 1 and (h.shape != (len(h),) * 2 or not np.allclose(h, h.T, atol=0))):
         raise InputError("hessian must be a finite symmetric matrix, or its diagonal")
     x = vector("start", np.ones(len(h)) if start is None else start, len(h))
@@ -50,7 +50,7 @@ def huber(width: float, start: float = 1.0, *, slope: float = 1.0, centers: Arra
         raise InputError(f"width and slope must be positive, not {width} and {slope}")
     rows, known = None, {}
     if centers is not None:
-        rows = np.asarray(centers, float).reshape(-1, 1)
+        rows = np.array(centers, float).reshape(-1, 1)
         if not np.array_equal(np.sort(rows, axis=0), np.sort(-rows, axis=0)):
             raise InputError("centers must be symmetric about 0, so that the minimiser is known")
         known = {"variance": slope**2, "variance_at_minimum": slope**2 * np.mean(np.clip(rows / width, -1, 1) ** 2)}
@@ -83,7 +83,7 @@ def rosenbrock(start: ArrayLike = (-1.2, 1.0)) -> Problem:
 def vector(name: str, value: ArrayLike, dimension: int) -> np.ndarray:
     """A finite vector of the given dimension. One number fills it."""
     trees.require_real(value, name)
-    array = np.asarray(value, float)
+    array = np.array(value, float)
     if array.shape not in ((), (dimension,)) or not np.isfinite(array).all():
         raise InputError(f"{name} must hold {dimension} finite numbers; it has shape {array.shape}")
     return np.broadcast_to(array, (dimension,)).copy()

@@ -46,7 +46,7 @@ def from_pieces(pieces: Pieces, start: np.ndarray) -> Problem:
     in_gradient = epsilon() ** 0.5 * largest_slope  # the inner maximum gives half the digits
     return build(
         _interpolant,
-        Pieces(np.asarray(pieces.slopes, float), np.maximum(pieces.offsets, 0.0), smoothness, strong_convexity),
+        Pieces(np.array(pieces.slopes, float), np.maximum(pieces.offsets, 0.0), smoothness, strong_convexity),
         None,
         start,
         name=f"a function in {len(start)} dimension" + "s" * (len(start) > 1),

@@ -22,9 +22,12 @@ ITERATIONS = 30
 def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
     """Raises InputError, naming the constant and the value seen, if a declaration is contradicted.
 
-    The last of the flattened points in `visited`, if any are given, take the place of random ones.
+    The last of the flattened points in `visited`, if any are given, take the place of random ones. The variance
+    must then be right to rounding, and not only to the few digits that people type.
     """
-    c, slack = problem.constants, epsilon() ** 0.4
+    c = problem.constants
+    slack = epsilon() ** 0.4
+    variance_slack = slack if visited is None else 1e3 * epsilon()
     random = np.random.default_rng(0)
     start = trees.flatten(problem.start)
     center = start if problem.minimizer is None else trees.flatten(problem.minimizer)
@@ -39,10 +42,10 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
     if not np.isfinite(seen["value"][:2]).all():
         raise InputError("the function is not finite at its start or at its declared minimizer")
 
-    def at_least(name: str, values: Any, size: float = 0.0) -> None:
+    def at_least(name: str, values: Any, size: float = 0.0, slack: float = slack) -> None:
         declared, top = getattr(c, name), _largest(values)
         if declared is not None and top > declared + slack * (declared + size):
-            raise InputError(f"{name} = {declared:.6g} is too small: it is at least {top:.6g} at a test point")
+            raise InputError(f"{name} = {declared:.10g} is too small: it is at least {top:.10g} at a test point")
 
     def at_most(name: str, values: Any, size: float) -> None:
         declared, bottom = getattr(c, name), -_largest(-values)
@@ -63,7 +66,7 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
     at_most("strong_convexity", np.append(seen["flattest"], secant_slope), _largest(steepest))
     at_most("term_convexity", seen["term_flattest"], _largest(seen["term_steepest"]))
     squared_gradient = np.sum(seen["gradient"] ** 2, axis=1)
-    at_least("variance", seen["second_moment"] - squared_gradient * (1 + slack))
+    at_least("variance", seen["second_moment"] - squared_gradient * (1 + variance_slack), slack=variance_slack)
     follows_from_smoothness = problem.data is None and (c.noise_slope, c.noise_offset) == (c.smoothness, 0)
     if (
         c.noise_offset is not None

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from foundations import Claim, InputError, StepClaim, check, measures, problems
-from foundations.claims import at_most, equal
+from foundations.claims import at_most, equal, mean_at_most
 from foundations.claims.result import coverage, stretches
 
 DISTANCE = measures.squared_distance
@@ -83,6 +83,19 @@ def test_a_mean_that_grows_while_the_runs_converge_does_not_hold(curvatures, ver
     """Each step multiplies the mean square by the mean of (1 − h)², which is 1.3 or 0.205."""
     problem = problems.finite_sum(lambda x, h: h * (x - 3) ** 2 / 2, curvatures, 4.0, minimizer=3.0)
     assert check(sgd(1.0, lambda c, t: 1e-9, at="last"), problem, steps=300).verdict == verdict
+
+
+def test_a_mean_that_falls_during_a_warm_up_and_then_grows_does_not_hold():
+    """At the full rate, each step multiplies the mean square by (0.1² + 1.5²)/2 = 1.13."""
+    problem = problems.finite_sum(lambda x, h: h * x**2 / 2, [0.9, 2.5], 1.0, minimizer=0.0)
+    claim = sgd(optax.linear_schedule(0.0, 1.0, 100), lambda c, t: 100.0, at="last")
+    assert check(claim, problem, steps=1000).verdict == "inconclusive"
+
+
+def test_a_sample_mean_just_above_its_bound_holds_with_the_tolerance_of_sampling():
+    result = mean_at_most(np.random.default_rng(0).normal(1.0, 0.1, size=(4096, 1)), 0.995)
+    assert result.comparison.measured > result.comparison.bound
+    assert (result.verdict, result.tolerance) == ("holds", 0.1)
 
 
 def test_a_distance_is_never_negative_though_a_gap_to_a_point_may_be():

@@ -1,5 +1,6 @@
 """Rounding refutes no true claim, and hides no false one."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -132,3 +133,46 @@ def test_the_minimum_of_a_function_with_kinks_is_found_closely_enough_to_judge_b
     assert np.linalg.norm(problem.minimizer - a.clip(-1, 1)) <= problem.uncertainty < 1e-5
     idle = problem, lambda c, steps: optax.sgd(0.0), measures.squared_distance
     assert [verdict(*idle, lambda c, t, b=b: b, 1) for b in (1.58, 1.6)] == ["refuted", "holds"]
+
+
+def test_a_line_search_of_ones_own_may_stall_and_a_repeat_of_it_still_ends():
+    """With α = β = 1/2, backtracking shrinks the gap by 1 − m/2L at each step (Boyd and Vandenberghe, section 9.3)."""
+
+    def update(g, state, x, *, value, value_fn, **_):
+        size = jax.lax.while_loop(lambda a: value_fn(x - a * g) > value - a * (g @ g) / 2, lambda a: a / 2, 1.0)
+        return -size * g, state
+
+    search = optax.GradientTransformationExtraArgs(lambda x: (), update)
+    h = np.array([1.0, 3.0])
+    problem = problems.from_function(lambda x: 1 + h @ (x - 0.3) ** 2 / 2, [1.1, 2.3], minimizer=[0.3, 0.3])
+    for rate, expected in [(5 / 6, "holds"), (0.01, "refuted")]:
+        bound = lambda c, t, rate=rate: 2 * c.initial_gap * rate**t  # noqa: E731
+        assert verdict(problem, lambda c, steps: search, measures.squared_distance, bound, 400) == expected
+
+
+def test_rounding_that_delays_conjugate_gradients_does_not_refute_that_they_end():
+    h = np.geomspace(1, 1e4, 20)
+
+    def update(g, state, x=None):
+        direction, before = state
+        direction = -g + (g @ g) / before * direction
+        return -(g @ direction) / (direction @ (h * direction)) * direction, (direction, g @ g)
+
+    method = optax.GradientTransformation(lambda x: (jnp.zeros_like(x), jnp.ones(())), update)
+    claim = Claim("", lambda c, steps: method, measures.squared_distance, lambda c, t: 1e-6, at="last")
+    assert check(claim, problems.quadratic(h), steps=20).verdict == "inconclusive"
+    assert check(claim, problems.quadratic(h), steps=5).verdict == "refuted"
+
+
+def test_a_run_that_only_rounding_pushes_off_a_saddle_is_judged_until_then():
+    """The start lies on the line u = 0, along which the exact run goes to the saddle at 0."""
+
+    def well(x):
+        return ((x[0] + 3 * x[1]) ** 2 - 1) ** 2 / 40 + (3 * x[0] - x[1]) ** 2 / 20
+
+    claim = Claim(
+        "", lambda c, steps: optax.sgd(0.3), lambda p, s: s.params @ s.params, lambda c, t: 10 * 0.49**t + 1e-6
+    )
+    result = check(claim, problems.from_function(well, [3.0, -1.0]), steps=400)
+    assert result.comparison.measured[-1] > 0.09
+    assert result.verdict == "holds" and result.judged[-1] < 150

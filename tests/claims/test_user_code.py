@@ -27,6 +27,65 @@ def test_a_problem_keeps_the_numbers_that_it_was_built_with():
     assert_allclose(simulate(copy.deepcopy(problem), optax.sgd(0.25), steps=1).final, [[0.5, -0.5]])
 
 
+def test_a_built_in_problem_copies_its_arrays():
+    h, centers = np.ones(1), np.array([-1.0, 1.0])
+    bowl, huber = problems.quadratic(h), problems.huber(4.0, centers=centers)
+    h[:], centers[:] = 5.0, 3.0
+    assert (bowl.objective([2.0]), huber.objective([0.0])) == (2.0, 0.125)
+
+
+def test_a_backward_rule_and_a_call_inside_a_branch_keep_their_numbers():
+    slope, inside = np.ones(1), np.ones(1)
+    half_square = jax.custom_vjp(lambda x: x @ x / 2)
+    half_square.defvjp(lambda x: (half_square(x), x), lambda x, back: (back * slope * x,))
+    inner = jax.jit(lambda x: inside @ x**2 / 2)
+    built = [problems.from_function(f, [2.0]) for f in (half_square, lambda x: jax.lax.cond(x[0] > 0, inner, inner, x))]
+    slope[:] = inside[:] = 7.0
+    assert [simulate(problem, optax.sgd(0.25), steps=1).final.item() for problem in built] == [1.5, 1.5]
+
+
+def test_a_function_that_jax_has_traced_before_is_read_again():
+    now = {}
+
+    def branch(g):
+        return -now["rate"] * g
+
+    loss = jax.jit(lambda x: now["curvature"] * x @ x / 2)
+    for now["rate"], now["curvature"] in [(0.5, 1.0), (0.25, 0.5)]:
+        method = optax.stateless(lambda g, x: jax.lax.cond(g[0] > 0, branch, branch, g))
+        final = simulate(problems.from_function(loss, [1.0]), method, steps=1).final.item()
+        assert final == 1 - now["rate"] * now["curvature"]
+
+
+def on_the_host(g):
+    return jax.pure_callback(np.asarray, jax.ShapeDtypeStruct(g.shape, g.dtype), g)
+
+
+@pytest.mark.parametrize("passed", [on_the_host, lambda g: g.astype(jnp.float8_e4m3fn).astype(g.dtype)])
+def test_a_method_with_a_callback_or_a_quantiser_can_be_refuted(passed):
+    method = optax.stateless(lambda g, x: -passed(g) / 2)
+    assert check(Claim("", lambda c, steps: method, DISTANCE, lambda c, t: 0.2), LINE, steps=1).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"), [("minimum", 1, 0), ("radius", 3, 2.9), ("initial_gap", 10**0.5 - 1, 2)]
+)
+def test_what_is_declared_about_an_unknown_minimiser_is_tested_by_a_solver(name, right, wrong):
+    claim = Claim("", lambda c, steps: optax.sgd(1.0), measures.objective, lambda c, t: 0.5)
+    results = [
+        check(claim, problems.from_function(lambda x: jnp.sqrt(1 + (x - 3) ** 2), 0.0, **{name: value}), steps=1)
+        for value in (right, wrong)
+    ]
+    assert [result.verdict for result in results] == ["refuted", "not-applicable"]
+    assert f"{name} = {wrong} is too" in results[1].reason
+
+
+def test_a_local_minimum_is_no_sign_that_the_declared_minimum_is_wrong():
+    problem = problems.from_function(lambda x: x**2 + 10 * (1 - jnp.cos(2 * np.pi * x)), 5.4, minimum=0.0)
+    claim = Claim("", lambda c, steps: optax.sgd(0.002), measures.gap, lambda c, t: 1.0, at="last")
+    assert check(claim, problem, steps=50).verdict == "refuted"
+
+
 def test_problems_that_differ_in_a_derivative_rule_alone_do_not_share_a_program():
     made = []
     for slope in (1.0, 3.0):

@@ -13,8 +13,20 @@ import pytest
 from numpy.testing import assert_allclose
 from optax import contrib
 
-from foundations import Claim, InputError, Verdict, check, learning, measures, problems, simulate, worst_case
-from foundations.ensemble import race
+from foundations import (
+    Claim,
+    InputError,
+    Verdict,
+    check,
+    disturbing,
+    learning,
+    measures,
+    problems,
+    simulate,
+    worst_case,
+)
+from foundations.ensemble import engine, race, stepping
+from foundations.ensemble.method import freeze_method
 from foundations.optim.by_name import by_name, names
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -281,6 +293,19 @@ def test_each_transformation_runs_as_its_docstring_says(problem, name):
     tolerance = 1e-6 if "madgrad" in name else 1e-10  # in a plain loop, its int32 counter gives a float32 weight
     with jax.numpy_rank_promotion("allow" if name == "scale_by_distance_over_gradients" else "raise"):
         assert_runs_as_a_plain_loop(problem, build(discovered()[name]), convention, tolerance)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", LISTED)
+def test_each_transformation_can_be_repeated_with_its_rounding_disturbed(problem, name):
+    """Every refutation needs that. Tracing shows it, and compiling would take minutes."""
+    with jax.numpy_rank_promotion("allow"):
+        method = freeze_method(LISTED[name][0](discovered()[name]), {}, None, problem, None, {})
+        run = engine.Run(problem.start, jax.eval_shape(method.init, problem.start, {}), None)
+        step = disturbing.disturbed(engine.next_run, disturbing.salts()[0])
+        after = jax.eval_shape(step, method, stepping.Batch(problem, None), run, {})
+    assert jax.tree.map(np.shape, after) == jax.tree.map(np.shape, run)
 
 
 def at_evaluation_point_of_the_matrix(optimizer, params, state):

@@ -38,7 +38,7 @@ def test_the_doubt_of_logistic_regression_covers_its_error_and_is_small():
         features, _ = table(seed)
         problem = problems.logistic(features, labels, l2=1e-4)
         with digits(60):
-            oracle = objectives.Logistic(exact(features * labels[:, None]), Decimal(1e-4))
+            oracle = objectives.Logistic(exact(features * labels[:, None]), Decimal.from_float(1e-4))
             assert error(problem, oracle) <= problem.uncertainty < 1e-10
 
 
