@@ -63,7 +63,7 @@ REFERENCE = {
     "gd-tight-convex": [("N = 10, h = 1", 1 / 42, 1 / 42)],
     "silver-steps": [("for N = 7", 0.018421542318241137, 0.034377511048613626)],
     "adam-counterexample": [("Adam, C = 4", 4 / 3, 1.3413993775060533)],
-    "simple-decrease-stalls": [("unit steps", 1 + 2**-30, 1 + 2**-30)],
+    "simple-decrease-stalls": [("unit steps from", 1 + 2**-30, 1 + 2**-30)],
 }
 
 
