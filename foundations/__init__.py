@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from foundations import explain, learning, measures, nn, optim, problems, testing, worst_case
     from foundations.claims import Claim, Result, StepClaim, Verdict, check, check_class, hypotheses
-    from foundations.data.checkpoints import Checkpoints, Resumable
-    from foundations.data.counterexamples import load_counterexample, save_counterexample
-    from foundations.data.tables import read_table
+    from foundations.data.tables.reading import read_table
     from foundations.devices import precision, use_all_cores
     from foundations.ensemble import Trace, enumerate_paths, exact_means, simulate
     from foundations.errors import InputError
+    from foundations.storage.checkpoints import Checkpoints, Resumable
+    from foundations.storage.counterexamples import load_counterexample, save_counterexample
     from foundations.tasks.saved import load_model
 
 __version__ = "0.1.0"
@@ -51,9 +51,9 @@ __all__ = [
 # Names load on first use, so that a mistyped flag is refused before JAX starts.
 _HOMES = {
     "claims": ("Claim", "Result", "StepClaim", "Verdict", "check", "check_class", "hypotheses"),
-    "data.checkpoints": ("Checkpoints", "Resumable"),
-    "data.counterexamples": ("load_counterexample", "save_counterexample"),
-    "data.tables": ("read_table",),
+    "storage.checkpoints": ("Checkpoints", "Resumable"),
+    "storage.counterexamples": ("load_counterexample", "save_counterexample"),
+    "data.tables.reading": ("read_table",),
     "devices": ("precision", "use_all_cores"),
     "ensemble": ("Trace", "enumerate_paths", "exact_means", "simulate"),
     "errors": ("InputError",),

@@ -11,7 +11,7 @@ from foundations import Claim, check, devices, learning, measures, nn, optim, pr
 from foundations.ensemble import engine, sampling
 from foundations.ensemble.method import freeze_method
 from foundations.learning import loop
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import NextToken, SequenceClassifier, TokenClassifier, Window

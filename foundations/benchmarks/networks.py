@@ -25,7 +25,7 @@ def _windows(size: Size) -> np.ndarray:
 
 def by_us(size: Size) -> Callable[[int], float]:
     from foundations import learning
-    from foundations.learning.reading import NeuralModel
+    from foundations.models.next_token import NeuralModel
     from foundations.nn.recurrent import Recurrent
     from foundations.nn.sequences import NextToken
     from foundations.nn.transformer import Transformer

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from foundations.data.files import cache_folder
 from foundations.errors import InputError, unknown
+from foundations.storage.files import cache_folder
 
 
 class File(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foundations.data.columns import Column
+from foundations.data.tables.columns import Column
 from foundations.problems import Table
 
 NAMES = ("iris", "breast-cancer", "diabetes")

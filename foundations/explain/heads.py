@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.nn.activations import log_softmax
 from foundations.nn.attention import standardised
 from foundations.nn.sequences import NextToken

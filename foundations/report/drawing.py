@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from foundations.data.files import write_whole
 from foundations.figures import Bars, Contours, Curves, Diagram, Figure, HeatMap, HeatMaps, Series
+from foundations.storage.files import write_whole
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")

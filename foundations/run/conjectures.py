@@ -10,8 +10,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from foundations.claims import Claim, StepClaim, check, check_class, over_class
-from foundations.data import counterexamples
-from foundations.data.tables import read_table
+from foundations.data.tables.reading import read_table
 from foundations.devices import precision
 from foundations.ensemble.simulation import Progress
 from foundations.errors import InputError
@@ -20,6 +19,7 @@ from foundations.report import sections, terminal
 from foundations.run import processes, sources
 from foundations.run.finish import finish
 from foundations.run.job import Job
+from foundations.storage import counterexamples
 from foundations.tasks import fields
 from foundations.theorems.entry import Findings, corrected
 from foundations.worst_case import pictures

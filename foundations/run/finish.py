@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Mapping
 from typing import Any
 
-from foundations.data.files import write_json, write_whole
 from foundations.report import page, terminal
 from foundations.report.sections import Report
 from foundations.run.job import ENSEMBLES, Job, environment
+from foundations.storage.files import write_json, write_whole
 
 FORMAT = 1
 

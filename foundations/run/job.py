@@ -41,8 +41,8 @@ class Job(contextlib.ExitStack):
 
     def resumable(self, progress: Callable[[float], None]) -> Callable[[float], None]:
         """A progress with which long ensembles keep checkpoints, until the run finishes."""
-        from foundations.data.checkpoints import Resumable
         from foundations.report.terminal import say
+        from foundations.storage.checkpoints import Resumable
 
         return Resumable(self.open() / ENSEMBLES, progress, say=say)
 

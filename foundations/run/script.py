@@ -65,7 +65,7 @@ def _start_jax() -> None:
     import jax
 
     from foundations import devices
-    from foundations.data.files import cache_folder
+    from foundations.storage.files import cache_folder
 
     if (chosen := os.environ.get("FOUNDATIONS_PRECISION") or "float64") not in ("float32", "float64"):
         raise InputError(f"FOUNDATIONS_PRECISION must be float32 or float64, not {chosen!r}")

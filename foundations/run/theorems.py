@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foundations.data import shipped
-from foundations.data.files import write_json
-from foundations.data.tables import read_table
+from foundations.data.tables.reading import read_table
 from foundations.devices import precision
 from foundations.errors import InputError
 from foundations.report import sections, terminal
@@ -18,6 +17,7 @@ from foundations.report.sections import Report, Section
 from foundations.run import processes
 from foundations.run.finish import finish
 from foundations.run.job import Job, environment
+from foundations.storage.files import write_json
 from foundations.theorems import NOTATION, Entry, Lab, select
 
 FORMAT = 1  # of a saved entry, which only the code that wrote it reads

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
+from foundations.storage.files import require_format, write_json
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import learning
-from foundations.data.frames import read_frame
+from foundations.data.tables.frames import read_frame
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning import State

@@ -9,12 +9,12 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import devices, learning, nn
-from foundations.data import columns
-from foundations.data.files import write_csv
-from foundations.data.frames import Frame
+from foundations.data.tables import columns
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.explain.shapley import Shapley, of_game, shapley_values
 from foundations.figures import Bars
+from foundations.storage.files import write_csv
 from foundations.tasks import fields
 from foundations.tasks.documents import Documents, Tokens
 from foundations.tasks.goals import Quantity

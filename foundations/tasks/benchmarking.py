@@ -12,9 +12,10 @@ from ml_collections import ConfigDict
 from foundations.benchmarks import ensembles, language, networks, worst_cases
 from foundations.benchmarks.ensembles import Work
 from foundations.benchmarks.timing import HEADER, Contender, in_turn
-from foundations.data import named, word_files
-from foundations.data.tables import read_table
-from foundations.data.texts import read_text
+from foundations.data import named
+from foundations.data.tables.reading import read_table
+from foundations.data.text import word_files
+from foundations.data.text.texts import read_text
 from foundations.errors import InputError, unknown
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part

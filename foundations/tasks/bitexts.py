@@ -8,7 +8,7 @@ import regex
 from ml_collections import ConfigDict
 
 from foundations.data import named
-from foundations.data.parallel import Pair, read_pairs
+from foundations.data.text.parallel import Pair, read_pairs
 from foundations.errors import InputError
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk

@@ -7,7 +7,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations.data import named
-from foundations.data.texts import Text, read_text
+from foundations.data.text.texts import Text, read_text
 from foundations.errors import InputError
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk

@@ -13,10 +13,10 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations.data import named
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame, Layout
-from foundations.data.matching_texts import read_texts_like
-from foundations.data.word_files import read_lexicon
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout
+from foundations.data.text.matching_texts import read_texts_like
+from foundations.data.text.word_files import read_lexicon
 from foundations.errors import InputError, unknown
 from foundations.learning.batches import stacked
 from foundations.nn.sparse import Sparse

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations.data import named, word_files
-from foundations.data.texts import read_text
+from foundations.data import named
+from foundations.data.text import word_files
+from foundations.data.text.texts import read_text
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.tasks.corpora import tokenizer_of

@@ -2,9 +2,9 @@
 
 from ml_collections import ConfigDict
 
-from foundations.data.gpt2 import is_gpt2, read_gpt2
 from foundations.errors import InputError
-from foundations.learning.reading import NeuralModel
+from foundations.models.gpt2 import is_gpt2, read_gpt2
+from foundations.models.next_token import NeuralModel
 from foundations.nn.transformer import Transformer
 from foundations.tasks.attribution import attribute
 from foundations.tasks.induction import induction

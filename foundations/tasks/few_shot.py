@@ -5,15 +5,16 @@ import functools
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations.data import cleaning, named
-from foundations.data.frames import Frame
-from foundations.data.gpt2 import is_gpt2, read_gpt2
-from foundations.data.labelled import read_examples
-from foundations.data.ledger import Ledger
-from foundations.data.matching_texts import read_texts_like
+from foundations.data import named
+from foundations.data.tables import cleaning
+from foundations.data.tables.frames import Frame
+from foundations.data.text.labelled import read_examples
+from foundations.data.text.matching_texts import read_texts_like
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
-from foundations.learning.prompting import label_log_probabilities
+from foundations.models.gpt2 import is_gpt2, read_gpt2
+from foundations.models.prompting import label_log_probabilities
+from foundations.storage.ledger import Ledger
 from foundations.tasks import fields, training
 from foundations.tasks.documents import text_field
 from foundations.tasks.goals import Classes

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from foundations.data.arpa import read_arpa
-from foundations.data.gpt2 import is_gpt2, read_gpt2
-from foundations.data.texts import read_text
+from foundations.data.text.arpa import read_arpa
+from foundations.data.text.texts import read_text
 from foundations.errors import InputError
-from foundations.learning.reading import NeuralModel
+from foundations.models.gpt2 import is_gpt2, read_gpt2
+from foundations.models.next_token import NeuralModel
 from foundations.tasks import fields
 from foundations.tasks.corpora import stream
 from foundations.tasks.language_models import Gpt2, LanguageModel

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 
 from foundations import nn
-from foundations.data import columns
-from foundations.data.columns import Column
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame
+from foundations.data.tables import columns
+from foundations.data.tables.columns import Column
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.figures import Curves, Figure, HeatMap, Series
 from foundations.nn.logistic import class_loss

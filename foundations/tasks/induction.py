@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from foundations.explain import heads
 from foundations.figures import Bars, Figure
 from foundations.learning import Objective
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.nn.sequences import NextToken
 from foundations.nn.transformer import Transformer
 from foundations.tasks import inspection, training

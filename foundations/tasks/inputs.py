@@ -6,10 +6,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from foundations.data import encoding
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame, Layout
-from foundations.data.matching import read_like
+from foundations.data.tables import encoding
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout
+from foundations.data.tables.matching import read_like
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from foundations.explain import heads
 from foundations.figures import HeatMap, HeatMaps
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.tasks.generating import read_prompt
 from foundations.tasks.language_models import Gpt2, LanguageModel
 from foundations.tasks.outcome import Desk, Outcome, Part

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations.data.arpa import read_arpa
-from foundations.data.ledger import Ledger
+from foundations.data.text.arpa import read_arpa
 from foundations.errors import InputError
 from foundations.figures import Bars
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
+from foundations.storage.ledger import Ledger
 from foundations.tasks import corpora, fields, neural_language, ngram_language, training
 from foundations.tasks.corpora import Corpus
 from foundations.tasks.language_models import LanguageModel

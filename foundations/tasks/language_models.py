@@ -8,7 +8,7 @@ import numpy as np
 
 from foundations.errors import InputError
 from foundations.learning.decoding import choose
-from foundations.learning.reading import Cached, NeuralModel
+from foundations.models.next_token import Cached, NeuralModel
 from foundations.tasks.corpora import stream
 from foundations.text.byte_pairs import BytePairs
 from foundations.text.ngrams import NgramModel

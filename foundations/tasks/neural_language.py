@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 from foundations.errors import InputError
 from foundations.explain import heads
 from foundations.figures import HeatMap
-from foundations.learning.reading import NeuralModel, windows
+from foundations.models.next_token import NeuralModel, windows
 from foundations.nn.attention import positional_encoding
 from foundations.nn.sequences import PADDING, NextToken, Window
 from foundations.nn.transformer import Transformer

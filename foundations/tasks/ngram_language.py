@@ -5,7 +5,7 @@ import math
 import numpy as np
 from ml_collections import ConfigDict
 
-from foundations.data.arpa import MAX_ORDER, write_arpa
+from foundations.data.text.arpa import MAX_ORDER, write_arpa
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.tasks import corpora, fields

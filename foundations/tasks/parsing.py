@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from foundations.data.texts import numbered_lines, read_text
+from foundations.data.text.texts import numbered_lines, read_text
 from foundations.errors import InputError, unknown
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part

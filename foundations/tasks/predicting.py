@@ -6,9 +6,9 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import devices
-from foundations.data.files import write_csv
-from foundations.data.frames import Frame
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
+from foundations.storage.files import write_csv
 from foundations.tasks.goals import Classes, written
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.predictor import Predictor

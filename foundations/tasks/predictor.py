@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from foundations import devices, learning
-from foundations.data.frames import Frame
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.nn.feedforward import dropout_keys
 from foundations.tasks.documents import Documents

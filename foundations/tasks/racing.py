@@ -4,11 +4,11 @@ import functools
 
 from ml_collections import ConfigDict
 
-from foundations.data.files import write_csv
-from foundations.data.tables import read_table
+from foundations.data.tables.reading import read_table
 from foundations.ensemble import race
 from foundations.errors import InputError
 from foundations.optim.by_name import by_name
+from foundations.storage.files import write_csv
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from foundations.data.files import write_csv
-from foundations.data.texts import SAMPLES, numbered_lines, read_text
+from foundations.data.text.texts import SAMPLES, numbered_lines, read_text
 from foundations.errors import InputError
+from foundations.storage.files import write_csv
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.text import conversation, patterns

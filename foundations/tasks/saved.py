@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from foundations import nn
-from foundations.data.arrays import Damaged, checksum, load_arrays, require_whole, save_arrays
-from foundations.data.encoding import Field
-from foundations.data.files import require_format, write_json
-from foundations.data.frames import Layout
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Layout
 from foundations.errors import InputError
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.logistic import Majority
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import NextToken, SequenceClassifier, TokenClassifier, Window
 from foundations.nn.transformer import Transformer
+from foundations.storage.arrays import Damaged, checksum, load_arrays, require_whole, save_arrays
+from foundations.storage.files import require_format, write_json
 from foundations.tasks.documents import Documents, Polarity, Terms, Tokens, WordVectors
 from foundations.tasks.goals import Classes, Quantity
 from foundations.tasks.inputs import Columns

@@ -7,11 +7,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import learning
-from foundations.data.ledger import Ledger
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning.power_laws import MAX_EXPONENT, NAMES, PowerLaw, fit_power_law, law
-from foundations.learning.reading import NeuralModel, windows
+from foundations.models.next_token import NeuralModel, windows
+from foundations.storage.ledger import Ledger
 from foundations.tasks import corpora, fields, neural_language, training
 from foundations.tasks.outcome import Desk, Outcome, Part
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from foundations.data.files import write_csv
-from foundations.data.frames import Frame
+from foundations.data.tables.frames import Frame
 from foundations.figures import Bars
 from foundations.learning import State
+from foundations.storage.files import write_csv
 from foundations.tasks import training
 from foundations.tasks.outcome import Outcome, Part
 from foundations.tasks.predictor import Predictor

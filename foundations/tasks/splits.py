@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foundations import learning
-from foundations.data import cleaning, columns
-from foundations.data.frames import Frame
+from foundations.data.tables import cleaning, columns
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.tasks.goals import Goal
 

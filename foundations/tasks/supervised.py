@@ -8,9 +8,10 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import devices
-from foundations.data import cleaning, named
-from foundations.data.frames import Frame, read_frame
-from foundations.data.labelled import read_examples
+from foundations.data import named
+from foundations.data.tables import cleaning
+from foundations.data.tables.frames import Frame, read_frame
+from foundations.data.text.labelled import read_examples
 from foundations.errors import InputError
 from foundations.learning import Objective
 from foundations.nn.logistic import Majority

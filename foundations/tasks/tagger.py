@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from foundations import nn
-from foundations.data.treebanks import Sentence, sentence_of
+from foundations.data.text.treebanks import Sentence, sentence_of
 from foundations.learning.objective import Objective, apply_by_length, token_scores
 from foundations.nn.feedforward import dropout_keys
 from foundations.nn.sequences import PADDING, TokenClassifier

@@ -9,14 +9,15 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import learning
-from foundations.data import named, treebanks
-from foundations.data.files import write_whole
-from foundations.data.texts import read_files
-from foundations.data.treebanks import NO_TAG, Sentence, read_treebank
+from foundations.data import named
+from foundations.data.text import treebanks
+from foundations.data.text.texts import read_files
+from foundations.data.text.treebanks import NO_TAG, Sentence, read_treebank
 from foundations.errors import InputError
 from foundations.figures import Bars, HeatMap
 from foundations.learning.batches import stacked
 from foundations.nn.sequences import PADDING, TokenClassifier
+from foundations.storage.files import write_whole
 from foundations.tasks import fields, networks, training
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.tasks.saved import save_model

@@ -9,11 +9,11 @@ import optax
 from ml_collections import ConfigDict
 
 from foundations import devices, learning, trees
-from foundations.data.checkpoints import Checkpoints
 from foundations.errors import InputError
 from foundations.figures import Curves, Series
 from foundations.learning import Epochs, Objective, State
 from foundations.problems.regression import MAX_FEATURES
+from foundations.storage.checkpoints import Checkpoints
 from foundations.tasks import fields
 from foundations.tasks.outcome import Desk
 from foundations.trees import Tree

@@ -9,13 +9,13 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from foundations import learning, nn, trees
-from foundations.data.gpt2 import is_gpt2
-from foundations.data.ledger import Ledger
 from foundations.errors import InputError
 from foundations.figures import Curves
 from foundations.learning import Objective, State
-from foundations.learning.reading import NeuralModel, windows
+from foundations.models.gpt2 import is_gpt2
+from foundations.models.next_token import NeuralModel, windows
 from foundations.nn.sequences import PADDING, SequenceClassifier
+from foundations.storage.ledger import Ledger
 from foundations.tasks import corpora, fields, training
 from foundations.tasks.documents import Documents, Tokens, text_field
 from foundations.tasks.few_shot import few_shot, read_labelled

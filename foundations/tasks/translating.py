@@ -9,14 +9,14 @@ import regex
 from ml_collections import ConfigDict
 
 from foundations.data import named
-from foundations.data.files import write_whole
-from foundations.data.parallel import Pair, read_lines, read_pairs
+from foundations.data.text.parallel import Pair, read_lines, read_pairs
 from foundations.errors import InputError
 from foundations.figures import HeatMap
 from foundations.learning.batches import stacked
 from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import PADDING
+from foundations.storage.files import write_whole
 from foundations.tasks import fields, networks, training
 from foundations.tasks.bitexts import Bitext, Trial, read_bitext
 from foundations.tasks.outcome import Desk, Outcome, Part

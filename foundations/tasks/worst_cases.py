@@ -10,11 +10,11 @@ import optax
 from ml_collections import ConfigDict
 
 from foundations import measures
-from foundations.data.counterexamples import save_counterexample
-from foundations.data.files import write_csv
 from foundations.devices import precision
 from foundations.errors import InputError
 from foundations.optim.by_name import by_name
+from foundations.storage.counterexamples import save_counterexample
+from foundations.storage.files import write_csv
 from foundations.tasks.outcome import Desk, Outcome, Part
 from foundations.worst_case import WorstCase, pictures, probing, solving
 from foundations.worst_case.question import Question, quantity_named

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from foundations import InputError
-from foundations.data import cleaning, encoding
-from foundations.data.columns import Column
-from foundations.data.frames import read_frame
-from foundations.data.matching import read_like
+from foundations.data.tables import cleaning, encoding
+from foundations.data.tables.columns import Column
+from foundations.data.tables.frames import read_frame
+from foundations.data.tables.matching import read_like
 
 TRAIN = "id,size,label,colour,mass\n" + "".join(
     f"{i},{size},{label},{colour},{i + 1} kg\n"

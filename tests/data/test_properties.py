@@ -15,11 +15,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
 from foundations import InputError, read_table
-from foundations.data import arpa, treebanks, word_files
-from foundations.data.frames import read_frame
-from foundations.data.labelled import read_examples
-from foundations.data.parallel import read_pairs
-from foundations.data.texts import read_text
+from foundations.data.tables.frames import read_frame
+from foundations.data.text import arpa, treebanks, word_files
+from foundations.data.text.labelled import read_examples
+from foundations.data.text.parallel import read_pairs
+from foundations.data.text.texts import read_text
 from foundations.text.ngrams import Level, NgramModel
 from foundations.text.vocabulary import MARKERS, Vocabulary
 

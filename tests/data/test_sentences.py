@@ -4,8 +4,8 @@ import conllu
 import pytest
 
 from foundations import InputError
-from foundations.data import treebanks
-from foundations.data.parallel import read_pairs
+from foundations.data.text import treebanks
+from foundations.data.text.parallel import read_pairs
 from foundations.text.tagging import Segmenter, most_frequent_tags
 
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from foundations import InputError, read_table
 from foundations.data import content
-from foundations.data.files import write_csv
+from foundations.storage.files import write_csv
 
 CLEAN = "año,peso,clase\n1.5,2000,no\n-2.25,1250.5,sí\n0.5,30,no\n4,7,sí\n"
 BODY = CLEAN.split("\n", 1)[1]

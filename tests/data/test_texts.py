@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from foundations import InputError
-from foundations.data import word_files
-from foundations.data.encoding import Field
-from foundations.data.frames import Layout
-from foundations.data.labelled import read_examples
-from foundations.data.matching_texts import read_texts_like
-from foundations.data.texts import read_text
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Layout
+from foundations.data.text import word_files
+from foundations.data.text.labelled import read_examples
+from foundations.data.text.matching_texts import read_texts_like
+from foundations.data.text.texts import read_text
 from foundations.text.lexicon import Lexicon
 
 TEXT = "¿Qué año pasó?\nÉl dijo “sí” — y rió\n"

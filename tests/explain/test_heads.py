@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 from foundations.explain import heads
-from foundations.learning.prompting import label_log_probabilities
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
+from foundations.models.prompting import label_log_probabilities
 from foundations.nn.sequences import NextToken
 from foundations.nn.transformer import Transformer
 

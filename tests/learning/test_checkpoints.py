@@ -9,9 +9,9 @@ import optax
 import pytest
 
 from foundations import InputError, nn, optim
-from foundations.data import arrays
-from foundations.data.checkpoints import Checkpoints, fingerprint_of, flatten
 from foundations.learning import Epochs, Objective, train
+from foundations.storage import arrays
+from foundations.storage.checkpoints import Checkpoints, fingerprint_of, flatten
 
 X = np.random.default_rng(0).normal(size=(21, 3))
 MODEL = nn.FeedForward((5,), dropout=0.3)

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from foundations import InputError, learning, nn, optim
-from foundations.data.checkpoints import flatten
 from foundations.learning import Epochs, Objective, layout, recipe, train
+from foundations.storage.checkpoints import flatten
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(21, 3))

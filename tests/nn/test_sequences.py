@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from foundations import InputError, nn
-from foundations.learning.reading import Cached, NeuralModel, windows
+from foundations.models.next_token import Cached, NeuralModel, windows
 from foundations.nn import attention, recurrent
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import NextToken, SequenceClassifier, Window, patches

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from foundations import load_model
-from foundations.data.arrays import load_arrays, save_arrays
 from foundations.errors import InputError
+from foundations.storage.arrays import load_arrays, save_arrays
 
 LINE = "language_model", "--config.data=t.txt", "--config.order=1", "--workdir=work"
 

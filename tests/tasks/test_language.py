@@ -13,8 +13,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from foundations import InputError, load_model
 from foundations.data import named
-from foundations.data.arpa import read_arpa
-from foundations.data.labelled import read_examples
+from foundations.data.text.arpa import read_arpa
+from foundations.data.text.labelled import read_examples
 from foundations.text.vocabulary import marked
 
 WORK = "--workdir=work"

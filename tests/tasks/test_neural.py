@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 from foundations import InputError, load_model
-from foundations.data.gpt2 import read_gpt2
+from foundations.models.gpt2 import read_gpt2
 from foundations.tasks import recall
 from foundations.text import byte_pairs
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn import datasets, linear_model, metrics, preprocessing
 
 from foundations import InputError, learning, load_model
-from foundations.data.arrays import load_arrays
+from foundations.storage.arrays import load_arrays
 from foundations.tasks.splits import TEST
 
 SMALL = "--config.hidden=8", "--config.epochs=3", "--config.seeds=2"

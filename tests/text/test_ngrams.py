@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from foundations import InputError
-from foundations.data.arpa import read_arpa, write_arpa
+from foundations.data.text.arpa import read_arpa, write_arpa
 from foundations.learning.decoding import choose
 from foundations.text import ngrams, smoothing
 from foundations.text.vocabulary import START, Vocabulary, marked

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from foundations import InputError
-from foundations.data import word_files
+from foundations.data.text import word_files
 from foundations.text import word2vec
 from foundations.text.embeddings import Embeddings
 from foundations.text.word2vec import BLOCK, Stretch, Word2Vec

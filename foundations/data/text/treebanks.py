@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from foundations.data import named
 from foundations.data.generated import tagged_sentences
-from foundations.data.texts import read_files
+from foundations.data.text.texts import read_files
 from foundations.errors import InputError
 
 COLUMNS = {"upos": 3, "xpos": 4}

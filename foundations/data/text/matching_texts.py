@@ -4,12 +4,14 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from foundations.data import columns, content, labelled, named, numerals, prose
-from foundations.data.columns import plain
-from foundations.data.delimited import Row
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame, Layout
-from foundations.data.texts import numbered_lines
+from foundations.data import content, named
+from foundations.data.tables import columns, numerals
+from foundations.data.tables.columns import plain
+from foundations.data.tables.delimited import Row
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout
+from foundations.data.text import labelled, prose
+from foundations.data.text.texts import numbered_lines
 from foundations.errors import InputError
 
 

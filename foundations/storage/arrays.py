@@ -14,8 +14,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
+from foundations.storage.files import require_format, write_json
 
 FORMAT = 1
 MANIFEST = "checksums.json"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data.files import require_format, write_whole
 from foundations.errors import InputError
 from foundations.problems import Problem
 from foundations.problems.interpolation import Pieces, from_pieces
+from foundations.storage.files import require_format, write_whole
 
 FORMAT = 1
 

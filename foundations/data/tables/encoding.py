@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from foundations.data import columns
-from foundations.data.columns import Column
 from foundations.data.content import require_room
-from foundations.data.frames import Frame
+from foundations.data.tables import columns
+from foundations.data.tables.columns import Column
+from foundations.data.tables.frames import Frame
 from foundations.errors import unknown
 
 SCALINGS = {

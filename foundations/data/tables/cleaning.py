@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 
-from foundations.data import numerals
-from foundations.data.columns import Column
-from foundations.data.frames import Frame
+from foundations.data.tables import numerals
+from foundations.data.tables.columns import Column
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 
 MAX_CATEGORIES = 100

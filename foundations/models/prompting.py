@@ -11,7 +11,7 @@ import numpy as np
 from foundations.errors import InputError
 from foundations.learning.batches import stacked
 from foundations.learning.objective import apply_by_length, padded_width
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.nn.losses import softmax_cross_entropy
 from foundations.nn.sequences import PADDING, NextToken
 from foundations.nn.transformer import Cache

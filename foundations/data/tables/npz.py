@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data.columns import Column
 from foundations.data.content import require_room
+from foundations.data.tables.columns import Column
 from foundations.errors import InputError, unknown
 
 FEATURES = ("x", "features", "data", "x_train")

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from foundations.data import columns, content, delimited, libsvm, named, npz, shipped
-from foundations.data.columns import Column
+from foundations.data import content, named, shipped
+from foundations.data.tables import columns, delimited, libsvm, npz
+from foundations.data.tables.columns import Column
 from foundations.errors import InputError, unknown
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data import columns, content, delimited, frames, libsvm, named, npz, numerals, shipped
-from foundations.data.columns import Column, plain
-from foundations.data.delimited import Grid, Row
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame, Layout
+from foundations.data import content, named, shipped
+from foundations.data.tables import columns, delimited, frames, libsvm, npz, numerals
+from foundations.data.tables.columns import Column, plain
+from foundations.data.tables.delimited import Grid, Row
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout
 from foundations.errors import InputError
 
 

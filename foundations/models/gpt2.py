@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from foundations.errors import InputError
-from foundations.learning.reading import NeuralModel
+from foundations.models.next_token import NeuralModel
 from foundations.nn.sequences import NextToken
 from foundations.nn.transformer import Transformer
 from foundations.text.byte_pairs import BytePairs

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from foundations.data import named
 from foundations.data.generated import sentence_pairs
-from foundations.data.texts import read_files
+from foundations.data.text.texts import read_files
 from foundations.errors import InputError
 
 Pair: TypeAlias = tuple[str, str]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data import cleaning, columns, encoding, frames, shipped
+from foundations.data import shipped
+from foundations.data.tables import cleaning, columns, encoding, frames
 from foundations.errors import InputError
 from foundations.problems import Table
 

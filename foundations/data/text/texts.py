@@ -9,7 +9,7 @@ from foundations.data import content, named
 from foundations.errors import InputError
 from foundations.text import derivations, grammar
 
-SAMPLES = Path(__file__).with_name("samples")
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 class Text(NamedTuple):

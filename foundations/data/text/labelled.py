@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data import content, delimited, frames, libsvm, named, numerals, prose, shipped
-from foundations.data.columns import plain
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame, Layout
-from foundations.data.prose import LABEL_NAMES, TEXT_NAMES, Reading
-from foundations.data.texts import SAMPLES, numbered_lines
+from foundations.data import content, named, shipped
+from foundations.data.tables import delimited, frames, libsvm, numerals
+from foundations.data.tables.columns import plain
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout
+from foundations.data.text import prose
+from foundations.data.text.prose import LABEL_NAMES, TEXT_NAMES, Reading
+from foundations.data.text.texts import SAMPLES, numbered_lines
 from foundations.errors import InputError, unknown
 from foundations.text import derivations, grammar
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from foundations.data import content
-from foundations.data.files import write_whole
 from foundations.errors import InputError
+from foundations.storage.files import write_whole
 from foundations.text.ngrams import ABSENT, Level, NgramModel
 from foundations.text.vocabulary import MARKERS, Vocabulary
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foundations.data import columns, content, numerals
-from foundations.data.columns import Column
-from foundations.data.delimited import Grid, Row
-from foundations.data.encoding import Field
-from foundations.data.frames import Frame, Layout
+from foundations.data import content
+from foundations.data.tables import columns, numerals
+from foundations.data.tables.columns import Column
+from foundations.data.tables.delimited import Grid, Row
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout
 from foundations.errors import InputError
 from foundations.text.stop_words import guess_language
 

@@ -10,8 +10,8 @@ from typing import Any, Self, TypeAlias
 import jax
 import numpy as np
 
-from foundations.data.arrays import Damaged, checksum, load_arrays, save_arrays
 from foundations.errors import InputError
+from foundations.storage.arrays import Damaged, checksum, load_arrays, save_arrays
 from foundations.trees import Tree
 
 KEPT = 2

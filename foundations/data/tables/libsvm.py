@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data.columns import Column
 from foundations.data.content import require_room
+from foundations.data.tables.columns import Column
 from foundations.errors import InputError
 
 _LINE = re.compile(r"[-+.\d][-+.,\deE]*(\s+qid:\d+)?(\s+\d+:[-+.\w]+)+|\w+(\s+\d+:[-+.\w]+){2,}")

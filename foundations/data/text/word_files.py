@@ -11,9 +11,9 @@ from typing import TypeVar
 import numpy as np
 
 from foundations.data import content, named
-from foundations.data.files import write_whole
-from foundations.data.texts import SAMPLES, numbered_lines, read_files, read_text
+from foundations.data.text.texts import SAMPLES, numbered_lines, read_files, read_text
 from foundations.errors import InputError
+from foundations.storage.files import write_whole
 from foundations.text import lexicon
 from foundations.text.embeddings import Embeddings
 

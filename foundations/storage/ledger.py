@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from foundations.data.checkpoints import fingerprint_of
-from foundations.data.files import require_format, write_json
 from foundations.errors import InputError
+from foundations.storage.checkpoints import fingerprint_of
+from foundations.storage.files import require_format, write_json
 from foundations.trees import Tree
 
 FORMAT = 1

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foundations.data import numerals
-from foundations.data.delimited import Grid
+from foundations.data.tables import numerals
+from foundations.data.tables.delimited import Grid
 from foundations.errors import InputError, unknown
 
 MARKS = {"point": ".", "comma": ","}
