@@ -1,7 +1,7 @@
 """A problem: an objective, a way to sample its gradient, a start, and what is known about them."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -130,11 +130,35 @@ class Problem:
 CONSTANTS = tuple(field.name for field in dataclasses.fields(Constants))
 
 _NUMBERS = ("coefficients", "data", "start", "minimizer", "minimum", "constants", "noise", "noise_scale", "starts")
-jax.tree_util.register_pytree_node(
-    Problem,
-    lambda problem: ([getattr(problem, name) for name in _NUMBERS], problem.loss),
-    lambda loss, numbers: Problem(loss, **dict(zip(_NUMBERS, numbers, strict=True))),
-)
+_DESCRIPTION = ("name", "note", "residual", "uncertainty", "value_error", "declared", "comparison")
+
+
+@dataclass(frozen=True)
+class _Static:
+    """What a problem holds besides its leaves. JAX compares all but the description to find a compiled program."""
+
+    loss: Callable[[Tree, Tree, Tree], Scalar]
+    optimal: bool
+    quadratic: bool
+    description: dict[str, Any] = dataclasses.field(compare=False, repr=False)
+
+
+def _flatten(problem: Problem) -> tuple[list[Tree], _Static]:
+    numbers = [getattr(problem, name) for name in _NUMBERS]
+    description = {name: getattr(problem, name) for name in _DESCRIPTION}
+    return numbers, _Static(problem.loss, problem.optimal, problem.quadratic, description)
+
+
+def _unflatten(static: _Static, numbers: Sequence[Tree]) -> Problem:
+    fields = dict(zip(_NUMBERS, numbers, strict=True))
+    # A trace is cached and serves every problem of this shape, so it must not see the description of the first.
+    is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(numbers))
+    if not is_traced:
+        fields |= static.description
+    return Problem(static.loss, optimal=static.optimal, quadratic=static.quadratic, **fields)
+
+
+jax.tree_util.register_pytree_node(Problem, _flatten, _unflatten)
 
 
 def build(loss: Callable[..., Scalar], coefficients: Tree, data: Tree, start: Tree, **known: Any) -> Problem:
