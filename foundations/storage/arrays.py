@@ -27,13 +27,13 @@ class Damaged(InputError):
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """Orbax cannot store an empty array, so those are left out, nor an empty tree."""
+    """Writes the arrays to `folder`, replacing it. Empty arrays are left out, since orbax cannot store them."""
     kept = {name: np.asarray(array) for name, array in arrays.items() if np.size(array)}
     partial = folder.resolve().with_name(f"{folder.name}.partial")
     try:
         _require_room(partial.parent, sum(array.nbytes for array in kept.values()) + SPARE_BYTES)
         with _uninterrupted(), _checkpointer() as checkpointer:
-            checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)
+            checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)  # orbax refuses an empty tree
             for marker in partial.glob("commit_success.txt"):
                 marker.write_text("")  # it held the folder's full path, which a shared model should not tell
             files = {str(path.relative_to(partial)): _sha256(path) for path in partial.rglob("*") if path.is_file()}
@@ -48,9 +48,10 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 def _require_room(parent: Path, size: int) -> None:
-    """Asked first, since orbax meets a full disk with pages of tracebacks from its threads."""
+    """Raises OSError unless `size` bytes are free. On a full disk, orbax's threads print pages of tracebacks."""
     parent.mkdir(parents=True, exist_ok=True)
-    if (free := shutil.disk_usage(parent).free) < size:
+    free = shutil.disk_usage(parent).free
+    if free < size:
         raise OSError(f"it needs {size / 1e6:,.1f} MB, and {free / 1e6:,.1f} MB are free")
 
 
@@ -72,14 +73,14 @@ def require_whole(folder: Path) -> None:
 
 
 def load_arrays(folder: Path) -> dict[str, np.ndarray]:
-    """As NumPy, so that neither the devices nor the precision of the process that saved them matter."""
+    """The arrays saved in `folder`, as NumPy, so that the devices and precision of the saving process do not matter."""
     require_whole(folder)
     with _uninterrupted(), _checkpointer() as checkpointer:
         return {name: np.asarray(array) for name, array in checkpointer.restore(folder.resolve()).items()}
 
 
 def _checkpointer() -> Any:
-    """One that waits for no other process, since each has a folder of its own."""
+    """An orbax checkpointer that waits for no other process, since each process has a folder of its own."""
     import orbax.checkpoint as ocp
 
     me = jax.process_index()
@@ -104,8 +105,13 @@ def checksum(arrays: Mapping[str, np.ndarray]) -> bytes:
 def _uninterrupted() -> Iterator[None]:
     """Holds Ctrl-C back until the block ends: orbax's threads do not survive it."""
     held: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, lambda number, frame: held.append(number)) for number in numbers}
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+
+    def hold(number: int, frame: object) -> None:
+        held.append(number)
+
+    handlers = {number: signal.signal(number, hold) for number in numbers}
     try:
         yield
     finally:

@@ -20,19 +20,29 @@ State: TypeAlias = Any  # a NamedTuple of arrays with a `step`, such as `learnin
 
 
 class Checkpoints:
-    """`restore` and `offer` are the `resume` and `observe` of `train`.
+    """Saves the state of a training run as it goes, and restores it after an interruption.
 
-    A state is saved every `seconds`, and the last one offered when the `with` block ends, however it ends.
-    `depends_on` holds the run's data and settings, as arrays, numbers and strings. A checkpoint from others is refused.
+    Use it in a `with` block, and give `restore` and `offer` to `train` as its `resume` and `observe`. The last state
+    offered is saved when the block ends, however it ends. The two newest checkpoints are kept.
+
+    Args:
+        folder: where the checkpoints go, each in a subfolder named for its step.
+        depends_on: the run's data and settings, as a tree of arrays, numbers and strings. A checkpoint that was saved
+            with other data or settings is refused.
+        seconds: the time to wait between two saves.
+        say: receives a message when a run is resumed or a checkpoint is damaged.
     """
 
     def __init__(
         self, folder: Path | str, depends_on: Tree, *, seconds: float = 30.0, say: Callable[[str], None] = print
     ) -> None:
-        self.folder, self._seconds, self._say = Path(folder), seconds, say
+        self.folder = Path(folder)
+        self._seconds = seconds
+        self._say = say
         self._fingerprint = np.frombuffer(b"\0" + fingerprint_of(depends_on), np.uint8)
         self._latest: State = None
-        self._saved_step, self._saved_at = -1, time.monotonic()
+        self._saved_step = -1
+        self._saved_at = time.monotonic()
 
     def __enter__(self) -> Self:
         return self
@@ -41,10 +51,21 @@ class Checkpoints:
         self._save()
 
     def steps(self) -> list[int]:
+        """The steps at which the folder has a checkpoint, in rising order."""
         return sorted(int(path.name) for path in self.folder.glob("*") if path.name.isdecimal())
 
     def restore(self, first: State) -> State:
-        """The newest whole checkpoint, or `first`. A damaged one is set aside, and not deleted."""
+        """Loads the newest whole checkpoint. A damaged one is renamed, and not deleted.
+
+        Args:
+            first: the run's initial state, a NamedTuple of arrays with a `step`. It gives the structure and the shapes.
+
+        Returns:
+            The saved state, or `first` if there is no whole checkpoint.
+
+        Raises:
+            InputError: if the checkpoint was saved with other data, settings or shapes.
+        """
         damaged = []
         for step in reversed(self.steps()):
             try:
@@ -55,7 +76,8 @@ class Checkpoints:
                 self._saved_step = step
                 break
         for step, cause in damaged:
-            aside = (self.folder / str(step)).rename(self.folder / f"damaged-{step}-{time.time_ns()}")
+            aside = self.folder / f"damaged-{step}-{time.time_ns()}"
+            (self.folder / str(step)).rename(aside)
             self._say(f"The checkpoint at step {step:,} is damaged: {cause}. It is now {aside.name}.")
         if self._saved_step >= 0:
             self._say(f"Resumed from the checkpoint at step {first.step:,}.")
@@ -64,29 +86,36 @@ class Checkpoints:
         return first
 
     def offer(self, state: State) -> None:
+        """Takes `state` as the run's latest, and saves it if `seconds` have passed since the last save or the start."""
         self._latest = state
         if time.monotonic() - self._saved_at >= self._seconds:
             self._save()
 
     def _save(self) -> None:
-        state, self._latest = self._latest, None
+        state = self._latest
+        self._latest = None
         if state is None or state.step == self._saved_step:
             return
-        save_arrays(self.folder / str(state.step), flatten(state, taken=RESERVED) | {"fingerprint": self._fingerprint})
-        self._saved_step, self._saved_at = state.step, time.monotonic()
-        unfinished = self.folder.glob("*.partial*")
-        for path in (*(self.folder / str(step) for step in self.steps()[:-KEPT]), *unfinished):
+        arrays = flatten(state, taken=RESERVED) | {"fingerprint": self._fingerprint}
+        save_arrays(self.folder / str(state.step), arrays)
+        self._saved_step = state.step
+        self._saved_at = time.monotonic()
+        outdated = [self.folder / str(step) for step in self.steps()[:-KEPT]]
+        unfinished = list(self.folder.glob("*.partial*"))
+        for path in outdated + unfinished:
             shutil.rmtree(path, ignore_errors=True)
 
     def _load(self, step: int, like: State) -> State:
-        arrays, advice = load_arrays(self.folder / str(step)), "use another work directory"
+        arrays = load_arrays(self.folder / str(step))
+        advice = "use another work directory"
         if not np.array_equal(arrays.get("fingerprint", []), self._fingerprint):
             raise InputError(
                 f"the settings or the data have changed since {self.folder} was saved; restore them, or {advice}"
             )
         try:
-            if others := arrays.keys() - {"fingerprint", *_names(like, taken=RESERVED)}:
-                raise KeyError(min(others))
+            unexpected = arrays.keys() - {"fingerprint", *_names(like, taken=RESERVED)}
+            if unexpected:
+                raise KeyError(min(unexpected))
             return unflatten(arrays, like, taken=RESERVED)._replace(step=step)
         except KeyError as error:
             other = "another model, optimizer or number of steps"
@@ -95,7 +124,14 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class Resumable:
-    """A `progress` for `simulate` and `check`, with which each long ensemble keeps checkpoints under `folder`."""
+    """A `progress` for `simulate` and `check`, with which each long ensemble keeps checkpoints and resumes from them.
+
+    Attributes:
+        folder: where the checkpoints go, in a subfolder for each ensemble.
+        progress: if given, it is called with the fraction of the work that is done.
+        seconds: the time to wait between two saves.
+        say: receives a message when an ensemble is resumed or a checkpoint is damaged.
+    """
 
     folder: Path | str
     progress: Callable[[float], None] | None = None
@@ -107,27 +143,28 @@ class Resumable:
             self.progress(fraction)
 
     def checkpoints(self, program: str, inputs: Tree) -> Checkpoints:
-        """Their folder is named for all that the results depend on."""
-        fingerprint = checksum(flatten((np.frombuffer(program.encode(), np.uint8), inputs)))
-        return Checkpoints(
-            Path(self.folder, fingerprint.hex()[:16]), fingerprint, seconds=self.seconds, say=self._resumed
-        )
+        """The checkpoints of one ensemble, in a subfolder named by a checksum of its `program` and its `inputs`."""
+        program_bytes = np.frombuffer(program.encode(), np.uint8)
+        fingerprint = checksum(flatten((program_bytes, inputs)))
+        folder = Path(self.folder, fingerprint.hex()[:16])
+        return Checkpoints(folder, fingerprint, seconds=self.seconds, say=self._resumed)
 
     def _resumed(self, message: str) -> None:
         self.say("Resumed an ensemble from its checkpoint." if message.startswith("Resumed") else message)
 
 
 def fingerprint_of(data: Tree) -> bytes:
-    """Floats count as float32, since another CPU or NumPy may compute a feature's last bit differently."""
+    """A checksum of a tree. Floats count as float32, since another CPU or NumPy may differ in a feature's last bit."""
     arrays = flatten(data)
     if any(a.dtype.kind == "O" for a in arrays.values()):
         raise InputError("data and settings must be arrays, numbers and strings; give an optimizer by its settings")
     with np.errstate(over="ignore"):
-        return checksum({name: a.astype("f4") if a.dtype.kind == "f" else a for name, a in arrays.items()})
+        rounded = {name: a.astype("f4") if a.dtype.kind == "f" else a for name, a in arrays.items()}
+    return checksum(rounded)
 
 
 def flatten(tree: Tree, taken: Collection[str] = ()) -> dict[str, np.ndarray]:
-    """Each leaf under a name of its own, such as "params:params:bias_0", that is not among those `taken`."""
+    """A tree's leaves by name, such as "params:params:bias_0". The names differ, and avoid those `taken`."""
     return {
         name: np.asarray(jax.random.key_data(leaf) if _is_typed_key(leaf) else leaf)
         for name, leaf in zip(_names(tree, taken), jax.tree.leaves(tree), strict=True)
@@ -141,7 +178,8 @@ def unflatten(arrays: dict[str, np.ndarray], like: Tree, taken: Collection[str] 
         if not np.prod(np.shape(leaf)):
             return leaf
         array: Any = arrays[name]
-        array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_typed_key(leaf) else array
+        if _is_typed_key(leaf):
+            array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
         if array.shape != np.shape(leaf):
             raise KeyError(name)
         return array

@@ -16,7 +16,12 @@ FORMAT = 1
 
 
 def save_counterexample(problem: Problem, path: str | Path) -> None:
-    """Saves a problem from `worst_case.solve` or `check_class`: its `format`, `start` and the fields of `Pieces`."""
+    """Saves a worst-case function as an .npz file, with the arrays `format`, `start` and the fields of `Pieces`.
+
+    Args:
+        problem: a problem that `worst_case.solve` or `check_class` found. Any other raises InputError.
+        path: the file to write. An existing one is replaced.
+    """
     if not isinstance(problem.coefficients, Pieces):
         raise InputError(f"{problem.name} is not a function from a worst case, so it cannot be saved as one")
     buffer = io.BytesIO()
@@ -25,19 +30,31 @@ def save_counterexample(problem: Problem, path: str | Path) -> None:
 
 
 def load_counterexample(path: str | Path) -> Problem:
+    """Reads the .npz file that `save_counterexample` wrote at `path`, and returns its function as a `Problem`.
+
+    Raises InputError if the file is missing, damaged, or from a newer version.
+    """
     try:
         with np.load(path, allow_pickle=False) as saved:
             version = int(saved["format"])
             if version <= FORMAT:
-                pieces, start = Pieces(*(saved[name].astype(float) for name in Pieces._fields)), saved["start"]
+                pieces = Pieces(*(saved[name].astype(float) for name in Pieces._fields))
+                start = saved["start"]
     except (OSError, EOFError, KeyError, TypeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a saved counterexample: {error}") from None
     require_format(path, version, FORMAT)
-    shapes = [np.shape(part) for part in pieces]
-    fits = start.ndim == 1 and shapes == [(pieces.offsets.size, start.size), (pieces.offsets.size,), (), ()]
-    if not (fits and all(np.isfinite(part).all() for part in (start, *pieces)) and 0 <= pieces[3] <= pieces[2]):
+    if not _describe_a_function(pieces, start):
         raise InputError(f"{path} is damaged: its arrays do not describe a function")
     return from_pieces(pieces, start)
+
+
+def _describe_a_function(pieces: Pieces, start: np.ndarray) -> bool:
+    count = pieces.offsets.size
+    shapes = [np.shape(part) for part in pieces]
+    if start.ndim != 1 or shapes != [(count, start.size), (count,), (), ()]:
+        return False
+    is_finite = all(np.isfinite(part).all() for part in (start, *pieces))
+    return is_finite and bool(0 <= pieces.strong_convexity <= pieces.smoothness)
 
 
 def is_counterexample(path: Path) -> bool:

@@ -31,8 +31,9 @@ def write_whole(path: Path, content: str | bytes) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    """Strict JSON: a number that is not finite becomes null."""
-    write_whole(path, json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    """Writes `value` as strict JSON, in which a number that is not finite becomes null."""
+    text = json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False)
+    write_whole(path, text + "\n")
 
 
 def require_format(path: Path | str, found: int, newest: int) -> None:
@@ -41,11 +42,20 @@ def require_format(path: Path | str, found: int, newest: int) -> None:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text."""
+    """Writes `rows`, each a sequence of cells, as a CSV file at `path`. The file appears whole or not at all.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text.
+    """
     text = io.StringIO()
+    writer = csv.writer(text)
     for row in rows:
-        csv.writer(text).writerow(f"'{c}" if isinstance(c, str) and c.startswith(tuple("=+-@\t\r")) else c for c in row)
+        writer.writerow(map(_without_formula, row))
     write_whole(path, text.getvalue())
+
+
+def _without_formula(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _strict(value: Any) -> Any:
@@ -60,6 +70,8 @@ def _strict(value: Any) -> Any:
 
 def cache_folder() -> Path:
     """Where compiled programs and downloads are kept. It is safe to delete."""
-    if chosen := os.environ.get("FOUNDATIONS_CACHE"):
+    chosen = os.environ.get("FOUNDATIONS_CACHE")
+    if chosen:
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foundations"
+    user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(user_cache) / "foundations"

@@ -13,17 +13,26 @@ FORMAT = 1
 
 
 class Ledger:
-    """`inputs` are the arrays that the runs depend on. A ledger made from others is refused."""
+    """Keeps one number for each finished run of a grid, so that no run is repeated after an interruption.
+
+    Args:
+        folder: where the ledger's file, runs.json, is kept.
+        inputs: what the runs depend on, as a tree of arrays, numbers and strings. A ledger that was saved with other
+            inputs is refused.
+        say: receives a message if an earlier ledger is resumed.
+    """
 
     def __init__(self, folder: Path, inputs: Tree, say: Callable[[str], None]) -> None:
-        self._path, self._fingerprint = folder / "runs.json", fingerprint_of(inputs).hex()
+        self._path = folder / "runs.json"
+        self._fingerprint = fingerprint_of(inputs).hex()
         self._runs: dict[str, float] = {}
         if not self._path.is_file():
             return
         try:
             saved = json.loads(self._path.read_bytes())
             require_format(self._path, saved["format"], FORMAT)
-            fingerprint, self._runs = saved["fingerprint"], {name: float(x) for name, x in saved["runs"].items()}
+            fingerprint = saved["fingerprint"]
+            self._runs = {name: float(result) for name, result in saved["runs"].items()}
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -35,6 +44,7 @@ class Ledger:
         say(f"Resumed, with {len(self._runs):,} runs already finished.")
 
     def result(self, name: str, run: Callable[..., float], *arguments: object) -> float:
+        """The number saved under `name`. If there is none, `run(*arguments)` computes it, and it is saved."""
         if name not in self._runs:
             self._runs[name] = float(run(*arguments))
             write_json(self._path, {"format": FORMAT, "fingerprint": self._fingerprint, "runs": self._runs})
