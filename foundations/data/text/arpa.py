@@ -22,21 +22,40 @@ _ESCAPE = re.compile(r"<U\+(00[01][0-9A-F]|0020|003C|0085|00A0|1680|200[0-9A]|20
 
 
 def write_arpa(model: NgramModel, vocabulary: Vocabulary, path: Path) -> None:
-    """A space or a line end within a token is written as <U+0020> or the like."""
-    words = np.array([_UNWRITABLE.sub(lambda c: f"<U+{ord(c[0]):04X}>", token) for token in vocabulary.tokens], object)
-    parts = ["\\data\\\n", *(f"ngram {n}={len(level.keys)}\n" for n, level in enumerate(model.levels, 1))]
-    names, spaced = words, " " + words
+    """Writes the model as an ARPA file. A space or a line end within a token is written as <U+0020> or the like."""
+    words = np.array([_escaped(token) for token in vocabulary.tokens], object)
+    spaced = " " + words
+    parts = ["\\data\\\n"]
+    parts += [f"ngram {n}={len(level.keys)}\n" for n, level in enumerate(model.levels, 1)]
+    names = words
     for n, level in enumerate(model.levels, 1):
-        names = names[level.keys // model.size] + spaced[level.keys % model.size] if n > 1 else words
-        log_p, backoff = (np.maximum(logs / math.log(10), NEVER).tolist() for logs in level[1:])
-        rows = zip(log_p, names, *[backoff] * (n < len(model.levels)), strict=True)
-        form = "%.7g\t%s\t%.7g\n" if n < len(model.levels) else "%.7g\t%s\n"
-        parts += [f"\n\\{n}-grams:\n", "".join(map(form.__mod__, rows))]
+        if n > 1:
+            names = names[level.keys // model.size] + spaced[level.keys % model.size]
+        columns = [_to_base_10(level.log_p), names]
+        form = "%.7g\t%s\n"
+        if n < len(model.levels):  # the highest order is never a context
+            columns.append(_to_base_10(level.log_backoff))
+            form = "%.7g\t%s\t%.7g\n"
+        parts.append(f"\n\\{n}-grams:\n")
+        parts.append("".join([form % row for row in zip(*columns, strict=True)]))
     write_whole(path, "".join(parts) + "\n\\end\\\n")
 
 
+def _escaped(token: str) -> str:
+    return _UNWRITABLE.sub(lambda letter: f"<U+{ord(letter[0]):04X}>", token)
+
+
+def _unescaped(word: str) -> str:
+    return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), word)
+
+
+def _to_base_10(logs: np.ndarray) -> list[float]:
+    return np.maximum(logs / math.log(10), NEVER).tolist()
+
+
 def read_arpa(path: Path) -> tuple[NgramModel, Vocabulary]:
-    sections = _sections(content.decode(content.read_bytes(path), path), path)
+    text = content.decode(content.read_bytes(path), path)
+    sections = _sections(text, path)
     listed = [fields[1] for _, fields in sections[0] if len(fields) > 1]
     ids = {word: number for number, word in enumerate(dict.fromkeys([*MARKERS, *listed]))}
     sections[0] += [(0, [str(UNLISTED), marker]) for marker in MARKERS if marker not in listed]
@@ -47,22 +66,35 @@ def read_arpa(path: Path) -> tuple[NgramModel, Vocabulary]:
         contexts = np.zeros(len(grams), np.int64)
         for level, tokens in zip(levels, grams.T, strict=False):
             contexts = level.find(contexts * len(ids) + tokens)
-        if len(lacking := np.unique(grams[contexts == ABSENT, :-1], axis=0)):  # pruning can drop a context
+        lacking = np.unique(grams[contexts == ABSENT, :-1], axis=0)
+        if len(lacking):  # pruning can drop a context, so the order below is built again with it
             levels.pop()
-            blanks = lacking, np.tile([np.nan, 0], (len(lacking), 1)), np.zeros(len(lacking), int)
-            tables[len(levels)] = tuple(map(np.concatenate, zip(tables[len(levels)], blanks, strict=True)))
+            tables[len(levels)] = _with_contexts(tables[len(levels)], lacking)
             continue
-        order = np.argsort(keys := contexts * len(ids) + grams[:, -1], kind="stable")
-        if (twice := np.diff(keys[order]) == 0).any():
+        keys = contexts * len(ids) + grams[:, -1]
+        order = np.argsort(keys, kind="stable")
+        twice = np.diff(keys[order]) == 0
+        if twice.any():
             raise InputError(f"{path}, line {lines[order][twice.argmax() + 1]}: this n-gram was listed before")
-        levels.append(Level(keys[order], *(logs[order].T * math.log(10))))
-    words = (_ESCAPE.sub(lambda code: chr(int(code[1], 16)), word) for word in ids)
-    composed = [form if (form := unicodedata.normalize("NFC", word)) not in ids else word for word in words]
-    return NgramModel(levels), Vocabulary(tuple(composed))
+        log_p, log_backoff = logs[order].T * math.log(10)
+        levels.append(Level(keys[order], log_p, log_backoff))
+    words = []
+    for word in map(_unescaped, ids):
+        composed = unicodedata.normalize("NFC", word)
+        words.append(word if composed in ids else composed)
+    return NgramModel(levels), Vocabulary(tuple(words))
+
+
+def _with_contexts(table: tuple[np.ndarray, ...], contexts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The table with more n-grams, which serve only as contexts: they have no probability and no line."""
+    grams, logs, lines = table
+    blank_logs = np.tile([np.nan, 0], (len(contexts), 1))
+    blank_lines = np.zeros(len(contexts), int)
+    return np.concatenate([grams, contexts]), np.concatenate([logs, blank_logs]), np.concatenate([lines, blank_lines])
 
 
 def _sections(text: str, path: Path) -> list[list[tuple[int, list[str]]]]:
-    """For each order, its lines: their numbers and their fields."""
+    """For each order, the lines of its section, each as its line number and its fields."""
     lines = _lines(text)
     if not any(fields == ["\\data\\"] for _, fields in lines):
         raise InputError(f"{path} is not an ARPA file: it has no line \\data\\")
@@ -75,13 +107,15 @@ def _sections(text: str, path: Path) -> list[list[tuple[int, list[str]]]]:
             sections.append([])
         elif sections:
             sections[-1].append((number, fields))
-        elif count := re.fullmatch(rf"ngram{len(declared) + 1}=(\d{{1,15}})", "".join(fields)):
-            declared.append(int(count[1]))
         else:
-            raise InputError(f"{path}, line {number}: expected `ngram {len(declared) + 1}=COUNT` or \\1-grams:")
+            count = re.fullmatch(rf"ngram{len(declared) + 1}=(\d{{1,15}})", "".join(fields))
+            if not count:
+                raise InputError(f"{path}, line {number}: expected `ngram {len(declared) + 1}=COUNT` or \\1-grams:")
+            declared.append(int(count[1]))
     else:
         raise InputError(f"{path} stops before its line \\end\\; it may be truncated")
-    if (found := [len(rows) for rows in sections]) != declared:
+    found = [len(rows) for rows in sections]
+    if found != declared:
         raise InputError(f"{path} declares {declared} n-grams of each order, but lists {found}")
     if len(sections) > MAX_ORDER:
         raise InputError(f"{path} has order {len(sections)}, and the limit is {MAX_ORDER}")
@@ -90,23 +124,28 @@ def _sections(text: str, path: Path) -> list[list[tuple[int, list[str]]]]:
 
 def _lines(text: str) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(text.replace("\t", " ").split("\n"), 1):
-        if fields := list(filter(None, line.split(" "))):
+        fields = list(filter(None, line.split(" ")))
+        if fields:
             yield number, fields
 
 
 def _table(rows: list[tuple[int, list[str]]], n: int, ids: dict[str, int], path: Path) -> tuple[np.ndarray, ...]:
+    """One section's token ids [rows, n], its log-probabilities and back-off weights [rows, 2], and its line numbers."""
     grams: list[int] = []
     logs: list[float] = []
     for number, fields in rows:
         try:
-            log_p, backoff = float(fields[0]), float(fields[n + 1]) if len(fields) == n + 2 else 0.0
+            log_p = float(fields[0])
+            backoff = float(fields[n + 1]) if len(fields) == n + 2 else 0.0
             if not (n < len(fields) <= n + 2 and log_p <= 1e-6 and backoff < math.inf):
                 raise ValueError
             grams += [ids[word] for word in fields[1 : n + 1]]
         except ValueError:
-            wanted = f"a logarithm of at most 0, {n} word{'s' * (n > 1)}, and perhaps a back-off weight"
+            noun = "words" if n > 1 else "word"
+            wanted = f"a logarithm of at most 0, {n} {noun}, and perhaps a back-off weight"
             raise InputError(f"{path}, line {number}: expected {wanted}") from None
         except KeyError as error:
             raise InputError(f"{path}, line {number}: the word {error} is not among the 1-grams") from None
         logs += log_p, backoff
-    return np.array(grams, np.int64).reshape(-1, n), np.reshape(logs, (-1, 2)), np.array([row[0] for row in rows], int)
+    lines = np.array([number for number, _ in rows], int)
+    return np.array(grams, np.int64).reshape(-1, n), np.reshape(logs, (-1, 2)), lines

@@ -16,8 +16,12 @@ from foundations.errors import InputError
 
 
 def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Field) -> Frame:
-    """It may be a table with the column of texts, or be laid out like the first file, or have a text on each line."""
-    if (path := named.locate_one(source, ["reviews"])) is None:
+    """Reads a later file of texts for a classifier that was trained on the fields `text` and `target`.
+
+    The file may be a table with the column of texts, or have the training file's `layout`, or have a text on each line.
+    """
+    path = named.locate_one(source, ["reviews"])
+    if path is None:
         return labelled.reviews()
     written = unicodedata.normalize("NFC", content.decode(content.read_bytes(path), path))
     levels = {columns.folded(_bare(columns.shown(level))) for level in target.levels}
@@ -33,45 +37,66 @@ def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Fie
 
 
 def _rows(written: str, layout: Layout, text: Field, target: Field, are_labels: Callable) -> tuple[list[Row], str]:
-    names = [plain(text.name)] * (not text.name.isdecimal()) + sorted(prose.TEXT_NAMES)
-    lines, doubt = numbered_lines(written), ""
+    """The file as rows of [text, label], and a note that says how it was read."""
+    names = sorted(prose.TEXT_NAMES)
+    if not text.name.isdecimal():
+        names.insert(0, plain(text.name))
+    doubt = ""
     for _, rows, fault in prose.readings(written):
         top = [plain(cell) for cell in rows[0].cells]
-        place = next((top.index(name) for name in names if name in top), None)
+        place = _first_place(names, top)
         if fault:
-            doubt = doubt or fault * (place is not None)
+            if place is not None:
+                doubt = doubt or fault
         elif place is not None:
-            label = next((top.index(n) for n in (plain(target.name), *sorted(prose.LABEL_NAMES)) if n in top), None)
+            label = _first_place([plain(target.name), *sorted(prose.LABEL_NAMES)], top)
             return prose.picked(rows[1:], place, label), f"The text is column {rows[0].cells[place]!r}."
-        elif len(top) == layout.width > 2 and are_labels([row.cells[target.position] for row in rows]):
-            body = rows[bool(layout.header) and not are_labels([rows[0].cells[target.position]]) :]
+        elif len(top) == layout.width > 2 and are_labels(_column(rows, target.position)):
+            has_header = bool(layout.header) and not are_labels([rows[0].cells[target.position]])
+            body = rows[1:] if has_header else rows
             return prose.picked(body, text.position, target.position), "Columns were matched by position."
-        elif len(rows) > 2 and any(map(prose.is_data, zip(*(row.cells for row in rows[1:]), strict=True))):
+        elif len(rows) > 2 and any(prose.is_data(_column(rows[1:], i)) for i in range(len(top))):
             doubt = doubt or f"line {rows[0].line}: this is a table, with no column named {text.name!r}"
-            if (
-                len(top) == 2
-                and (side := next((i for i in (0, 1) if are_labels([r.cells[i] for r in rows])), None)) is not None
-            ):
-                headed = not are_labels([rows[0].cells[side]]) and len(rows[0].cells[1 - side].split()) <= 2
-                return prose.picked(rows[headed:], 1 - side, side), "Each row is a label and a text."
+            pairs = _from_two_columns(rows, are_labels) if len(top) == 2 else []
+            if pairs:
+                return pairs, "Each row is a label and a text."
+    lines = numbered_lines(written)
     for form in prose.LINE_FORMS:
-        if (
-            (pairs := prose.pairs(lines, form))
-            and are_labels([row.cells[1] for row in pairs])
-            and not prose.are_table_rows([row.cells[0] for row in pairs])
-        ):
+        pairs = prose.pairs(lines, form)
+        if pairs and are_labels(_column(pairs, 1)) and not prose.are_table_rows(_column(pairs, 0)):
             return pairs, "Each line is a label and a text."
     if doubt:
         raise InputError(doubt)
-    headed = bool(lines) and plain(prose.unquoted(lines[0][1])) in names
-    if headed and not (column := prose.read(written, ",")).fault:
-        return prose.picked(column.rows[1:], 0, None), "The file is one column of texts."
-    return [
-        Row(number, [prose.unquoted(line), ""]) for number, line in lines[headed:]
-    ], "Each line is a text, with no label."
+    if lines and plain(prose.unquoted(lines[0][1])) in names:  # the first line is a header
+        reading = prose.read(written, ",")
+        if not reading.fault:
+            return prose.picked(reading.rows[1:], 0, None), "The file is one column of texts."
+        lines = lines[1:]
+    unlabelled = [Row(number, [prose.unquoted(line), ""]) for number, line in lines]
+    return unlabelled, "Each line is a text, with no label."
+
+
+def _from_two_columns(rows: list[Row], are_labels: Callable) -> list[Row]:
+    """Rows of two cells as [text, label], without a header. The list is empty if neither column holds labels."""
+    for label, text in ((0, 1), (1, 0)):
+        if are_labels(_column(rows, label)):
+            top = rows[0].cells
+            has_header = not are_labels([top[label]]) and len(top[text].split()) <= 2
+            return prose.picked(rows[1:] if has_header else rows, text, label)
+    return []
+
+
+def _first_place(names: Sequence[str], header: list[str]) -> int | None:
+    """The place in `header` of the first of `names` that it has."""
+    return next((header.index(name) for name in names if name in header), None)
+
+
+def _column(rows: list[Row], place: int) -> list[str]:
+    return [row.cells[place] for row in rows]
 
 
 def _bare(label: str) -> str:
-    """Without fastText's prefix, and with a number in its shortest form."""
-    number = numerals.parse(label := label.removeprefix("__label__"), ".")
+    """The label without fastText's prefix, and in its shortest form if it is a number."""
+    label = label.removeprefix("__label__")
+    number = numerals.parse(label, ".")
     return label if number is None else columns.shown(number)

@@ -13,6 +13,7 @@ from foundations.errors import InputError
 Pair: TypeAlias = tuple[str, str]
 
 _QUOTED = re.compile(r'"((?:\\"(?!$)|[^"]|"")*+)"')  # R writes \" for a quotation mark
+_ID_OR_LICENCE = re.compile(r"\s*([\d.]*|CC-BY .*)")
 _TARGET = "target|tgt|trg|output|translation"
 _HEADING = re.compile(
     rf"({_TARGET}|source|src|input|text|original|english|spanish|german|french|portuguese|italian|dutch|russian|chinese"
@@ -28,7 +29,16 @@ class Parallel(NamedTuple):
 
 
 def read_pairs(source: str, role: str = "train") -> Parallel:
-    """`source` is a data set's name, a file, or two files with a comma between their names."""
+    """Reads sentences with their translations.
+
+    Args:
+        source: a file of tab-separated pairs; two files that match line by line, as "SOURCE,TARGET"; or the name of a
+            data set, such as "generated".
+        role: which files of a named data set to read, such as "train" or "test".
+
+    Returns:
+        A `Parallel` with the data's `name`, its `pairs` of (sentence, translation), and `notes` on what was read.
+    """
     if "," in source and not named.is_path(source):
         if source.count(",") > 1:
             raise InputError(f"{source} is no file; for two parallel files write SOURCE,TARGET")
@@ -43,14 +53,16 @@ def read_pairs(source: str, role: str = "train") -> Parallel:
     pairs, notes = _side_by_side(*paths) if len(paths) == 2 else _tabbed(paths[0])
     if not pairs:
         raise InputError(f"{source} holds no pair of sentences")
-    if listed := named.named_set(source):
+    listed = named.named_set(source)
+    if listed:
         return Parallel(listed.name, pairs, (*notes, f"Credit: {listed.credit}."))
     return Parallel(" and ".join(path.name for path in paths), pairs, tuple(notes))
 
 
 def read_lines(path: Path) -> list[str]:
-    """Less the blank ones at its end."""
-    if len(files := read_files([path])) != 1:
+    """The file's lines, without blank lines at the end."""
+    files = read_files([path])
+    if len(files) != 1:
         raise InputError(f"{path} holds {len(files)} files; name one, or two parallel ones as SOURCE,TARGET")
     lines = next(iter(files.values())).split("\n")
     while lines and not lines[-1].strip():
@@ -59,23 +71,27 @@ def read_lines(path: Path) -> list[str]:
 
 
 def _side_by_side(first: Path, second: Path) -> tuple[list[Pair], list[str]]:
-    sources, targets = read_lines(first), read_lines(second)
+    sources = read_lines(first)
+    targets = read_lines(second)
     if len(sources) != len(targets):
-        longer, line = first if len(sources) > len(targets) else second, min(len(sources), len(targets)) + 1
+        longer = first if len(sources) > len(targets) else second
+        line = min(len(sources), len(targets)) + 1
         sizes = f"{first} has {len(sources):,} lines and {second} has {len(targets):,}"
         raise InputError(f"{sizes}, so line {line:,} of {longer} has no partner; parallel files match line by line")
     for number, (source, target) in enumerate(zip(sources, targets, strict=True), 1):
         if bool(source.strip()) != bool(target.strip()):
             empty = second if source.strip() else first
             raise InputError(f"{empty}, line {number:,} is empty, and its partner is not; fill it, or remove both")
-    return [(_spaced(a), _spaced(b)) for a, b in zip(sources, targets, strict=True) if a.strip()], []
+    pairs = [(_spaced(a), _spaced(b)) for a, b in zip(sources, targets, strict=True) if a.strip()]
+    return pairs, []
 
 
 def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
     rows = {number: line.split("\t") for number, line in enumerate(read_lines(path), 1) if line.strip()}
     if not rows:
         return [], []
-    notes, (first, heading) = [], next(iter(rows.items()))
+    notes = []
+    first, heading = next(iter(rows.items()))
     for number, row in rows.items():
         if len(row) == 1:
             advice = "write a source, a tab and its translation on each line, or name two files as SOURCE,TARGET"
@@ -83,48 +99,61 @@ def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
         if len(row) != len(heading):
             raise InputError(f"{path}, line {number:,} has {len(row)} columns, and line {first:,} has {len(heading)}")
     if _has_quoting(list(itertools.chain(*rows.values()))):
-        rows = {
-            n: [re.sub(r'["\\]"', '"', cell[1:-1]) if '"' in cell else cell for cell in row] for n, row in rows.items()
-        }
+        rows = {number: [_unquoted(cell) for cell in row] for number, row in rows.items()}
         notes.append("The quotation marks round cells are a spreadsheet's, and were removed.")
-    names = [cell.strip() for cell in rows.pop(first)] if _is_heading(rows[first]) else []
-    if names:
+    names = []
+    if _is_heading(rows[first]):
+        names = [cell.strip() for cell in rows.pop(first)]
         notes.append(f"Line {first} names the columns: {', '.join(names)}.")
-    columns = [0, 1] if len(heading) == 2 or not rows else _two_columns(list(zip(*rows.values(), strict=True)), path)
+    columns = [0, 1]
+    if len(heading) != 2 and rows:
+        columns = _two_columns(list(zip(*rows.values(), strict=True)), path)
     if names and re.match(rf"({_TARGET})([_ ]|$)", names[columns[0]], re.IGNORECASE):
         columns.reverse()
-    notes += [f"The source is in column {columns[0] + 1}, and its translation in {columns[1] + 1}."] * (
-        columns != [0, 1]
-    )
-    if len(rows) > 2 and [row[columns[0]].strip() for row in rows.values()] in (
-        [str(i + k) for i in range(len(rows))] for k in (0, 1)
-    ):
-        raise InputError(f"{path}: column {columns[0] + 1} only numbers the lines; remove it, or add the translations")
+    source, target = columns
+    if columns != [0, 1]:
+        notes.append(f"The source is in column {source + 1}, and its translation in {target + 1}.")
+    if len(rows) > 2 and _are_line_numbers([row[source].strip() for row in rows.values()]):
+        raise InputError(f"{path}: column {source + 1} only numbers the lines; remove it, or add the translations")
     for number, row in rows.items():
         for side, column in zip(("source", "translation"), columns, strict=True):
             if not row[column].strip():
                 raise InputError(f"{path}, line {number:,}: the {side} is empty; fill it, or remove the line")
-    return [(_spaced(row[columns[0]]), _spaced(row[columns[1]])) for row in rows.values()], notes
+    pairs = [(_spaced(row[source]), _spaced(row[target])) for row in rows.values()]
+    return pairs, notes
+
+
+def _unquoted(cell: str) -> str:
+    return re.sub(r'["\\]"', '"', cell[1:-1]) if '"' in cell else cell
+
+
+def _are_line_numbers(cells: list[str]) -> bool:
+    """Whether the cells count up from 0 or from 1."""
+    numbers = [str(number) for number in range(len(cells) + 1)]
+    return cells in (numbers[:-1], numbers[1:])
 
 
 def _is_heading(row: list[str]) -> bool:
-    """Two known names; or one beside single words, such as a rarer language; or pandas' 0 and 1."""
+    """Whether a row names the columns: by two known names, by one beside single words, or as pandas' 0 and 1."""
     cells = [cell.strip() for cell in row if cell.strip()]
     known = sum(_HEADING.fullmatch(cell) is not None for cell in cells)
-    return known >= 2 or (known == 1 < len(cells) and all(map(str.isidentifier, cells))) or cells == ["0", "1"]
+    if known >= 2 or cells == ["0", "1"]:
+        return True
+    return known == 1 and len(cells) > 1 and all(map(str.isidentifier, cells))  # such as a rarer language
 
 
 def _has_quoting(cells: list[str]) -> bool:
-    """A spreadsheet quotes all text, or only those with a comma or a quotation mark, which it doubles."""
+    """Whether a spreadsheet quoted the cells. It quotes all text, or only cells with a comma or a quotation mark."""
     marked = [_QUOTED.fullmatch(cell) for cell in cells if '"' in cell]
     words = [cell for cell in cells if not re.fullmatch(r"[\d.]*", cell)]
-    needed = all(match and (len(marked) == len(words) or set(match[1]) & set('",;')) for match in marked)
+    all_quoted = len(marked) == len(words)
+    needed = all(match and (all_quoted or set(match[1]) & set('",;')) for match in marked)
     return bool(marked) and needed
 
 
 def _two_columns(columns: list[tuple[str, ...]], path: Path) -> list[int]:
-    """Tatoeba's exports also have ids, or a licence."""
-    kept = [i for i, cells in enumerate(columns) if not all(re.fullmatch(r"\s*([\d.]*|CC-BY .*)", c) for c in cells)]
+    """The places of the two columns of text. Tatoeba's exports also have columns of ids, or of licences."""
+    kept = [i for i, cells in enumerate(columns) if not all(map(_ID_OR_LICENCE.fullmatch, cells))]
     if len(kept) != 2:
         raise InputError(f"{path} has {len(kept)} columns of text; keep only the source and its translation")
     return kept

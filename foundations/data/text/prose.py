@@ -38,8 +38,10 @@ class Reading(NamedTuple):
 
 
 def readings(written: str) -> Iterator[Reading]:
-    """Under each delimiter that gives the first row, or the first after a title, more than one cell."""
-    for delimiter in (mark for mark in DELIMITERS if mark in written[:10_000]):
+    """Reads the text under each delimiter that gives its first row, or the first after a title, more than one cell."""
+    for delimiter in DELIMITERS:
+        if delimiter not in written[:10_000]:
+            continue
         reading = read(written, delimiter)
         if reading.fault and written.startswith('"') and '\\"' in written:  # as R's write.table escapes a quote
             reading = read(written.replace('\\"', '""'), delimiter)
@@ -51,41 +53,61 @@ def readings(written: str) -> Iterator[Reading]:
 
 def read(written: str, delimiter: str, quoting: Any = csv.QUOTE_MINIMAL) -> Reading:
     reader = csv.reader(io.StringIO(written), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
-    rows, line, fault, limit = [], 1, "", csv.field_size_limit(content.MAX_BYTES)
+    rows = []
+    line = 1
+    fault = ""
+    limit = csv.field_size_limit(content.MAX_BYTES)
     try:
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
                 rows.append(Row(line, cells))
             line = reader.line_num + 1
     except csv.Error:
         fault = f"line {line}: a quote is not closed where its cell ends; double a quote within quotes"
     finally:
         csv.field_size_limit(limit)
+    rows = _without_title(rows)
+    return Reading(delimiter, rows, fault or _uneven_row(rows))
+
+
+def _without_title(rows: list[Row]) -> list[Row]:
+    """The rows from the header on, if a title stands above a header of brief names and rows of its width."""
     top = next((i for i, row in enumerate(rows[:5]) if row.filled > 1), 0)
-    if (
-        len(rows) > top + 3
-        and all(len(cell.split()) <= 3 for cell in rows[top].cells)
-        and len({len(r.cells) for r in rows[top:]}) == 1
-    ):
-        rows = rows[top:]  # a title stood above the header
-    if not fault and (odd := next((row for row in rows if len(row.cells) != len(rows[0].cells)), None)):
-        fault = f"line {odd.line}: {len(odd.cells)} cells, where the first row has {len(rows[0].cells)}; quote the text"
-    return Reading(delimiter, rows, fault)
+    table = rows[top:]
+    if len(table) <= 3 or any(len(cell.split()) > 3 for cell in table[0].cells):
+        return rows
+    widths = {len(row.cells) for row in table}
+    return table if len(widths) == 1 else rows
+
+
+def _uneven_row(rows: list[Row]) -> str:
+    """A message about the first row whose width is not that of the top row, or "" if there is none."""
+    width = len(rows[0].cells) if rows else 0
+    for row in rows:
+        if len(row.cells) != width:
+            return f"line {row.line}: {len(row.cells)} cells, where the first row has {width}; quote the text"
+    return ""
 
 
 def pairs(lines: Sequence[tuple[int, str]], form: re.Pattern, spare: int = 0) -> list[Row]:
-    """Each line as [text, label], less a header; nothing if more than `spare` lines have another form."""
+    """The lines as rows of [text, label], without a header. There are none if over `spare` lines do not fit `form`."""
     rows = []
     for number, line in lines:
-        if found := form.fullmatch(line):
+        found = form.fullmatch(line)
+        if found:
             rows.append(Row(number, [unquoted(found["text"] or ""), unquoted(found["label"])]))
-        elif (spare := spare - 1) < 0:
+        elif spare > 0:
+            spare -= 1
+        else:
             return []
     if len(rows) < 2:
         return rows
-    (text, label), others = rows[0].cells, [row.cells[1] for row in rows[1:]]
-    titled = columns.plain(label) in LABEL_NAMES or (len(others) > 5 and not numerals.is_number(label))
-    return rows[titled and len(text.split()) <= 2 and label not in others :]
+    text, label = rows[0].cells
+    others = [row.cells[1] for row in rows[1:]]
+    may_be_name = columns.plain(label) in LABEL_NAMES or (len(others) > 5 and not numerals.is_number(label))
+    has_header = may_be_name and len(text.split()) <= 2 and label not in others
+    return rows[1:] if has_header else rows
 
 
 def unquoted(cell: str) -> str:
@@ -94,51 +116,65 @@ def unquoted(cell: str) -> str:
 
 
 def mean_words(column: Sequence[str]) -> float:
-    """Of those with a letter in them, up to 50 a cell."""
-    words = (cell.split()[:50] * (not numerals.is_number(cell)) for cell in column)
-    return float(np.mean([sum(any(map(str.isalpha, word)) for word in some) for some in words]))
+    """The mean number of words in a cell. Only words with a letter count, and only the first 50 of each cell."""
+    return float(np.mean([_count_words(cell) for cell in column]))
+
+
+def _count_words(cell: str) -> int:
+    if numerals.is_number(cell):
+        return 0
+    return sum(any(map(str.isalpha, word)) for word in cell.split()[:50])
 
 
 def may_be_labels(column: Collection[str]) -> bool:
-    """A few brief values that repeat."""
-    few = len(set(column)) <= max(2, len(column) / 2) and len(set(column)) < len(column)
+    """Whether the column has a few brief values that repeat."""
+    distinct = len(set(column))
+    few = distinct <= max(2, len(column) / 2) and distinct < len(column)
     return few and sum(len(cell.split()) for cell in column) <= 4 * len(column)
 
 
 def is_data(column: Collection[str]) -> bool:
-    """Numbers or categories, as a table has and the clauses of sentences do not."""
+    """Whether the column holds numbers or categories, as a table does and the clauses of sentences do not."""
     return may_be_labels(column) or all(numerals.is_number(cell) or numerals.is_missing(cell) for cell in column)
 
 
 def are_table_rows(texts: Sequence[str]) -> bool:
-    """Whether nearly all split alike at some delimiter, into cells of which some are data."""
-    if len({len(text.split()) for text in texts}) == 1 and not _has_grammar(texts):
-        return all(map(is_data, zip(*map(str.split, texts), strict=True))) or _splits_into_data(texts)
+    """Whether nearly all the texts split alike at some delimiter, into cells of which some are data."""
+    lengths = {len(text.split()) for text in texts}
+    if len(lengths) == 1 and not _has_grammar(texts):
+        cells = zip(*map(str.split, texts), strict=True)
+        if all(map(is_data, cells)):
+            return True
     return _splits_into_data(texts)
 
 
 def _has_grammar(texts: Sequence[str]) -> bool:
-    """Stop words, and not codes of one letter that happen to be some."""
-    return guess_language(" ".join(word for text in texts for word in text.split() if len(word) > 1), 0.05) is not None
+    """Whether the texts have stop words. Words of one letter do not count, since they may be codes."""
+    words = [word for text in texts for word in text.split() if len(word) > 1]
+    return guess_language(" ".join(words), 0.05) is not None
 
 
 def _splits_into_data(texts: Sequence[str]) -> bool:
     for mark in DELIMITERS:
-        count, share = collections.Counter(text.count(mark) for text in texts).most_common(1)[0]
-        cells = zip(*(text.split(mark) for text in texts if text.count(mark) == count), strict=True)
-        if count and share > max(4, 0.8 * len(texts)) and any(map(is_data, cells)):
+        marks = collections.Counter(text.count(mark) for text in texts)
+        usual, share = marks.most_common(1)[0]
+        cells = zip(*(text.split(mark) for text in texts if text.count(mark) == usual), strict=True)
+        if usual and share > max(4, 0.8 * len(texts)) and any(map(is_data, cells)):
             return True
     return False
 
 
 def frame_of(path: Path, layout: Layout, rows: list[Row], text: Field, target: Field, note: str) -> Frame:
-    """From rows of [text, label]. A `target` with levels fixes the type of the labels."""
+    """Makes a frame from rows of [text, label]. A `target` with levels fixes the type of the labels."""
     if not rows:
         raise InputError(f"{path} has no text")
-    if double := next((row for row in rows if row.cells[0].startswith("__label__")), None):
-        raise InputError(f"{path}, line {double.line}: a text may have only one label")
-    labels = Grid([target.name], [Row(row.line, [row.cells[1].removeprefix("__label__")]) for row in rows], ",", [])
-    (typed,) = columns.read_columns(labels, path, "", [target.is_text] * bool(target.levels))
+    for row in rows:
+        if row.cells[0].startswith("__label__"):
+            raise InputError(f"{path}, line {row.line}: a text may have only one label")
+    label_rows = [Row(row.line, [row.cells[1].removeprefix("__label__")]) for row in rows]
+    labels = Grid([target.name], label_rows, ",", [])
+    is_text = [target.is_text] if target.levels else []
+    (typed,) = columns.read_columns(labels, path, "", is_text)
     if not target.levels:
         typed = columns.as_classes(typed, [row.cells[0] for row in labels.rows])
     texts = Column(text.name, np.array([row.cells[0] for row in rows], object), text.position)

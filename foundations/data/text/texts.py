@@ -13,8 +13,16 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 class Text(NamedTuple):
+    """Running text, as `read_text` returns it.
+
+    Attributes:
+        name: the name of the file, folder or data set.
+        text: all of the text, with composed accents (NFC) and "\\n" for every line end.
+        notes: sentences that say where it came from.
+    """
+
     name: str
-    text: str  # with composed accents, and "\n" for every line end
+    text: str
     notes: tuple[str, ...] = ()
 
 
@@ -39,37 +47,57 @@ SHIPPED: dict[str, Callable[[], Text]] = {"python": _python, "borges": _borges, 
 
 
 def read_text(source: str | Path, role: str = "train") -> Text:
-    """Several files are joined in the order of their names, less any README and hidden ones."""
-    if not (paths := named.locate(source, SHIPPED, role)):
+    """Reads running text. Several files are joined in the order of their names, without READMEs and hidden files.
+
+    Args:
+        source: a file, compressed or not, a zip, a folder, or the name of a data set.
+        role: which files of a named data set to read, such as "train" or "test".
+
+    Returns:
+        A `Text`.
+    """
+    paths = named.locate(source, SHIPPED, role)
+    if not paths:
         return SHIPPED[str(source)]()
     listed = named.named_set(source)
     files = read_files(paths)
-    notes = [f"Joined {len(files):,} files."] * (len(files) > 1) + ([f"Credit: {listed.credit}."] if listed else [])
+    notes = []
+    if len(files) > 1:
+        notes.append(f"Joined {len(files):,} files.")
+    if listed:
+        notes.append(f"Credit: {listed.credit}.")
     *others, last = list(files.values()) or [""]
     text = "".join(part if part.endswith("\n") else part + "\n" for part in others) + last
     if not text.strip():
         raise InputError(f"{source} is empty; give it some text")
-    return Text(listed.name if listed else paths[0].resolve().name, text, tuple(notes))
+    name = listed.name if listed else paths[0].resolve().name
+    return Text(name, text, tuple(notes))
 
 
 def read_files(paths: list[Path]) -> dict[Path, str]:
+    """The text of each file in `paths`, or in their folders and zips.
+
+    If there are several files, READMEs and hidden ones are skipped.
+    """
     members: dict[Path, bytes] = {}
     room = content.MAX_BYTES
-    for file in (file for path in paths for file in _within(path)):
-        members |= (found := content.read_members(file))
-        if (room := room - sum(map(len, found.values()))) < 0:
-            raise content.too_long(paths[0])
-    kept = sorted(
-        path for path in members if len(members) == 1 or not path.name.lower().startswith((".", "readme", "_about"))
-    )
+    for path in paths:
+        for file in _within(path):
+            found = content.read_members(file)
+            members |= found
+            room -= sum(map(len, found.values()))
+            if room < 0:
+                raise content.too_long(paths[0])
+    kept = sorted(members)
+    if len(kept) > 1:
+        kept = [path for path in kept if not path.name.lower().startswith((".", "readme", "_about"))]
     return {path: _decoded(members[path], path) for path in kept}
 
 
 def _decoded(raw: bytes, path: Path) -> str:
     text = content.decode(raw, path)
-    if len(text) + raw.count(b"\r\n") == len(raw) and 3 * len(text.encode("ascii", "ignore")) < 2 * len(
-        text
-    ):  # a byte a letter, and not Latin
+    one_byte_a_letter = len(text) + raw.count(b"\r\n") == len(raw)
+    if one_byte_a_letter and 3 * len(text.encode("ascii", "ignore")) < 2 * len(text):  # so it is not Latin
         raise InputError(f"{path} is neither UTF-8, UTF-16 nor Windows-1252; save it as UTF-8")
     return unicodedata.normalize("NFC", text).replace("\ufeff", "")
 
@@ -84,6 +112,6 @@ def _within(path: Path) -> Iterator[Path]:
 
 
 def numbered_lines(text: str, comments: tuple[str, ...] = ()) -> list[tuple[int, str]]:
-    """Those that are neither blank nor comments, stripped, with their numbers from 1."""
+    """The text's stripped lines with their numbers from 1, without blank ones and those that begin with `comments`."""
     stripped = enumerate((line.strip() for line in text.split("\n")), 1)
     return [(number, line) for number, line in stripped if line and not line.startswith(comments)]

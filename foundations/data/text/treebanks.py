@@ -16,27 +16,41 @@ _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 
 class Sentence(NamedTuple):
-    """Its rows have ten cells each. Those of a multiword token (2-3) or an empty node (4.1) are not words."""
+    """One sentence of a CoNLL-U file.
+
+    Attributes:
+        comments: its lines that begin with #.
+        rows: its other lines, of ten cells each. The row of a multiword token (id 2-3) or of an empty node (id 4.1) is
+            not a word.
+    """
 
     comments: Sequence[str]
     rows: Sequence[Sequence[str]]
 
     @property
     def words(self) -> list[str]:
+        """The form of each word, in order."""
         return [row[1] for row in self.rows if row[0].isdecimal()]
 
     def tags(self, column: str) -> list[str]:
+        """The tag of each word, from the `column` "upos" or "xpos"."""
         return [row[COLUMNS[column]] for row in self.rows if row[0].isdecimal()]
 
     def contractions(self) -> list[tuple[str, list[str]]]:
-        """Each multiword token, with its words."""
+        """Each multiword token with its words, such as ("del", ["de", "el"])."""
         spans = [(row[1], row[0].split("-")) for row in self.rows if "-" in row[0]]
         words = self.words
         return [(token, words[int(first) - 1 : int(last)]) for token, (first, last) in spans]
 
     def tagged(self, column: str, tags: Sequence[str]) -> Self:
+        """A copy of the sentence with `tags`, one for each word, in the `column` "upos" or "xpos"."""
         at = COLUMNS[column]
-        rows = [[*row[:at], tags[int(row[0]) - 1], *row[at + 1 :]] if row[0].isdecimal() else row for row in self.rows]
+        rows = []
+        for row in self.rows:
+            if row[0].isdecimal():
+                tag = tags[int(row[0]) - 1]
+                row = [*row[:at], tag, *row[at + 1 :]]
+            rows.append(row)
         return self._replace(rows=rows)
 
 
@@ -47,35 +61,50 @@ class Treebank(NamedTuple):
 
 
 def sentence_of(tokens: Iterable[tuple[str, Sequence[str], bool]]) -> Sentence:
-    """From each token's form, its words, and whether a space follows it."""
-    rows, text, done = [], "", 0
+    """Makes an untagged sentence from tokens, each given as its form, its words, and whether a space follows it."""
+    rows = []
+    text = ""
+    done = 0  # words so far
+    blanks = ["_"] * 8
     for form, words, spaced in tokens:
-        own = [[str(done + i), word, *"_" * 8] for i, word in enumerate(words, 1)]
-        own = [[f"{done + 1}-{done + len(words)}", form, *"_" * 8]] * (len(words) > 1) + own
+        own = [[str(done + i), word, *blanks] for i, word in enumerate(words, 1)]
+        if len(words) > 1:
+            own.insert(0, [f"{done + 1}-{done + len(words)}", form, *blanks])
         own[0][-1] = "_" if spaced else "SpaceAfter=No"
         rows += own
-        text, done = text + form + " " * spaced, done + len(words)
+        text += f"{form} " if spaced else form
+        done += len(words)
     return Sentence([f"# text = {text.strip()}"], rows)
 
 
 def read_treebank(source: str | Path, role: str = "train") -> Treebank:
-    if not (paths := named.locate(source, ["generated"], role)):
-        made = [
-            sentence_of((word, [word], True) for word, _ in pairs).tagged("upos", [tag for _, tag in pairs])
-            for pairs in tagged_sentences(1500)
-        ]
+    """Reads tagged sentences in the CoNLL-U format.
+
+    Args:
+        source: a file, compressed or not, a zip, a folder, or the name of a data set, such as "generated".
+        role: which files of a named data set to read, such as "train" or "test".
+
+    Returns:
+        A `Treebank` with the data's `name`, its `sentences` as a list of `Sentence`, and `notes` on where it came from.
+    """
+    paths = named.locate(source, ["generated"], role)
+    if not paths:
+        made = []
+        for pairs in tagged_sentences(1500):
+            sentence = sentence_of((word, [word], True) for word, _ in pairs)
+            made.append(sentence.tagged("upos", [tag for _, tag in pairs]))
         return Treebank("generated sentences", made, ("The sentences are generated, and many words are invented.",))
     sentences = [sentence for path, text in read_files(paths).items() for sentence in parse(text, path)]
     if not sentences:
         raise InputError(f"{source} holds no sentence")
     listed = named.named_set(source)
-    return Treebank(
-        listed.name if listed else paths[0].name, sentences, (f"Credit: {listed.credit}.",) if listed else ()
-    )
+    if listed:
+        return Treebank(listed.name, sentences, (f"Credit: {listed.credit}.",))
+    return Treebank(paths[0].name, sentences)
 
 
 def is_conllu(text: str) -> bool:
-    """Whether it is meant to be: an early line starts with an id, and has many columns."""
+    """Whether the text is meant to be CoNLL-U: an early line starts with an id, and has many columns."""
     return bool(re.search(r"^ *\d+([-.]\d+)?((\t[^\t\n]*){3}|( +\S+){1,8} +_( |$))", text[:10_000], re.MULTILINE))
 
 
@@ -83,24 +112,31 @@ def parse(text: str, path: Path) -> list[Sentence]:
     sentences: list[Sentence] = []
     comments: list[str] = []
     rows: list[list[str]] = []
-    words, promised = 0, (0, 0)  # the last word of a multiword token, and its line
+    words = 0
+    promised = (0, 0)  # the last word of a multiword token, and its line
     for number, line in enumerate([*text.split("\n"), ""], 1):
         if line.startswith("#"):
             comments.append(line.rstrip("\t"))
         elif line.strip():
             try:
-                rows.append(row := _row(line, words))
+                row = _row(line, words)
             except ValueError as error:
                 raise InputError(f"{path}, line {number:,}: {error}") from None
-            words += row[0].isdecimal()
-            promised = max(promised, (int(row[0].split("-")[1]), number)) if "-" in row[0] else promised
+            rows.append(row)
+            if row[0].isdecimal():
+                words += 1
+            elif "-" in row[0]:
+                last_word = int(row[0].split("-")[1])
+                promised = max(promised, (last_word, number))
         elif rows:
-            if promised[0] > words or not words:
-                raise InputError(
-                    f"{path}, line {promised[1] or number - 1:,}: the sentence ends before this one's words"
-                )
+            last_word, its_line = promised
+            if last_word > words or not words:
+                raise InputError(f"{path}, line {its_line or number - 1:,}: the sentence ends before this one's words")
             sentences.append(Sentence(comments, rows))
-            comments, rows, words, promised = [], [], 0, (0, 0)
+            comments = []
+            rows = []
+            words = 0
+            promised = (0, 0)
     return sentences
 
 
@@ -112,13 +148,21 @@ def _row(line: str, words: int) -> list[str]:
         raise ValueError(f"column {cells.index('') + 1} is empty; CoNLL-U writes _ for no value")
     if cells[1] in ('""""', '","'):
         raise ValueError(f"a spreadsheet has put quotation marks round the word {cells[1]}; save it with no quoting")
-    if not (match := _ID.fullmatch(cells[0])):
+    match = _ID.fullmatch(cells[0])
+    if not match:
         raise ValueError(f"{cells[0][:20]!r} is not an id such as 3, 3-4 or 3.1")
-    if int(match[1]) != words + (match[2] != ".") or (match[2] == "-" and int(match[3]) <= int(match[1])):
-        hint = "; a blank line must end each sentence" * (match[1] == "1" and words > 0)
+    first, mark, last = match.groups()
+    expected = words if mark == "." else words + 1  # an empty node follows the word whose number it has
+    if int(first) != expected or (mark == "-" and int(last) <= int(first)):
+        hint = "; a blank line must end each sentence" if first == "1" and words > 0 else ""
         raise ValueError(f"the id {cells[0]} is out of order, since the next word is number {words + 1}{hint}")
     return cells
 
 
 def written(sentences: Iterable[Sentence]) -> str:
-    return "".join("\n".join([*s.comments, *map("\t".join, s.rows)]) + "\n\n" for s in sentences)
+    """The sentences as the text of a CoNLL-U file."""
+    blocks = []
+    for sentence in sentences:
+        lines = [*sentence.comments, *map("\t".join, sentence.rows)]
+        blocks.append("\n".join(lines) + "\n\n")
+    return "".join(blocks)

@@ -23,7 +23,10 @@ _SIGNS = {"pos": 1, "neg": -1, "neu": 0}
 
 
 def write_vectors(embeddings: Embeddings, path: Path) -> None:
-    """A line with the number of words and of dimensions; then each word and its vector."""
+    """Writes `embeddings` to the file `path` in word2vec's text format.
+
+    The first line has the number of words and of dimensions. Each other has a word and its vector, to 7 digits.
+    """
     count, width = embeddings.vectors.shape
     form = "%s" + " %.7g" * width + "\n"
     rows = (form % (word, *vector.tolist()) for word, vector in zip(embeddings.words, embeddings.vectors, strict=True))
@@ -31,15 +34,22 @@ def write_vectors(embeddings: Embeddings, path: Path) -> None:
 
 
 def read_vectors(path: Path) -> Embeddings:
-    """The first line may be left out, as GloVe does."""
+    """Reads the file `path`, in word2vec's text format, as `Embeddings` with float32 vectors [words, dimensions].
+
+    The file may be compressed. Its first line, with the two counts, may be left out, as GloVe does.
+    """
     raw = content.read_bytes(path)
     if re.match(rb"\d+ \d+\n", raw) and re.search(rb"[\0-\x08]", raw[:100_000]):
         raise InputError(f"{path} is in word2vec's binary format; save it as text, with binary=False in gensim")
     lines = [(n, line) for n, line in enumerate(content.decode(raw, path).split("\n"), 1) if line.strip()]
     header = re.fullmatch(r"\s*(\d{1,9})\s+(\d{1,9})\s*", lines[0][1]) if lines else None
-    if not (lines := lines[bool(header) :]):
+    if header:
+        lines = lines[1:]
+    if not lines:
         raise InputError(f"{path} holds no vector")
-    width, words, vectors = int(header[2]) if header else len(lines[0][1].split()) - 1, [], []
+    width = int(header[2]) if header else len(lines[0][1].split()) - 1
+    words = []
+    vectors = []
     for number, line in lines:
         word, _, numbers = line.replace("\t", " ").partition(" ")
         try:
@@ -60,40 +70,66 @@ def read_vectors(path: Path) -> Embeddings:
 
 
 def read_analogies(source: str) -> list[list[str]]:
-    """Four words a line, such as `man king woman queen`. Lines that begin with a colon name sections."""
+    """Reads analogies, and returns each as a list of four words, such as ["man", "king", "woman", "queen"].
+
+    `source` is a file with one analogy on each line, the name of a data set, or "small" for the shipped list. Lines
+    that begin with a colon name sections, and are skipped.
+    """
+
+    def analogy(cells: list[str], _: str) -> list[str] | None:
+        return cells if len(cells) == 4 else None
+
     wanted = "four words, such as `man king woman queen`"
-    return _entries(
-        _test_lines(source, "analogies"),
-        source,
-        wanted,
-        lambda cells, _: cells if len(cells) == 4 else None,
-        headed=False,
-    )
+    return _entries(_test_lines(source, "analogies"), source, wanted, analogy, headed=False)
 
 
 def read_similarities(source: str) -> list[tuple[str, str, float]]:
-    """Two words and a score a line, perhaps under a header."""
+    """Reads pairs of words with a score of their similarity, and returns each as (word, word, score).
+
+    `source` is a file with two words and a score on each line, perhaps under a header; the name of a data set; or
+    "small" for the shipped list.
+    """
 
     def pair(cells: list[str], _: str) -> tuple[str, str, float] | None:
-        return (cells[0], cells[1], score) if len(cells) == 3 and (score := _number(cells[2])) is not None else None
+        if len(cells) != 3:
+            return None
+        score = _number(cells[2])
+        return None if score is None else (cells[0], cells[1], score)
 
     return _entries(_test_lines(source, "similarities"), source, "two words and a score", pair)
 
 
 def read_lexicon(source: str) -> lexicon.Lexicon:
-    """Two lists whose files have pos and neg in their names; or one, with a polarity or a score after each phrase."""
-    if not (paths := named.locate(source, ["book"])):
+    """Reads a sentiment lexicon.
+
+    Args:
+        source: a file with a phrase on each line, followed by "positive", "negative" or a score; a folder or zip with
+            two lists of phrases, whose files have "pos" and "neg" in their names; or the name of a data set, such as
+            "book".
+
+    Returns:
+        A `Lexicon` with its `positive` and its `negative` phrases. Neutral phrases are left out.
+    """
+    paths = named.locate(source, ["book"])
+    if not paths:
         return lexicon.BOOK
     scored: list[tuple[str, float]] = []
     files = read_files(paths)
     for path, text in files.items():
         lines = numbered_lines(text, (";", "# "))
-        if len(files) > 1 and (side := re.search("(?<![a-z])(pos|neg)", path.name.lower())):
-            scored += [(cell.rstrip(",;"), _SIGNS[side[1]]) for _, line in lines for cell in _cells(line, "\t")[:1]]
+        side = re.search("(?<![a-z])(pos|neg)", path.name.lower())
+        if len(files) > 1 and side:
+            for _, line in lines:
+                cells = _cells(line, "\t")
+                if cells:
+                    scored.append((cells[0].rstrip(",;"), _SIGNS[side[1]]))
         else:
             found = _entries(lines, path, "two columns: a phrase, then positive, negative or a score", _scored_phrase)
-            scored += found[found[0][0].lower() in ("word", "phrase", "term", "text", "palabra") :]
-    positive, negative = (tuple(phrase for phrase, score in scored if sign * score > 0) for sign in (1, -1))
+            first_phrase, _ = found[0]
+            has_header = first_phrase.lower() in ("word", "phrase", "term", "text", "palabra")
+            scored += found[1:] if has_header else found
+    positive = tuple(phrase for phrase, score in scored if score > 0)
+    negative = tuple(phrase for phrase, score in scored if score < 0)
     if not (positive and negative):
         raise InputError(f"{source} needs both positive and negative phrases; a negative score is below 0")
     return lexicon.Lexicon(positive, negative)
@@ -102,12 +138,14 @@ def read_lexicon(source: str) -> lexicon.Lexicon:
 def _scored_phrase(cells: list[str], delimiter: str) -> tuple[str, float] | None:
     if len(cells) < 2 or (len(cells) > 2 and (delimiter != " " or _number(cells[-2]) is not None)):
         return None
-    score = _SIGNS.get(cells[-1][:3].lower()) if cells[-1].isalpha() else _number(cells[-1])
-    return None if score is None else (" ".join(cells[:-1]), score)
+    *words, value = cells
+    score = _SIGNS.get(value[:3].lower()) if value.isalpha() else _number(value)
+    return None if score is None else (" ".join(words), score)
 
 
 def _test_lines(source: str, role: str) -> list[tuple[int, str]]:
-    return numbered_lines(read_text(SAMPLES / f"{role}.txt" if source == "small" else source, role).text, ("#", ":"))
+    text = read_text(SAMPLES / f"{role}.txt" if source == "small" else source, role).text
+    return numbered_lines(text, ("#", ":"))
 
 
 def _entries(
@@ -120,18 +158,24 @@ def _entries(
     """What `read` makes of each line's cells, under the delimiter that suits most lines. A header is skipped."""
 
     def entry(line: str, delimiter: str) -> Entry | None:
-        if not all(cells := _cells(line, delimiter)):
+        cells = _cells(line, delimiter)
+        if not all(cells):
             return None
         numbered = delimiter != " " and cells and cells[0].isdecimal()  # by pandas or R, perhaps
         return read(cells, delimiter) or (read(cells[1:], delimiter) if numbered else None)
 
     lines = [(number, line) for number, line in lines if line.strip(",;")]
-    delimiter = max("\t; ,", key=lambda mark: sum(entry(line, mark) is not None for _, line in lines[:100]))
+
+    def lines_suited(delimiter: str) -> int:
+        return sum(entry(line, delimiter) is not None for _, line in lines[:100])
+
+    delimiter = max("\t; ,", key=lines_suited)
     entries = []
     for place, (number, line) in enumerate(lines):
         if not place and re.fullmatch(r"\W*0\W+1(\W+[23])*\W*", line):  # pandas' names for columns
             continue
-        if found := entry(line, delimiter):
+        found = entry(line, delimiter)
+        if found:
             entries.append(found)
         elif place or not headed or re.search(r"[\s,;][-+]?[\d.]+$", line):
             raise InputError(f"{source}, line {number}: expected {wanted}")
@@ -141,9 +185,11 @@ def _entries(
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    """Less the empty ones at the end. Spaces divide only a line that nothing else does."""
-    if delimiter == " " and re.search("[,;] |\t", line := line.replace("\u00a0", " ")):
-        return []
+    """The line's cells, without empty ones at the end. Spaces divide only a line that nothing else divides."""
+    if delimiter == " ":
+        line = line.replace("\u00a0", " ")
+        if re.search("[,;] |\t", line):
+            return []
     try:
         cells = next(csv.reader([line.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
@@ -153,6 +199,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _number(text: str) -> float | None:
     try:
-        return number if math.isfinite(number := float(text.replace(",", ".").replace("−", "-"))) else None
+        number = float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
+    return number if math.isfinite(number) else None
