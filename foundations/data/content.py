@@ -35,14 +35,16 @@ _FOREIGN = {
     b"%PDF": "a PDF",
 }
 _PACKED = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar(\0|  \0)", re.DOTALL)
+_CLUTTER = re.compile(r"^__MACOSX/|(^|/)(\.DS_Store)?$")  # in a zip: folders, and what macOS adds
 _STRAY = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def read_bytes(path: Path) -> bytes:
-    """The content, out of gzip, bzip2, xz or a zip of one file. An .npz archive is returned as it is."""
-    if len(members := read_members(path)) != 1:
+    """The file's content, unpacked from gzip, bzip2, xz or a zip of one file. An .npz archive is returned as it is."""
+    members = read_members(path)
+    if len(members) != 1:
         raise InputError(f"{path} is a zip of {len(members)} files; unpack it and name one")
     (content,) = members.values()
     _refuse_foreign(content, path)
@@ -50,7 +52,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_members(path: Path) -> dict[Path, bytes]:
-    """The same for a zip of any number of files."""
+    """The unpacked content of each file in a zip, by path. A file that is no zip, or is an .npz, gives one entry."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise too_long(path)
@@ -59,7 +61,8 @@ def read_members(path: Path) -> dict[Path, bytes]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     try:
-        if opener := next((opener for mark, opener in _COMPRESSED.items() if content.startswith(mark)), None):
+        opener = next((opener for mark, opener in _COMPRESSED.items() if content.startswith(mark)), None)
+        if opener:
             content = _limited(opener(io.BytesIO(content)), path)
         return _unzipped(content, path) if is_zip(content) else {path: content}
     except InputError:
@@ -73,7 +76,7 @@ def is_zip(content: bytes) -> bool:
 
 
 def decode(content: bytes, path: Path) -> str:
-    """Text with "\\n" for every line end."""
+    """The bytes as text, in whichever encoding they have, with "\\n" for every line end. Binary files are refused."""
     _refuse_foreign(content, path)
     many_zeros = b"\0" in content and 20 * content.count(b"\0") > len(content) + 20  # a stray one makes no UTF-16
     if many_zeros or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -81,27 +84,36 @@ def decode(content: bytes, path: Path) -> str:
         text = "\0" if match is None else str(match)
     else:
         text = _from_narrow(content.removeprefix(codecs.BOM_UTF8))
-    if "\0" in text or 20 * len(_CONTROL.findall(text, 0, 100_000)) > min(len(text), 100_000) + 20:
+    sample = text[:100_000]
+    many_controls = 20 * len(_CONTROL.findall(sample)) > len(sample) + 20
+    if "\0" in text or many_controls:
         raise _foreign(path, "a binary file")
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n")  # files that were joined keep their byte-order marks
 
 
 def _from_narrow(content: bytes) -> str:
-    """UTF-8 or Windows-1252. UTF-8 that was cut within a letter, or has a few Windows bytes, keeps its accents."""
+    """Decodes UTF-8 or Windows-1252. UTF-8 keeps its accents if it is cut within a letter or has stray bytes."""
     text = content.decode("utf-8", "surrogateescape")
     if text.isascii() or not _STRAY.search(text):
         return text
     strays = len(text) - len(text.encode("utf-8", "ignore").decode())
-    if 2 * strays > len(text) - len(text.encode("ascii", "ignore")):
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if 2 * strays > beyond_ascii:
         return content.decode("cp1252", "replace")
     text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(content)
-    return _STRAY.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text)
+    return _STRAY.sub(_as_windows_letter, text)
+
+
+def _as_windows_letter(stray: re.Match) -> str:
+    byte = ord(stray[0]) & 0xFF
+    return bytes([byte]).decode("cp1252", "replace")
 
 
 def _refuse_foreign(content: bytes, path: Path) -> None:
-    if kind := next((kind for mark, kind in _FOREIGN.items() if content.startswith(mark)), None):
-        raise _foreign(path, kind)
+    for mark, kind in _FOREIGN.items():
+        if content.startswith(mark):
+            raise _foreign(path, kind)
     if _PACKED.match(content):
         raise InputError(f"{path} is a tar, 7z, RAR or Zstandard archive; unpack it first")
     if content.startswith(b"version https://git-lfs"):
@@ -118,7 +130,7 @@ def require_room(path: Path, rows: int, features: int) -> None:
 
 def _unzipped(content: bytes, path: Path) -> dict[Path, bytes]:
     archive = zipfile.ZipFile(io.BytesIO(content))
-    members = [m for m in archive.infolist() if not re.search(r"^__MACOSX/|(^|/)(\.DS_Store)?$", m.filename)]
+    members = [member for member in archive.infolist() if not _CLUTTER.search(member.filename)]
     names = [member.filename for member in members]
     if sum(member.file_size for member in members) > MAX_BYTES:
         raise too_long(path)
@@ -131,7 +143,10 @@ def _unzipped(content: bytes, path: Path) -> dict[Path, bytes]:
 
 def _limited(stream: IO[bytes], path: Path) -> bytes:
     content = io.BytesIO()
-    while piece := stream.read(2**22):
+    while True:
+        piece = stream.read(2**22)
+        if not piece:
+            break
         content.write(piece)
         if content.tell() > MAX_BYTES:
             raise too_long(path)

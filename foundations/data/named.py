@@ -28,14 +28,22 @@ class DataSet:
     lexicon: str = ""  # the one that suits its language
 
 
+def _data_set(name: str, entry: dict) -> DataSet:
+    fields = dict(entry)
+    fields["files"] = [File(**file) for file in entry["files"]]
+    return DataSet(name, **fields)
+
+
 _LISTED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-SETS = {name: DataSet(name, **f | {"files": [File(**file) for file in f["files"]]}) for name, f in _LISTED.items()}
+SETS = {name: _data_set(name, entry) for name, entry in _LISTED.items()}
 
 
 def locate(source: str | Path, shipped: Collection[str] = (), role: str = "train") -> list[Path]:
     """The files that a path or a data set's name stands for; none for one of the `shipped` names."""
-    path, name = Path(source).expanduser(), str(source)
-    if data := named_set(source):
+    path = Path(source).expanduser()
+    name = str(source)
+    data = named_set(source)
+    if data:
         if not has(source, role):
             raise InputError(f"the data set {name} has no {role} file")
         return [fetch(data, file) for file in data.files if file.role == role]
@@ -49,7 +57,8 @@ def locate(source: str | Path, shipped: Collection[str] = (), role: str = "train
 
 
 def locate_one(source: str | Path, shipped: Collection[str] = (), role: str = "train") -> Path | None:
-    if len(paths := locate(source, shipped, role)) > 1:
+    paths = locate(source, shipped, role)
+    if len(paths) > 1:
         raise InputError(f"{source} is running text, in several files; it has no rows or labels")
     return paths[0] if paths else None
 
@@ -63,34 +72,41 @@ def named_set(source: str | Path) -> DataSet | None:
 
 
 def has(source: str | Path, role: str) -> bool:
-    return any(file.role == role for file in data.files) if (data := named_set(source)) else False
+    data = named_set(source)
+    return data is not None and any(file.role == role for file in data.files)
 
 
 def role_in(source: str | Path, role: str) -> str:
-    """The role, if the data set has files for it. Any other source is read whole."""
+    """The role to read from `source`: `role` if it is a data set with files for that role, and otherwise "train"."""
     return role if has(source, role) else "train"
 
 
 def file_for(source: str, role: str) -> str | Path:
     """The data set's one file for that role, or else the source itself."""
-    return (locate_one(source, role=role) if has(source, role) else None) or source
+    if not has(source, role):
+        return source
+    return locate_one(source, role=role) or source
 
 
 def at_hand(data: DataSet) -> bool:
-    """Whether it needs no download."""
-    folders = cache_folder() / "data", Path(os.environ.get("FOUNDATIONS_DATA") or os.devnull)
-    return all(any((folder / data.name / file.name).is_file() for folder in folders) for file in data.files)
+    """Whether all the data set's files are on this machine, so that it needs no download."""
+    cached = cache_folder() / "data" / data.name
+    provided = Path(os.environ.get("FOUNDATIONS_DATA") or os.devnull, data.name)
+    return all((cached / file.name).is_file() or (provided / file.name).is_file() for file in data.files)
 
 
 def fetch(data: DataSet, file: File) -> Path:
     import pooch
 
-    if (folder := os.environ.get("FOUNDATIONS_DATA")) and (path := Path(folder, data.name, file.name)).is_file():
+    folder = os.environ.get("FOUNDATIONS_DATA", "")
+    path = Path(folder, data.name, file.name)
+    if folder and path.is_file():
         if pooch.file_hash(str(path)) != file.sha256:
             raise InputError(f"{path} does not have the checksum of {data.name}; replace it, or name it as a file")
         return path
     pooch.get_logger().setLevel("WARNING")
-    url, place = f"{data.url}/{file.name}", cache_folder() / "data" / data.name
+    url = f"{data.url}/{file.name}"
+    place = cache_folder() / "data" / data.name
     by_hand = f"try again, or put the file at $FOUNDATIONS_DATA/{data.name}/{file.name}"
     bar = _Bar(data.name, file.size)
     try:

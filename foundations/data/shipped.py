@@ -19,7 +19,8 @@ def shipped_columns(name: str) -> tuple[list[Column], Column]:
     """The features and the target as they were measured."""
     from sklearn import datasets
 
-    found = getattr(datasets, f"load_{name.replace('-', '_')}")(**{"scaled": False} if name == "diabetes" else {})
+    load = getattr(datasets, f"load_{name.replace('-', '_')}")
+    found = load(scaled=False) if name == "diabetes" else load()
     features = [Column(str(title), found.data[:, i], i) for i, title in enumerate(found.feature_names)]
     named = name in ("iris", "breast-cancer")
     values = found.target_names.astype(object)[found.target] if named else found.target.astype(float)
@@ -41,7 +42,8 @@ def shipped_tables() -> list[Table]:
 
 
 def credit() -> str:
-    return f"The tables: {', '.join(f'{name} ({CREDITS[name]})' for name in NAMES)}."
+    listed = ", ".join(f"{name} ({CREDITS[name]})" for name in NAMES)
+    return f"The tables: {listed}."
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

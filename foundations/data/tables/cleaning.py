@@ -15,17 +15,28 @@ _IDENTIFIER = re.compile(r"|unnamed: \d+|id|index|row(_?(id|names?))?|#|.*[ _.]i
 
 
 def usable_columns(frame: Frame, judged_on: np.ndarray | slice = slice(None)) -> Frame:
-    """Only the rows `judged_on` have a say, so that test rows can be kept from it."""
+    """The frame without the columns that cannot be features.
+
+    Only the rows `judged_on` decide, so that test rows can be kept out of the decision.
+    """
     if frame.layout.format == "libsvm" and not isinstance(judged_on, slice):
         used = [i for i, column in enumerate(frame.features) if column.values[judged_on].any()] or [0]
         return dataclasses.replace(frame, features=frame.features[used[0] : used[-1] + 1])
     if frame.layout.format != "delimited":
         return frame
     typed = [_retyped(column, judged_on) for column in frame.features]
-    reasons = [(column, _unusable(column._replace(values=column.values[judged_on]))) for column in typed]
-    notes = [f"Dropped column {column.name!r}: {reason}." for column, reason in reasons if reason]
-    if not (kept := [column for column, reason in reasons if not reason]):
-        raise InputError(f"{frame.path} has no column to use as a feature. {' '.join([*frame.notes[-1:], *notes])}")
+    kept = []
+    notes = []
+    for column in typed:
+        judged = column._replace(values=column.values[judged_on])
+        reason = _unusable(judged)
+        if reason:
+            notes.append(f"Dropped column {column.name!r}: {reason}.")
+        else:
+            kept.append(column)
+    if not kept:
+        account = " ".join([*frame.notes[-1:], *notes])
+        raise InputError(f"{frame.path} has no column to use as a feature. {account}")
     return dataclasses.replace(frame, features=kept).noting(*notes)
 
 
@@ -45,12 +56,14 @@ def complete_rows(frame: Frame) -> Frame:
 
 
 def _retyped(column: Column, judged_on: np.ndarray | slice) -> Column:
-    """A column whose words all lie in other rows holds numbers, and those words are missing values."""
-    if not column.is_text or any(
-        numerals.parse(cell, column.mark) is None for cell in set(column.values[judged_on]) - {""}
-    ):
+    """Turns a text column into numbers if all its words lie outside the rows `judged_on`. They become missing."""
+    if not column.is_text:
         return column
-    return column._replace(values=np.array([numerals.parse(cell, column.mark) for cell in column.values], float))
+    judged_cells = set(column.values[judged_on]) - {""}
+    if any(numerals.parse(cell, column.mark) is None for cell in judged_cells):
+        return column
+    numbers = [numerals.parse(cell, column.mark) for cell in column.values]
+    return column._replace(values=np.array(numbers, float))
 
 
 def _unusable(column: Column) -> str | None:
@@ -58,13 +71,13 @@ def _unusable(column: Column) -> str | None:
     distinct = len(set(given.tolist()))
     if 2 * len(given) < len(column.values):
         return "most of its values are missing"
+    all_differ = distinct == len(given)
     if column.is_text:
-        if distinct > min(MAX_CATEGORIES, max(20, len(given) / 2)) or distinct == len(given) > 2:
+        most_categories = min(MAX_CATEGORIES, max(20, len(given) / 2))
+        if distinct > most_categories or (all_differ and distinct > 2):
             return f"it is text with {distinct:,} different values, not a category"
-    elif (
-        (distinct == len(given) > 1 or not column.name)
-        and np.all(given % 1 == 0)
-        and _IDENTIFIER.fullmatch(column.name)
-    ):
+        return None
+    may_number_rows = (all_differ and distinct > 1) or not column.name
+    if may_number_rows and np.all(given % 1 == 0) and _IDENTIFIER.fullmatch(column.name):
         return "it numbers the rows"
     return None

@@ -18,7 +18,7 @@ _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s*([^\d\s.,%]\S{0,9})(?<!\d)")
 
 
 class Column(NamedTuple):
-    """Floats with NaN where a value is missing, or text (of dtype object) with "" there."""
+    """A named column. Its values are floats with NaN where one is missing, or text (of dtype object) with "" there."""
 
     name: str
     values: np.ndarray
@@ -38,7 +38,10 @@ class Column(NamedTuple):
 def read_columns(
     grid: Grid, path: Path, decimal: str = "", is_text: Sequence[bool] = (), usual_mark: str = "."
 ) -> list[Column]:
-    """The cells decide each type, unless `is_text` gives them. A `usual_mark` of "," settles a doubt."""
+    """The grid's columns. The cells decide whether each holds numbers or text, unless `is_text` says so.
+
+    `decimal` is "point" or "comma". Without it the cells decide the mark, and a `usual_mark` of "," settles a doubt.
+    """
     if decimal and decimal not in MARKS:
         raise unknown("decimal mark", decimal, MARKS)
     written = list(zip(*(row.cells for row in grid.rows), strict=True))
@@ -53,37 +56,43 @@ def read_columns(
     for position, (name, (cells, unit), kind) in enumerate(zip(names, raw, kinds, strict=True)):
         try:
             values = _text(cells) if kind else _values(cells, mark, kind is None)
-            unit = unit or ("" if values.dtype == object else numerals.symbol(cells))
-            if unit and values.dtype != object:
-                _require_one_symbol(cells)
+            if values.dtype != object:
+                unit = unit or numerals.symbol(cells)
+                if unit:
+                    _require_one_symbol(cells)
             columns.append(Column(name, values, position, unit, mark))
         except _BadCell as bad:
             index, cause = bad.args
-            raise InputError(
-                f"{path}, line {grid.rows[index].line}, column {name!r}: {cells[index]!r:.40} {cause}"
-            ) from None
+            place = f"{path}, line {grid.rows[index].line}, column {name!r}"
+            raise InputError(f"{place}: {cells[index]!r:.40} {cause}") from None
     return columns
 
 
 def _without_unit(cells: Sequence[str]) -> tuple[Sequence[str], str]:
     """Turns 12 kg into 12 and kg, if every value in the column has that unit."""
-    first = _WITH_UNIT.fullmatch(next((cell for cell in cells if not numerals.is_missing(cell)), ""))
-    if not first:
+    first_value = next((cell for cell in cells if not numerals.is_missing(cell)), "")
+    match = _WITH_UNIT.fullmatch(first_value)
+    if not match:
         return cells, ""
-    bare = [cell.removesuffix(first[1]).rstrip() for cell in cells]
-    pairs = set(zip(cells, bare, strict=True))
-    shared = all(numerals.is_missing(a) or (a != b and numerals.is_number(b)) for a, b in pairs)
-    return (bare, first[1]) if shared else (cells, "")
+    unit = match[1]
+    bare = [cell.removesuffix(unit).rstrip() for cell in cells]
+    for cell, number in set(zip(cells, bare, strict=True)):
+        if numerals.is_missing(cell):
+            continue
+        if cell == number or not numerals.is_number(number):
+            return cells, ""
+    return bare, unit
 
 
 def _require_one_symbol(cells: Sequence[str]) -> None:
     usual = numerals.symbol(cells)
-    if other := next((cell for cell in dict.fromkeys(cells) if numerals.symbol([cell]) not in ("", usual)), None):
-        raise _BadCell(cells.index(other), f"is not in {usual or 'the unit'}, as the first value is; convert it")
+    for cell in dict.fromkeys(cells):
+        if numerals.symbol([cell]) not in ("", usual):
+            raise _BadCell(cells.index(cell), f"is not in {usual or 'the unit'}, as the first value is; convert it")
 
 
 class _BadCell(Exception):
-    """Its arguments are a row's index and the cause."""
+    """A cell cannot be read. The exception's arguments are the index of its row and the cause."""
 
 
 def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path, usual: str) -> str:
@@ -95,7 +104,8 @@ def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path, usua
     for column in columns:
         marked = [cell for cell in dict.fromkeys(column) if "." in cell or "," in cell][:500]
         for cell in marked:
-            point, comma = numerals.parse(cell, "."), numerals.parse(cell, ",")
+            point = numerals.parse(cell, ".")
+            comma = numerals.parse(cell, ",")
             if (point is None) != (comma is None):
                 votes["," if point is None else "."] += 1
             elif point != comma and not doubtful:
@@ -103,10 +113,9 @@ def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path, usua
     if usual == "," and not votes:
         return ","
     if doubtful and not votes:
-        place = f"{path}, line {grid.rows[doubtful[1]].line}"
-        raise InputError(
-            f"{place}: {doubtful[0]!r} may be decimals or thousands; set --config.decimal to point or comma"
-        )
+        cell, index = doubtful
+        place = f"{path}, line {grid.rows[index].line}"
+        raise InputError(f"{place}: {cell!r} may be decimals or thousands; set --config.decimal to point or comma")
     return "," if votes[","] > votes["."] else "."
 
 
@@ -115,13 +124,15 @@ def _values(cells: Sequence[str], mark: str, may_be_text: bool) -> np.ndarray:
     if numbers is None:
         counts = collections.Counter(cells)
         read = {cell: np.nan if numerals.is_missing(cell) else numerals.parse(cell, mark) for cell in counts}
-        if words := [cell for cell, number in read.items() if number is None]:
+        words = [cell for cell, number in read.items() if number is None]
+        if words:
             if not may_be_text:
                 raise _BadCell(cells.index(words[0]), "is not a number, as this column was in training")
             _require_text(cells, counts, words)
             return _text(cells)
         numbers = np.array([read[cell] for cell in cells], float)
-    if (wild := np.abs(numbers) >= 1e75).any():
+    wild = np.abs(numbers) >= 1e75
+    if wild.any():
         raise _BadCell(int(wild.argmax()), "is infinite or too large; mend it, or leave the cell empty")
     return numbers
 
@@ -134,7 +145,7 @@ def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
 
 
 def _require_text(cells: Sequence[str], counts: collections.Counter, words: list[str]) -> None:
-    """A few words among numbers are a mistake. Categories such as 1, 2, 3+ are not."""
+    """Refuses a column with a few words among its numbers, which are a mistake. Categories such as 1, 2, 3+ pass."""
     numbers = [cell for cell in counts if numerals.is_number(cell)]
     wrong_mark = [cell for cell in words if numerals.is_number(cell)]
     if wrong_mark and 2 * len(numbers) > len(counts):
@@ -146,7 +157,10 @@ def _require_text(cells: Sequence[str], counts: collections.Counter, words: list
 
 
 def as_classes(column: Column, cells: Sequence[str]) -> Column:
-    """Labels that only trailing zeros tell apart, such as 1.1 and 1.10, are text. 1 and 1.0 stay one number."""
+    """Turns a column of labels into text if only trailing zeros tell some apart, such as 1.1 and 1.10.
+
+    1 and 1.0 stay one number.
+    """
     decimals = {cell for cell in set(cells) if re.fullmatch(r"\d+[.,]\d*[1-9]0*", cell)}
     if column.is_text or len({cell.rstrip("0") for cell in decimals}) == len(decimals):
         return column
@@ -154,7 +168,7 @@ def as_classes(column: Column, cells: Sequence[str]) -> Column:
 
 
 def _text(cells: Sequence[str]) -> np.ndarray:
-    """Each value in its commonest spelling."""
+    """The cells as an array of text, with each value in its commonest spelling and blanks as ""."""
     spelling: dict[str, str] = {}
     same = {}
     for cell, _ in collections.Counter(cells).most_common():
@@ -163,7 +177,10 @@ def _text(cells: Sequence[str]) -> np.ndarray:
 
 
 def folded(value: str) -> str:
-    """Spellings that differ only in spacing, in how a letter is stored, in case or in a full stop are one value."""
+    """The form in which values are compared: without differences of spacing, Unicode form, case or final full stop.
+
+    A value of one or two characters keeps its case and its full stop.
+    """
     tidy = _tidy(value)
     return tidy.casefold().rstrip(".") if len(tidy) > 2 else tidy
 
@@ -178,8 +195,11 @@ def plain(name: str) -> str:
 
 
 def distinct(values: np.ndarray) -> list:
-    """The different values, by size or by alphabet."""
-    return sorted(set(values.tolist()), key=(lambda text: (text.casefold(), text)) if values.dtype == object else None)
+    """The different values, sorted: numbers by size, and text by alphabet."""
+    different = set(values.tolist())
+    if values.dtype == object:
+        return sorted(different, key=lambda text: (text.casefold(), text))
+    return sorted(different)
 
 
 def codes(values: np.ndarray, levels: Sequence) -> np.ndarray:

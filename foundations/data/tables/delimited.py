@@ -49,7 +49,10 @@ class Grid(NamedTuple):
 
 
 def read_grid(text: str, path: Path, target: str = "", top: Top | None = None, every_row: bool = False) -> Grid:
-    """`top` may know better than our guess where the table begins. `every_row` also keeps blank rows and totals."""
+    """Cuts a delimited text into its header and its rows, without titles, comments and footers.
+
+    `top` may know better than our guess where the table begins. `every_row` also keeps blank rows and totals.
+    """
     if not text.strip():
         raise InputError(f"{path} is empty")
     if JSON.match(text) or re.match(r"\s*(<[!?a-zA-Z]+[ >]|@relation)", text, re.IGNORECASE):
@@ -60,40 +63,60 @@ def read_grid(text: str, path: Path, target: str = "", top: Top | None = None, e
         raise InputError(f"{path} has no two columns separated by {', '.join(DELIMITERS.values())}")
     width = _width(samples[delimiter])
     height = min(text.count("\n") - text.count("\n\n"), text.count(delimiter) // (width - 1))
-    require_room(path, height - (not _has_number(samples[delimiter][0])), width - 1)
+    if not _has_number(samples[delimiter][0]):
+        height -= 1  # for the header
+    require_room(path, height, width - 1)
 
     rows = list(_rows(text, delimiter, path))
-    first, has_header = (top and top(rows, width)) or _find_top(rows, width, target)
+    known_top = top(rows, width) if top else None
+    first, has_header = known_top or _find_top(rows, width, target)
     header = rows[first] if has_header else None
-    body = [row for row in rows[first + has_header :] if not (header and row.cells == header.cells)]
-    body = [row for row in body if not (row.is_comment and (len(row.cells) != width or not _has_number(row)))]
-    if header and len(body) > 1 and _is_units(body[0]) and _has_number(body[1]):
-        body = body if all(map(numerals.is_missing, body[0].cells)) else body[1:]
-    while body and _is_footer(body[-1], body, width) and not (every_row and _may_be_data(body[-1], width)):
-        body.pop()
+    body = _body(rows[first:], header, width, every_row)
     if not body:
         raise InputError(f"{path} has a header and no rows")
     if every_row:
-        blank = [row for row in _rows(text, delimiter, None, blank=True) if not row.filled and len(row.cells) == width]
-        body = sorted(body + [row for row in blank if rows[first].line < row.line < body[-1].line])
+        all_rows = _rows(text, delimiter, None, blank=True)
+        blank = [row for row in all_rows if not row.filled and len(row.cells) == width]
+        blank_within = [row for row in blank if rows[first].line < row.line < body[-1].line]
+        body = sorted(body + blank_within)
     names = _names(header, body, width, path) if header else []
     for row in body:
         if len(row.cells) < width or any(row.cells[width:]):
             raise InputError(f"{path}, line {row.line}: {len(row.cells)} cells, where the other rows have {width}")
         del row.cells[width:]
 
-    notes = [
-        f"Cells are separated by {DELIMITERS[delimiter]}; "
-        + (f"line {header.line} is the header." if header else "there is no header.")
-    ]
-    kept = {row.line for row in body} | {header.line if header else 0}
-    if skipped := [row.line for row in rows if row.line not in kept]:
+    header_note = f"line {header.line} is the header." if header else "there is no header."
+    notes = [f"Cells are separated by {DELIMITERS[delimiter]}; {header_note}"]
+    kept = {row.line for row in body}
+    if header:
+        kept.add(header.line)
+    skipped = [row.line for row in rows if row.line not in kept]
+    if skipped:
         notes.append(f"Skipped as a title, comment, row of units, repeated header or footer: {lines(skipped)}.")
     return Grid(names, body, delimiter, notes)
 
 
+def _body(rows: list[Row], header: Row | None, width: int, every_row: bool) -> list[Row]:
+    """The rows of data: without the header and its repeats, comments, a row of units, and footers."""
+    body = []
+    for row in rows:
+        if header and row.cells == header.cells:
+            continue
+        if row.is_comment and (len(row.cells) != width or not _has_number(row)):
+            continue
+        body.append(row)
+    has_units = header is not None and len(body) > 1 and _is_units(body[0]) and _has_number(body[1])
+    if has_units and not all(map(numerals.is_missing, body[0].cells)):
+        body = body[1:]
+    while body and _is_footer(body[-1], body, width):
+        if every_row and _may_be_data(body[-1], width):
+            break
+        body.pop()
+    return body
+
+
 def read_list(text: str, path: Path, is_name: Callable[[str], bool]) -> Grid:
-    """A file of one column, which may begin with its name."""
+    """Reads a file of one column. Its first line is the column's name if `is_name` says so."""
     rows = [
         Row(row.line, ["\t".join(row.cells)])
         for row in _rows(text.rstrip(), "\t", path, blank=True)
@@ -107,7 +130,9 @@ def read_list(text: str, path: Path, is_name: Callable[[str], bool]) -> Grid:
 
 def lines(numbers: list[int], word: str = "line") -> str:
     more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-    return f"{word}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{more}"
+    noun = f"{word}s" if len(numbers) > 1 else word
+    listed = ", ".join(map(str, numbers[:5]))
+    return f"{noun} {listed}{more}"
 
 
 def _rows(text: str, delimiter: str, path: Path | None, blank: bool = False) -> Iterator[Row]:
@@ -123,7 +148,8 @@ def _rows(text: str, delimiter: str, path: Path | None, blank: bool = False) -> 
                 raise InputError(f"{path}, line {line}: a quote is opened and not closed")
             if delimiter == " " and cells[:1] == ["#"] and cells[1:]:  # numpy.savetxt's header
                 cells[:2] = [f"# {cells[1]}"]
-            if any(cells := [cell.strip() for cell in cells]) or (blank and cells):
+            cells = [cell.strip() for cell in cells]
+            if any(cells) or (blank and cells):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
@@ -133,10 +159,13 @@ def _rows(text: str, delimiter: str, path: Path | None, blank: bool = False) -> 
 
 def _swallowed(cell: str, delimiter: str, width: int) -> bool:
     """Whether a cell of several lines is really the rows after a stray quote."""
-    if "\n" not in cell or cell.endswith(_END):
-        return cell.endswith(_END)
-    parts = [part.strip() for line in cell.split("\n")[1:] for part in line.split(delimiter)]
-    return cell.count(delimiter) >= max(width - 1, 1) and 3 * sum(map(numerals.is_number, parts)) >= len(parts)
+    if cell.endswith(_END):
+        return True
+    if "\n" not in cell or cell.count(delimiter) < max(width - 1, 1):
+        return False
+    later_lines = cell.split("\n")[1:]
+    parts = [part.strip() for line in later_lines for part in line.split(delimiter)]
+    return 3 * sum(map(numerals.is_number, parts)) >= len(parts)
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:
@@ -155,8 +184,17 @@ def _fitness(rows: list[Row]) -> float:
     width = _width(rows)
     regular = [row for row in rows if len(row.cells) == width > 1]
     cells = [cell for row in regular[:50] for cell in row.cells[:50]]
-    worth = [1 if numerals.is_number(c) else 0.05 if re.search(",[^ ]|[;\t|]", c) else 0.6 for c in cells]
-    return len(regular) / len(rows) * sum(worth) / len(worth) if worth else 0.0
+    if not cells:
+        return 0.0
+    worth = sum(map(_worth, cells))
+    return len(regular) / len(rows) * worth / len(cells)
+
+
+def _worth(cell: str) -> float:
+    """How much a cell speaks for the delimiter that cut it: most as a number, and least if it holds another one."""
+    if numerals.is_number(cell):
+        return 1
+    return 0.05 if re.search(",[^ ]|[;\t|]", cell) else 0.6
 
 
 def _find_top(rows: list[Row], width: int, target: str) -> tuple[int, bool]:
@@ -166,15 +204,17 @@ def _find_top(rows: list[Row], width: int, target: str) -> tuple[int, bool]:
     numeric = [i for i, column in enumerate(columns) if _mostly_numbers(column[1:SAMPLE] or column)]
     used = sum(map(any, columns))
     for index, row in enumerate(rows):
-        cells = [row.cells[i] for i in numeric if i < len(row.cells) and not numerals.is_missing(row.cells[i])]
+        in_numeric_columns = [row.cells[i] for i in numeric if i < len(row.cells)]
+        cells = [cell for cell in in_numeric_columns if not numerals.is_missing(cell)]
         words = sum(not numerals.is_number(cell) for cell in cells)
         if row.is_comment and (len(row.cells) != width or row.filled < used - 1):
             continue
-        if cells and not words and row.filled > 1 and (len(row.cells) == width or 2 * len(cells) > row.filled):
+        only_numbers = bool(cells) and not words
+        if only_numbers and row.filled > 1 and (len(row.cells) == width or 2 * len(cells) > row.filled):
             return index, _names_numbers(row, columns, numeric, target)
-        below = rows[index + 1 : index + 2]
         if row.filled > max(1, used / 2) and len(row.cells) >= width - 1:
-            if below and words and below[0].filled >= row.filled and _all_words(below[0]) and not _is_units(below[0]):
+            below = rows[index + 1] if index + 1 < len(rows) else None
+            if words and below and below.filled >= row.filled and _all_words(below) and not _is_units(below):
                 continue  # a wide title, or the upper row of a two-row header
             return index, bool(words) or _names_numbers(row, columns, numeric, target)
     return 0, False
@@ -190,7 +230,11 @@ def _has_number(row: Row) -> bool:
 
 
 def _all_words(row: Row) -> bool:
-    return not _has_number(row) and not any(map(numerals.is_missing, [*row.cells[1:-1], *filter(None, row.cells)]))
+    if _has_number(row):
+        return False
+    inner = row.cells[1:-1]
+    filled = [cell for cell in row.cells if cell]
+    return not any(map(numerals.is_missing, inner + filled))
 
 
 def _is_units(row: Row) -> bool:
@@ -206,21 +250,22 @@ def _names_numbers(row: Row, columns: list[tuple[str, ...]], numeric: list[int],
         fractions = any(not any(cell.isdigit() for cell in column) for column in below)
         if fractions or not row.cells[0] or len(cells) > 4 or cells[-1] not in below[-1]:
             return True
-    years = [int(row.cells[i]) for i in numeric if i < len(row.cells) and re.fullmatch(r"(19|20)\d\d", row.cells[i])]
-    if (
-        len(years) == len(numeric) > 1
-        and len({b - a for a, b in itertools.pairwise(years)} & {1, 5, 10}) == 1
-        and years == sorted(years)
-    ):
+    in_numeric_columns = [row.cells[i] for i in numeric if i < len(row.cells)]
+    years = [int(cell) for cell in in_numeric_columns if re.fullmatch(r"(19|20)\d\d", cell)]
+    gaps = {later - earlier for earlier, later in itertools.pairwise(years)}
+    only_years = len(years) == len(numeric) > 1
+    if only_years and len(gaps & {1, 5, 10}) == 1 and years == sorted(years):
         return True
     if target in cells and not numerals.is_number(target):
         return True
-    labels = [
-        column.count(cell) == 1
-        for i, (cell, column) in enumerate(zip(row.cells, columns, strict=False))
-        if i not in numeric and cell not in numerals.BLANKS and 2 * len(set(column)) <= len(column) + 2
-    ]
-    return 2 * sum(labels) > len(labels)  # its words never come again, in columns whose words repeat
+    unique = []  # a header's words never come again, even in columns whose words repeat
+    for i, (cell, column) in enumerate(zip(row.cells, columns, strict=False)):
+        if i in numeric or cell in numerals.BLANKS:
+            continue
+        words_repeat = 2 * len(set(column)) <= len(column) + 2
+        if words_repeat:
+            unique.append(column.count(cell) == 1)
+    return 2 * sum(unique) > len(unique)
 
 
 def _is_footer(row: Row, body: list[Row], width: int) -> bool:
@@ -232,7 +277,8 @@ def _is_footer(row: Row, body: list[Row], width: int) -> bool:
 
 
 def _may_be_data(row: Row, width: int) -> bool:
-    return len(row.cells) == width and not (row.filled == 1 and re.search("[ :]", row.cells[0]))
+    is_remark = row.filled == 1 and re.search("[ :]", row.cells[0])
+    return len(row.cells) == width and not is_remark
 
 
 def _names(header: Row, body: list[Row], width: int, path: Path) -> list[str]:
@@ -241,7 +287,8 @@ def _names(header: Row, body: list[Row], width: int, path: Path) -> list[str]:
     if len(names) == width - 1:
         if not any(row.cells[-1] for row in body):  # the rows end with a delimiter
             return [*names, ""]
-        if len({row.cells[0] for row in body}) == len(body) and not re.fullmatch(r"-?\d*[.,]\d+", body[0].cells[0]):
+        first_cells_differ = len({row.cells[0] for row in body}) == len(body)
+        if first_cells_differ and not re.fullmatch(r"-?\d*[.,]\d+", body[0].cells[0]):
             return ["", *names]  # row names, as R writes them
     if len(names) < width or any(names[width:]):
         raise InputError(f"{path}, line {header.line}: the header has {len(names)} cells, and the rows have {width}")

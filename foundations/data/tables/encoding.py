@@ -43,7 +43,8 @@ class Field:
         spread = np.ptp(column.values)
         if scaling == "none" or not spread:
             return cls(*known, scale=float(scaling == "none"))
-        scale = max(column.values.std(), spread / 4 if scaling == "range" else 0) or spread
+        least_scale = spread / 4 if scaling == "range" else 0
+        scale = max(column.values.std(), least_scale) or spread
         return cls(*known, center=float(column.values.mean()), scale=float(scale))
 
     @property
@@ -51,7 +52,7 @@ class Field:
         return [f"{self.name} = {columns.shown(level)}" for level in self.levels] or [self.name]
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """As [rows, features]. A missing number counts as the center, and an unknown value as none of the levels."""
+        """The values as [rows, features]. A missing number counts as the center, and an unknown value as no level."""
         if self.levels:
             return columns.codes(values, self.levels)[:, None] == np.arange(len(self.levels))
         return np.nan_to_num((values[:, None] - self.center) / (self.scale or np.inf))
@@ -63,13 +64,18 @@ def fit(frame: Frame, scaling: str) -> tuple[tuple[Field, ...], list[str]]:
         raise unknown("scaling", scaling, SCALINGS)
     fields = tuple(Field.fit(column, scaling) for column in frame.features)
     text = [f"{field.name!r} ({len(field.levels)})" for field in fields if field.levels]
-    notes = [f"Encoded with one 0/1 feature for each value: {_some(text)}."] if text else []
-    return fields, notes + [SCALINGS[scaling]] * (len(text) < len(fields))
+    notes = []
+    if text:
+        notes.append(f"Encoded with one 0/1 feature for each value: {_some(text)}.")
+    if len(text) < len(fields):
+        notes.append(SCALINGS[scaling])
+    return fields, notes
 
 
 def encode(fields: Sequence[Field], frame: Frame) -> np.ndarray:
     require_room(frame.path, len(frame), sum(len(field.levels) or 1 for field in fields))
-    return np.hstack([f.encode(column.values) for f, column in zip(fields, frame.features, strict=True)], dtype=float)
+    blocks = [field.encode(column.values) for field, column in zip(fields, frame.features, strict=True)]
+    return np.hstack(blocks, dtype=float)
 
 
 def gaps(fields: Sequence[Field], frame: Frame) -> dict[str, np.ndarray]:
@@ -78,9 +84,11 @@ def gaps(fields: Sequence[Field], frame: Frame) -> dict[str, np.ndarray]:
     for field, column in zip(fields, frame.features, strict=True):
         found[f"{field.name} is missing"] = column.missing
         if field.levels:
-            found[f"{field.name} has a new value"] = ~column.missing & (columns.codes(column.values, field.levels) < 0)
+            is_unknown = columns.codes(column.values, field.levels) < 0
+            found[f"{field.name} has a new value"] = ~column.missing & is_unknown
     return {what: rows for what, rows in found.items() if rows.any()}
 
 
 def _some(items: list[str]) -> str:
-    return ", ".join(items[:12]) + (f" and {len(items) - 12} more" if len(items) > 12 else "")
+    more = f" and {len(items) - 12} more" if len(items) > 12 else ""
+    return ", ".join(items[:12]) + more

@@ -18,17 +18,20 @@ _LAST_INDEX = re.compile(r"(\d{1,9}):\S+")
 
 
 def is_libsvm(text: str) -> bool:
-    sample = [line for _, line in itertools.islice(_lines(text[:1_000_000]), 200) if len(line.split()) > 1]
-    return 2 * sum(_LINE.fullmatch(line) is not None for line in sample) >= len(sample) > 0
+    first_lines = itertools.islice(_lines(text[:1_000_000]), 200)
+    sample = [line for _, line in first_lines if len(line.split()) > 1]
+    matching = sum(_LINE.fullmatch(line) is not None for line in sample)
+    return bool(sample) and 2 * matching >= len(sample)
 
 
 def read_libsvm(text: str, path: Path) -> tuple[list[Column], Column, np.ndarray]:
-    """The features, each named by its index; the labels; and the line of each row."""
+    """Parses LIBSVM text into its features, each named by its index, its labels, and the line of each row."""
     from sklearn.datasets import load_svmlight_file
 
     numbers, lines = zip(*_lines(text), strict=True)
     ends = (_LAST_INDEX.fullmatch(line.rsplit(maxsplit=1)[-1]) for line in lines)
-    require_room(path, len(lines), max((int(end[1]) for end in ends if end), default=0))  # before the slow part
+    highest_index = max((int(end[1]) for end in ends if end), default=0)
+    require_room(path, len(lines), highest_index)  # before the slow part
     try:
         features, labels = load_svmlight_file(io.BytesIO("\n".join(lines).encode()), zero_based=True)
         if not ((np.abs(features.data) < 1e75).all() and (np.abs(labels) < 1e75).all()):
@@ -44,18 +47,21 @@ def read_libsvm(text: str, path: Path) -> tuple[list[Column], Column, np.ndarray
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(io.StringIO(text), 1):
-        if content := line.partition("#")[0].strip():
+        content = line.partition("#")[0].strip()
+        if content:
             yield number, content
 
 
 def _first_fault(text: str, path: Path) -> str | None:
-    """scikit-learn's reader does not say where it failed."""
+    """A message about the first malformed line, or None. scikit-learn's reader does not say where it failed."""
     for number, line in _lines(text):
         label, *pairs = line.split()
         if not _is_finite(label):
             return f"{path}, line {number}: the label {label!r:.40} is not a finite number"
         last = -1
-        for pair in (pair for pair in pairs if not pair.startswith("qid:")):
+        for pair in pairs:
+            if pair.startswith("qid:"):
+                continue
             index, _, value = pair.partition(":")
             if not (index.isdecimal() and len(index) < 10 and _is_finite(value)):
                 return f"{path}, line {number}: {pair!r:.40} is not an index, a colon and a finite number"

@@ -31,15 +31,21 @@ def read_like(
     path = named.locate_one(source, shipped.CREDITS)
     if path is None:
         frame = frames.shipped_frame(str(source))
-    elif content.is_zip(raw := content.read_bytes(path)):
+        return _from_arrays(frame, layout, fields, target)
+    raw = content.read_bytes(path)
+    if content.is_zip(raw):
         frame = frames.of_arrays(path, *npz.read_npz(raw, path, target.name, later=True))
-    elif libsvm.is_libsvm(text := content.decode(raw, path)):
+        return _from_arrays(frame, layout, fields, target)
+    text = content.decode(raw, path)
+    if libsvm.is_libsvm(text):
         if layout.format != "libsvm":
             raise InputError(f"{path} is a LIBSVM file, and the model's training data were not")
         return _by_index(frames.of_libsvm(text, path), fields)
-    else:
-        grid = _grid(text, path, layout, fields, target, decimal == "comma", every_row)
-        return _from_grid(grid, path, layout, fields, target, decimal)
+    grid = _grid(text, path, layout, fields, target, decimal == "comma", every_row)
+    return _from_grid(grid, path, layout, fields, target, decimal)
+
+
+def _from_arrays(frame: Frame, layout: Layout, fields: Sequence[Field], target: Field) -> Frame:
     found = [*frame.features, frame.target]
     width = len(found) if frame.layout.header else len(frame.features)  # an array of targets stands apart
     places = _places(frame.path, frame.layout.header, width, layout, fields, target)
@@ -52,9 +58,12 @@ def read_like(
 
 
 def _by_index(frame: Frame, fields: Sequence[Field]) -> Frame:
-    """An index means the same in both files, whichever of them happens to use index 0 or the highest."""
+    """Matches a LIBSVM file's features to the fields by index, whichever file happens to use index 0 or the highest."""
     found = {column.position: column for column in frame.features}
-    features = [found.pop(f.position, Column(f.name, np.zeros(len(frame)), f.position)) for f in fields]
+    features = []
+    for field in fields:
+        zeros = Column(field.name, np.zeros(len(frame)), field.position)
+        features.append(found.pop(field.position, zeros))
     extra = [index for index, column in found.items() if column.values.any()]
     notes = [f"Ignored {delimited.lines(extra, 'feature')}, which training never saw."] if extra else []
     return dataclasses.replace(frame, features=features).noting(*notes)
@@ -63,11 +72,16 @@ def _by_index(frame: Frame, fields: Sequence[Field]) -> Frame:
 def _grid(
     text: str, path: Path, layout: Layout, fields: Sequence[Field], target: Field, comma: bool, every_row: bool
 ) -> Grid:
-    """The table, where what training saw settles where it begins."""
-    names, first = {plain(name) for name in layout.header if name}, text.strip().partition("\n")[0]
-    delimiters = {"\t", ";", "|", layout.delimiter or ","} - ({","} if comma else set())
-    if len(fields) == 1 and (plain(first.strip('"')) in names or not any(mark in text for mark in delimiters)):
-        return delimited.read_list(text, path, lambda cell: plain(cell) in names)
+    """Cuts a later file into rows. The names and the levels that training saw settle where its table begins."""
+    names = {plain(name) for name in layout.header if name}
+    first_line = text.strip().partition("\n")[0]
+    delimiters = {"\t", ";", "|", layout.delimiter or ","}
+    if comma:
+        delimiters.discard(",")
+    if len(fields) == 1:
+        starts_with_name = plain(first_line.strip('"')) in names
+        if starts_with_name or not any(mark in text for mark in delimiters):
+            return delimited.read_list(text, path, lambda cell: plain(cell) in names)
     levels = {columns.folded(level) for field in (*fields, target) if field.is_text for level in field.levels}
 
     def words(row: Row) -> list[str]:
@@ -76,12 +90,12 @@ def _grid(
     def top(rows: list[Row], width: int) -> tuple[int, bool] | None:
         for index, row in enumerate(rows[:20]):
             known = sum(plain(word) in names and columns.folded(word) not in levels for word in words(row))
-            if tuple(row.cells) == layout.header or (
-                row.filled > 1 and (known >= len(fields) or 2 * known > len(words(row)))
-            ):
+            has_known_names = known >= len(fields) or 2 * known > len(words(row))
+            if tuple(row.cells) == layout.header or (row.filled > 1 and has_known_names):
                 return index, True
         strange = [word for word in words(rows[0]) if columns.folded(word) not in levels]
-        return (0, False) if len(rows[0].cells) == width and 2 * len(strange) < rows[0].filled else None
+        starts_with_data = len(rows[0].cells) == width and 2 * len(strange) < rows[0].filled
+        return (0, False) if starts_with_data else None
 
     return delimited.read_grid(text, path, top=top, every_row=every_row)
 
@@ -91,7 +105,8 @@ def _from_grid(grid: Grid, path: Path, layout: Layout, fields: Sequence[Field], 
     wanted = [(field, place) for field, place in zip((*fields, target), places, strict=True) if place is not None]
     rows = [Row(row.line, [row.cells[place] for _, place in wanted]) for row in grid.rows]
     narrow = grid._replace(names=[field.name for field, _ in wanted], rows=rows)
-    chosen = columns.read_columns(narrow, path, decimal, [field.is_text for field, _ in wanted], layout.mark)
+    is_text = [field.is_text for field, _ in wanted]
+    chosen = columns.read_columns(narrow, path, decimal, is_text, layout.mark)
     how = "Columns were matched by " + ("name." if grid.names and layout.header else "position.")
     lines = np.array([row.line for row in rows])
     frame = Frame(path.name, path, Layout("delimited", len(wanted)), [], chosen[-1], lines, (*grid.notes, how))
@@ -104,7 +119,8 @@ def _places(
     """Where each field is in the later file, and last the target, if it is there."""
     if header and layout.header:
         places = [_by_name(field, header, layout) for field in (*fields, target)]
-        if lacking := [repr(field.name) for field, place in zip(fields, places, strict=False) if place is None]:
+        lacking = [repr(field.name) for field, place in zip(fields, places, strict=False) if place is None]
+        if lacking:
             more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
             raise InputError(f"{path} lacks columns that the model needs: {', '.join(lacking[:5])}{more}")
         return places
@@ -115,7 +131,8 @@ def _places(
     if layout.format != "libsvm" and width == layout.width - 1:
         if width == len(fields) + 1:
             raise InputError(f"{path} lacks either the target or the column that training dropped; give it a header")
-        return [*(field.position - (field.position > target.position) for field in fields), None]
+        shifted = [field.position - 1 if field.position > target.position else field.position for field in fields]
+        return [*shifted, None]
     raise _other_width(path, width, fields)
 
 
@@ -124,11 +141,13 @@ def _other_width(path: Path, width: int, fields: Sequence[Field]) -> InputError:
 
 
 def _by_name(field: Field, header: Sequence[str], layout: Layout) -> int | None:
-    """Of several columns with one name, the first matches the first, and so on."""
+    """The field's place in `header`, or None. Of several columns with one name, the n-th matches training's n-th."""
     for spelling in (str, plain):
-        before = [spelling(name) for name in layout.header[: field.position]].count(spelling(field.name))
-        if places := [i for i, name in enumerate(header) if spelling(name) == spelling(field.name)][before:]:
-            return places[0]
+        wanted = spelling(field.name)
+        namesakes_before = sum(spelling(name) == wanted for name in layout.header[: field.position])
+        places = [i for i, name in enumerate(header) if spelling(name) == wanted]
+        if len(places) > namesakes_before:
+            return places[namesakes_before]
     return None
 
 
@@ -141,6 +160,7 @@ def _assembled(frame: Frame, chosen: list[Column], fields: Sequence[Field], targ
             kind = "text" if field.is_text else "numbers"
             raise InputError(f"{frame.path}: {field.name!r} must hold {kind}, as it did in training")
         if column.unit != field.unit and (column.unit or (field.unit == "%" and not column.missing.all())):
-            now, was = (f"in {unit}" if unit else "without a unit" for unit in (column.unit, field.unit))
+            now = f"in {column.unit}" if column.unit else "without a unit"
+            was = f"in {field.unit}" if field.unit else "without a unit"
             raise InputError(f"{frame.path}: {field.name!r} is {now}, but the model was trained on it {was}")
     return dataclasses.replace(frame, features=chosen[:-1], target=chosen[-1])

@@ -28,26 +28,32 @@ def is_missing(cell: str) -> bool:
 
 def parse(cell: str, mark: str) -> float | None:
     """The number in a cell whose decimal mark is `mark`, or None if it holds none."""
-    text, factor = cell.replace("−", "-").removeprefix("'"), 1.0
+    text = cell.replace("−", "-").removeprefix("'")
+    factor = 1.0
     bare = _DECORATION.sub("", text)
-    if bare == "-" != text:  # an accountant's zero
+    if bare == "-" and text != "-":  # an accountant's zero
         return 0.0
     text = bare
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
-        text, factor = text[1:-1], -1.0
+        text = text[1:-1]
+        factor = -1.0
     text = _DECORATION.sub("", text)
     if text.startswith(("-", "+")):
-        text, factor = _DECORATION.sub("", text[1:]), -factor if text[0] == "-" else factor
+        if text[0] == "-":
+            factor = -factor
+        text = _DECORATION.sub("", text[1:])
     elif text.endswith("-"):
-        text, factor = text[:-1], -factor
+        text = text[:-1]
+        factor = -factor
     if text.lower() in ("inf", "infinity", "∞"):
         return factor * float("inf")
-    hundredths = text.endswith("%")
+    divisor = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
     if not _GRAMMARS[mark].fullmatch(text):
         return None
+    digits = re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, ".")
     try:
-        return factor * float(re.sub(rf"[^\d{mark}eE+-]", "", text).replace(mark, ".")) / (100 if hundredths else 1)
+        return factor * float(digits) / divisor
     except ValueError:
         return None
 
@@ -55,7 +61,8 @@ def parse(cell: str, mark: str) -> float | None:
 def symbol(cells: Iterable[str]) -> str:
     """The percent sign or the currency of the first cell that holds a value, if it has one."""
     first = next((cell for cell in cells if not is_missing(cell)), "")
-    return found[0] if (found := re.search(f"%|{_CURRENCY}", first)) else ""
+    found = re.search(f"%|{_CURRENCY}", first)
+    return found[0] if found else ""
 
 
 def is_number(cell: str) -> bool:
