@@ -27,8 +27,9 @@ def learn_merges(words: Mapping[str, int], limit: int) -> tuple[Pair, ...]:
     queue = sorted((-count, pair) for pair, count in counts.items())
     merges: list[Pair] = []
     while queue and len(merges) < limit:
-        count, best = heapq.heappop(queue)
-        if -count != counts[best] or -count < 2:  # the entry is out of date, or not worth a token
+        priority, best = heapq.heappop(queue)
+        count = -priority
+        if count != counts[best] or count < 2:  # the entry is out of date, or not worth a token
             continue
         merges.append(best)
         changed = set()
@@ -42,11 +43,13 @@ def learn_merges(words: Mapping[str, int], limit: int) -> tuple[Pair, ...]:
 
 
 def split_word(word: str, ranks: Mapping[Pair, int]) -> list[str]:
-    """Repeats the merges in the order in which they were learnt."""
+    """Cuts a word into pieces, by repeating the merges in the order in which they were learnt."""
     pieces = list(word)
-    while known := [pair for pair in itertools.pairwise(pieces) if pair in ranks]:
+    while True:
+        known = [pair for pair in itertools.pairwise(pieces) if pair in ranks]
+        if not known:
+            return pieces
         pieces = _joined(pieces, min(known, key=ranks.__getitem__))
-    return pieces
 
 
 def _joined(pieces: Sequence[str], pair: Pair) -> list[str]:

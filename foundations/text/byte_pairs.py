@@ -12,9 +12,8 @@ from foundations.text import bpe
 _CHUNK = regex.compile(r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+")
 # Its files write each byte as a visible letter: itself where it is one, and otherwise one from 256 on.
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_LETTERS = {byte: byte for byte in _VISIBLE} | {
-    byte: i for i, byte in enumerate(sorted({*range(256)} - {*_VISIBLE}), 256)
-}
+_INVISIBLE = [byte for byte in range(256) if byte not in _VISIBLE]
+_LETTERS = {byte: byte for byte in _VISIBLE} | {byte: letter for letter, byte in enumerate(_INVISIBLE, 256)}
 _BYTES = {chr(letter): bytes([byte]) for byte, letter in _LETTERS.items()}
 
 
@@ -24,16 +23,21 @@ class BytePairs:
     merges: tuple[bpe.Pair, ...]
 
     @functools.cached_property
-    def _tables(self) -> tuple[dict[str, int], dict[bpe.Pair, int]]:
-        return {token: i for i, token in enumerate(self.tokens)}, {pair: i for i, pair in enumerate(self.merges)}
+    def _ids(self) -> dict[str, int]:
+        return {token: i for i, token in enumerate(self.tokens)}
+
+    @functools.cached_property
+    def _ranks(self) -> dict[bpe.Pair, int]:
+        return {pair: i for i, pair in enumerate(self.merges)}
 
     @property
     def separator(self) -> int:
         """The token between documents."""
-        return self._tables[0].get("<|endoftext|>", len(self.tokens) - 1)
+        return self._ids.get("<|endoftext|>", len(self.tokens) - 1)
 
     def encode(self, text: str) -> list[int]:
-        ids, ranks = self._tables
+        ids = self._ids
+        ranks = self._ranks
         words = (chunk.encode(errors="replace").decode("latin-1").translate(_LETTERS) for chunk in _CHUNK.findall(text))
         try:
             return [ids[piece] for word in words for piece in bpe.split_word(word, ranks)]
@@ -41,6 +45,7 @@ class BytePairs:
             raise InputError(f"the vocabulary lacks the token {error}; take it and the merges from one model") from None
 
     def decode(self, ids: Sequence[int]) -> str:
-        """A network may have spare ids past the last token, and a token that was added later is plain text."""
+        """The text of some ids. A network's spare ids past the last token are skipped; an added token is plain text."""
         letters = "".join(self.tokens[i] for i in ids if i < len(self.tokens))
-        return b"".join(_BYTES.get(letter) or letter.encode() for letter in letters).decode(errors="replace")
+        encoded = b"".join(_BYTES.get(letter) or letter.encode() for letter in letters)
+        return encoded.decode(errors="replace")

@@ -27,7 +27,7 @@ class Prefix:
 
 
 class Column(NamedTuple):
-    """What ends at one position, and where it can start."""
+    """The prefixes and symbols that end at one position of the sentence, each with the positions where it starts."""
 
     prefixes: dict[Prefix, int]
     symbols: dict[Hashable, int]
@@ -36,14 +36,16 @@ class Column(NamedTuple):
 
 class Parser:
     def __init__(self, grammar: Grammar) -> None:
-        self.grammar, self.root = grammar, Prefix()
+        self.grammar = grammar
+        self.root = Prefix()
         empty = {variable for variable, (length, _) in grammar.shortest.items() if length == 0}
         for rule in grammar.rules:
             prefix = self.root
             for symbol in _flattened(rule):
                 if symbol not in prefix.longer:
                     prefix.longer[symbol] = Prefix(prefix, symbol)
-                    prefix.skips += [prefix.longer[symbol]] * (symbol in empty)
+                    if symbol in empty:
+                        prefix.skips.append(prefix.longer[symbol])
                 prefix = prefix.longer[symbol]
             prefix.rules.append(rule)
 
@@ -53,26 +55,34 @@ class Parser:
     def chart(self, words: Sequence[str]) -> list[Column]:
         if len(words) > MAX_WORDS:
             raise InputError(f"the sentence has {len(words):,} words, and the limit is {MAX_WORDS:,}")
-        columns, splits = [], 0
+        columns = []
+        splits = 0
         wanted: list[dict] = []  # wanted[k][symbol]: the prefixes that the symbol would give, if it began at k
         for end in range(len(words) + 1):
             column = Column({}, {}, collections.defaultdict(list))
-            news: list[tuple[Hashable, int]] = [((words[end - 1],), 1 << end - 1)] if end else []
+            news: list[tuple[Hashable, int]] = []  # symbols that end here, and where they start
+            if end:
+                word = (words[end - 1],)
+                news.append((word, 1 << (end - 1)))
             agenda = [(self.root, 1 << end)]
             while agenda or news:
                 while agenda:
                     _add(column, *agenda.pop(), agenda, news)
-                symbol, starts = news.pop() if news else (None, 0)
-                if fresh := starts & ~column.symbols.get(symbol, 0):
-                    column.symbols[symbol] = column.symbols.get(symbol, 0) | fresh
-                    for middle in bits(fresh & ~(1 << end)):  # an empty span is a skip
-                        agenda += wanted[middle].get(symbol, ())
-                        if symbol in self.root.longer:
-                            agenda.append((self.root.longer[symbol], 1 << middle))
-                    if (splits := splits + sum(starts.bit_count() for _, starts in agenda)) > MAX_SPLITS:
-                        raise InputError(
-                            f"the sentence is too long for so ambiguous a grammar: over {MAX_SPLITS:,} splits"
-                        )
+                if not news:
+                    break
+                symbol, starts = news.pop()
+                known = column.symbols.get(symbol, 0)
+                fresh = starts & ~known
+                if not fresh:
+                    continue
+                column.symbols[symbol] = known | fresh
+                for middle in bits(fresh & ~(1 << end)):  # an empty span is a skip
+                    agenda += wanted[middle].get(symbol, ())
+                    if symbol in self.root.longer:
+                        agenda.append((self.root.longer[symbol], 1 << middle))
+                splits += sum(starts.bit_count() for _, starts in agenda)
+                if splits > MAX_SPLITS:
+                    raise InputError(f"the sentence is too long for so ambiguous a grammar: over {MAX_SPLITS:,} splits")
             columns.append(column)
             wanted.append(self._wanted(column))
         return columns
@@ -80,14 +90,17 @@ class Parser:
     def _wanted(self, column: Column) -> dict[Hashable, list[tuple[Prefix, int]]]:
         wanted = collections.defaultdict(list)
         for prefix, starts in column.prefixes.items():
-            for symbol, longer in prefix.longer.items() if prefix is not self.root else ():
+            if prefix is self.root:
+                continue
+            for symbol, longer in prefix.longer.items():
                 wanted[symbol].append((longer, starts))
         return wanted
 
 
 def _add(column: Column, prefix: Prefix, starts: int, agenda: list, news: list) -> None:
     known = column.prefixes.get(prefix, 0)
-    if fresh := starts & ~known:
+    fresh = starts & ~known
+    if fresh:
         column.prefixes[prefix] = known | fresh
         agenda += [(longer, fresh) for longer in prefix.skips]
         for rule in prefix.rules:
@@ -97,7 +110,14 @@ def _add(column: Column, prefix: Prefix, starts: int, agenda: list, news: list) 
 
 
 def _flattened(rule: Rule) -> list[Hashable]:
-    return [part for s in rule.body for part in ([(word,) for word in s.words] if isinstance(s, Terminal) else [s])]
+    """The rule's body, with each word w of its terminals as a symbol (w,) of its own."""
+    symbols: list[Hashable] = []
+    for symbol in rule.body:
+        if isinstance(symbol, Terminal):
+            symbols += [(word,) for word in symbol.words]
+        else:
+            symbols.append(symbol)
+    return symbols
 
 
 def bits(positions: int) -> Iterator[int]:

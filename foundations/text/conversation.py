@@ -20,22 +20,37 @@ class Script(NamedTuple):
 
 
 def read_script(text: str, name: str = "the script") -> Script:
-    """TOML: `otherwise`, a list of replies; `[swaps]`; and each `[[rule]]` with a `pattern` and `replies`."""
+    """Parses the script of a conversation.
+
+    Args:
+        text: TOML with a `[[rule]]` for each `pattern` and its `replies`, in which {1} stands for the pattern's first
+            group; `otherwise`, the replies when no rule matches; `[swaps]`, the words to exchange in a group, such as
+            my = "your"; and `example`, some lines that a person might say. Only `otherwise` is required.
+        name: what error messages call the script.
+
+    Returns:
+        A `Script`, for `converse`.
+    """
     try:
         found = tomllib.loads(unicodedata.normalize("NFC", text))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid TOML: {error}; put patterns in single quotes") from None
-    listed, swaps, example = found.pop("rule", []), found.pop("swaps", {}), found.pop("example", [])
+    listed = found.pop("rule", [])
+    swaps = found.pop("swaps", {})
+    example = found.pop("example", [])
     last = {"pattern": "", "replies": found.pop("otherwise", None)}
-    if found or not (isinstance(listed, list) and isinstance(swaps, dict) and _are_texts([*swaps.values()], example)):
+    well_formed = isinstance(listed, list) and isinstance(swaps, dict) and _are_texts([*swaps.values()], example)
+    if found or not well_formed:
         raise InputError(f"{name} may hold only `otherwise` and `example`, which list texts, [swaps] and [[rule]]")
     rules = []
     for number, rule in enumerate([*listed, last], 1):
         try:
             rules.append(_rule(rule))
         except InputError as error:
-            raise InputError(f"{name}, {'otherwise' if rule is last else f'rule {number}'}: {error}") from None
-    return Script(rules, {word.lower().replace("’", "'"): other for word, other in swaps.items()}, example)
+            place = "otherwise" if rule is last else f"rule {number}"
+            raise InputError(f"{name}, {place}: {error}") from None
+    swaps = {word.lower().replace("’", "'"): other for word, other in swaps.items()}
+    return Script(rules, swaps, example)
 
 
 def _are_texts(*lists: object) -> bool:
@@ -50,25 +65,33 @@ def _rule(rule: dict) -> tuple[regex.Pattern, list[str]]:
     if "\b" in rule["pattern"]:
         raise InputError("between double quotes \\b is a backspace; put the pattern in single quotes")
     pattern = patterns.compiled(rule["pattern"].replace("’", "'"), ignore_case=True)
-    if slots := [slot for reply in rule["replies"] for slot in _SLOT.findall(reply) if int(slot) > pattern.groups]:
-        raise InputError(f"a reply uses {{{slots[0]}}}, but the pattern has {pattern.groups} groups")
+    for reply in rule["replies"]:
+        for slot in _SLOT.findall(reply):
+            if int(slot) > pattern.groups:
+                raise InputError(f"a reply uses {{{slot}}}, but the pattern has {pattern.groups} groups")
     return pattern, rule["replies"]
 
 
 def converse(script: Script, lines: Iterable[str]) -> Iterator[str]:
-    """The first rule that matches answers, with its replies in turn."""
+    """Yields a reply to each of `lines`. The first rule of `script` that matches answers, with its replies in turn."""
     uses = [0] * len(script.rules)
     for line in lines:
         said = unicodedata.normalize("NFC", line).replace("’", "'").strip(" \t\n.!?¿¡")
         for number, (pattern, replies) in enumerate(script.rules):
-            if match := next(patterns.matches(pattern, said), None):
-                yield _filled(replies[uses[number] % len(replies)], match, script.swaps)
+            match = next(patterns.matches(pattern, said), None)
+            if match:
+                reply = replies[uses[number] % len(replies)]
+                yield _filled(reply, match, script.swaps)
                 uses[number] += 1
                 break
 
 
 def _filled(reply: str, match: regex.Match, swaps: Mapping[str, str]) -> str:
+    def swapped(word: regex.Match) -> str:
+        return swaps.get(word[0].lower(), word[0])
+
     def turned(slot: regex.Match) -> str:
-        return regex.sub(r"[\w']+", lambda word: swaps.get(word[0].lower(), word[0]), match[int(slot[1])] or "")
+        group = match[int(slot[1])] or ""
+        return regex.sub(r"[\w']+", swapped, group)
 
     return _SLOT.sub(turned, reply)

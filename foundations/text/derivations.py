@@ -14,18 +14,27 @@ BRANCH_WEIGHT = 0.4  # of a rule with its own head twice in its body, against 1;
 
 
 def generate(grammar: Grammar, count: int, seed: int = 0) -> list[list[str]]:
-    """Each variable takes one of its rules at random. Past MAX_DEPTH or FREE_CHOICES it takes the shortest way out."""
-    random, shortest = np.random.default_rng(seed), grammar.shortest
+    """Draws sentences from a grammar. Each variable takes one of its rules at random.
+
+    Past a depth of MAX_DEPTH, or after FREE_CHOICES choices in one sentence, a variable takes its shortest derivation.
+
+    Args:
+        grammar: the grammar, as `read_grammar` returns it.
+        count: the number of sentences. They need not differ.
+        seed: the seed of the random choices.
+
+    Returns:
+        The sentences, each a list of words.
+    """
+    random = np.random.default_rng(seed)
+    shortest = grammar.shortest
     if grammar.start not in shortest:
         raise InputError(f"the grammar has no sentence: every derivation from {grammar.start} goes on for ever")
     choices: dict[str, list[Rule]] = collections.defaultdict(list)
     for rule in grammar.rules:
-        choices[rule.head] += [rule] * all(variable in shortest for variable in variables(rule))
-
-    weights = {
-        head: np.cumsum([BRANCH_WEIGHT if r.body.count(head) > 1 else 1 for r in rules])
-        for head, rules in choices.items()
-    }
+        if all(variable in shortest for variable in variables(rule)):
+            choices[rule.head].append(rule)
+    cumulative_weights = {head: np.cumsum([_weight(rule) for rule in rules]) for head, rules in choices.items()}
 
     def sentence() -> list[str]:
         words: list[str] = []
@@ -36,10 +45,14 @@ def generate(grammar: Grammar, count: int, seed: int = 0) -> list[list[str]]:
             if isinstance(symbol, Terminal):
                 words += symbol.words
             elif draws and depth < MAX_DEPTH:
-                rule = choices[symbol][np.searchsorted(weights[symbol], draws.pop() * weights[symbol][-1])]
+                cumulative = cumulative_weights[symbol]
+                chosen = np.searchsorted(cumulative, draws.pop() * cumulative[-1])
+                rule = choices[symbol][chosen]
                 pending += [(part, depth + 1) for part in reversed(rule.body)]
-            elif shortest[symbol][0]:
-                pending += [(part, depth) for part in reversed(shortest[symbol][1].body)]
+            else:
+                length, rule = shortest[symbol]
+                if length:
+                    pending += [(part, depth) for part in reversed(rule.body)]
             if len(words) > MAX_WORDS:
                 raise InputError(f"a generated sentence passed the limit of {MAX_WORDS:,} words")
         return words
@@ -47,15 +60,20 @@ def generate(grammar: Grammar, count: int, seed: int = 0) -> list[list[str]]:
     return [sentence() for _ in range(count)]
 
 
+def _weight(rule: Rule) -> float:
+    return BRANCH_WEIGHT if rule.body.count(rule.head) > 1 else 1
+
+
 def language(grammar: Grammar, longest: int) -> set[tuple[str, ...]]:
     """Every sentence of at most `longest` words: applies the rules until they give nothing new."""
     derived: dict[str, set[tuple[str, ...]]] = collections.defaultdict(set)
     waiting = list(reversed(grammar.rules))
     while waiting:
-        rule, found = waiting.pop(0), {()}
+        rule = waiting.pop(0)
+        found: set[tuple[str, ...]] = {()}
         for symbol in rule.body:
             endings = {symbol.words} if isinstance(symbol, Terminal) else derived[symbol]
-            found = {(*a, *b) for a in found for b in endings if len(a) + len(b) <= longest}  # type: ignore[misc]
+            found = {(*a, *b) for a in found for b in endings if len(a) + len(b) <= longest}
         if not found <= derived[rule.head]:
             derived[rule.head] |= found
             waiting += [user for user in grammar.rules if rule.head in user.body and user not in waiting]

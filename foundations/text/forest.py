@@ -24,17 +24,21 @@ class Tree(NamedTuple):
 
 
 class Forest:
-    """`count` is an exact integer, or math.inf where a cycle of rules can be gone round any number of times."""
+    """All the parses of one sentence.
+
+    `count` is their exact number, or math.inf where a cycle of rules can be gone round any number of times.
+    """
 
     def __init__(self, parser: Parser, words: Sequence[str]) -> None:
-        self._columns, self._top = parser.chart(words), (parser.grammar.start, 0, len(words))
+        self._columns = parser.chart(words)
+        self._top = (parser.grammar.start, 0, len(words))
         self._counts: dict[Node, int] = {}
         self._ranks: dict[Node, int] = {}
         parsed = self._columns[-1].symbols.get(parser.grammar.start, 0) & 1
         self.count: int | float = self._count() if parsed else 0
 
     def trees(self, limit: int) -> list[Tree]:
-        """The first ones. Of infinitely many, some that go round no cycle."""
+        """The first `limit` parse trees. If there are infinitely many, it returns some that go round no cycle."""
         if self.count == math.inf and not self._ranks:
             self._ranks = self._ranked()
             self._count()
@@ -53,20 +57,26 @@ class Forest:
                 if column.prefixes[body] >> start & 1
             ]
         elif isinstance(what, Prefix) and what.parent:
-            middles = bits(column.symbols[what.last] >> start << start) if what.parent.parent else [start]
+            from_start_on = column.symbols[what.last] >> start << start
+            middles = bits(from_start_on) if what.parent.parent else [start]
             ways = [
                 (None, ((what.parent, start, middle), (what.last, middle, end)))
                 for middle in middles
                 if self._columns[middle].prefixes.get(what.parent, 0) >> start & 1
             ]
-        if self._ranks:  # only a part with the same span can lead back here
-            rank = self._ranks[node]
-            return [way for way in ways if all(p[1:] != node[1:] or self._ranks[p] < rank for p in way[1])]
+        if self._ranks:
+            return [(rule, parts) for rule, parts in ways if self._descends(node, parts)]
         return ways
 
+    def _descends(self, node: Node, parts: tuple[Node, ...]) -> bool:
+        """Whether no part can lead back to the node. Only one with the same span could, unless its rank is lower."""
+        rank = self._ranks[node]
+        return all(self._ranks[part] < rank for part in _with_same_span(node, parts))
+
     def _count(self) -> int | float:
-        """A sum of products, depth first. Every node has a parse, so one within itself gives infinitely many."""
-        counts, begun = self._counts, set()
+        """Counts the parses as a sum of products, depth first. A node that lies within itself gives infinitely many."""
+        counts = self._counts
+        begun = set()
 
         def total(node: Node) -> Iterator[Node]:
             found = 0
@@ -84,7 +94,8 @@ class Forest:
         counts.clear()
         stack = [total(self._top)]
         while stack:
-            if (needed := next(stack[-1], None)) is None:
+            needed = next(stack[-1], None)
+            if needed is None:
                 stack.pop()
             elif needed in begun:
                 return math.inf
@@ -104,14 +115,18 @@ class Forest:
         ranks: dict[Node, int] = {}
         while nodes:
             for node in reversed(nodes):
-                if any(all(p in ranks or p[1:] != node[1:] for p in parts) for _, parts in self._ways(node)):
-                    ranks[node] = len(ranks)
+                for _, parts in self._ways(node):
+                    if all(part in ranks for part in _with_same_span(node, parts)):
+                        ranks[node] = len(ranks)
+                        break
             nodes = [node for node in nodes if node not in ranks]
         return ranks
 
     def _chosen(self, node: Node, number: int) -> tuple[Any, tuple[Node, ...], int]:
+        """The way in which parse `number` makes a node: its rule, its parts, and the number among that way's parses."""
         for rule, parts in self._ways(node):
-            if number < (size := math.prod(self._counts[part] for part in parts)):
+            size = math.prod(self._counts[part] for part in parts)
+            if number < size:
                 return rule, parts, number
             number -= size
         raise IndexError(number)
@@ -121,8 +136,11 @@ class Forest:
             raise InputError(f"a tree has more than the limit of {MAX_NODES:,} nodes")
         rule, (prefix,), number = self._chosen(node, number)
         subtrees = []
-        while (step := self._chosen(prefix, number))[1]:
-            _, (prefix, last), number = step
+        while True:
+            _, parts, number = self._chosen(prefix, number)
+            if not parts:
+                break
+            prefix, last = parts
             number, own = divmod(number, self._counts[last])
             if isinstance(last[0], str):
                 subtrees.append(self._tree(last, own, nodes))
@@ -130,8 +148,12 @@ class Forest:
         return Tree(rule.head, tuple(filter(None, children)))
 
 
+def _with_same_span(node: Node, parts: tuple[Node, ...]) -> list[Node]:
+    return [part for part in parts if part[1:] == node[1:]]
+
+
 def diagram(tree: Tree, title: str) -> Diagram:
-    """Each word has a column, and each variable stands above the middle of its children."""
+    """Draws a tree. Each word has a column, and each variable stands above the middle of its children."""
     boxes: list[Box] = []
     edges: list[tuple[int, int, str]] = []
     leaves = itertools.count()
@@ -141,7 +163,8 @@ def diagram(tree: Tree, title: str) -> Diagram:
             boxes.append(Box(node.replace(" ", "\n"), next(leaves), -depth))
         else:
             below = [place(child, depth + 1) for child in node.children or ["ε"]]
-            boxes.append(Box(node.label, (boxes[below[0]].x + boxes[below[-1]].x) / 2, -depth))
+            middle = (boxes[below[0]].x + boxes[below[-1]].x) / 2
+            boxes.append(Box(node.label, middle, -depth))
             edges.extend((len(boxes) - 1, child, "") for child in below)
         return len(boxes) - 1
 

@@ -14,10 +14,12 @@ MAX_RULES = 200_000
 _VARIABLE = r"[\w/](?:(?!->)[\w/^<>-])*"
 _HEAD = re.compile(rf"({_VARIABLE})\s*(?:->|→)")
 _PART = re.compile(rf"""\s*(?:({_VARIABLE})|'([^']*)'|"([^"]*)"|(\|)|#.*|$)""")
+# Why a rule cannot be read, by the character at which reading stopped.
+_CAUSES = {"'": "a quote is not closed", '"': "a quote is not closed", "[": "probabilities are not supported"}
 
 
 class Terminal(NamedTuple):
-    """One word, several, or none."""
+    """A quoted part of a rule's body. It holds one word, several, or none."""
 
     words: tuple[str, ...]
 
@@ -29,15 +31,22 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
+    """A context-free grammar, as `read_grammar` returns it.
+
+    Attributes:
+        start: the variable from which sentences are derived.
+        rules: the rules, each with a `head`, which is a variable, and a `body` of variables and `Terminal`s.
+        undefined: the variables that are used but have no rule, each with the line of its first use.
+    """
+
     start: str
     rules: tuple[Rule, ...]
-    undefined: Mapping[str, int] = field(
-        default_factory=dict
-    )  # variables with no rule, and the line of their first use
+    undefined: Mapping[str, int] = field(default_factory=dict)
 
     @functools.cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(word for rule in self.rules for s in rule.body if isinstance(s, Terminal) for word in s.words)
+        """All the words that appear in the rules."""
+        return frozenset(word for rule in self.rules for word in _words_in(rule))
 
     @functools.cached_property
     def shortest(self) -> dict[str, tuple[int, Rule]]:
@@ -48,11 +57,12 @@ class Grammar:
             for variable in variables(rule):
                 users.setdefault(variable, []).append(number)
         lacking = [len(variables(rule)) for rule in self.rules]
-        lengths = [sum(len(s.words) for s in rule.body if isinstance(s, Terminal)) for rule in self.rules]
+        lengths = [len(_words_in(rule)) for rule in self.rules]
         ready = sorted((length, number) for number, length in enumerate(lengths) if not lacking[number])
         while ready:
             length, number = heapq.heappop(ready)
-            if (rule := self.rules[number]).head not in found:
+            rule = self.rules[number]
+            if rule.head not in found:
                 found[rule.head] = length, rule
                 for user in users.get(rule.head, ()):
                     lengths[user] += length
@@ -62,7 +72,7 @@ class Grammar:
         return found
 
     def split(self, sentence: str) -> list[str]:
-        """At spaces; and between signs that the grammar knows, so that (()) needs none."""
+        """Cuts `sentence` into words: at spaces, and between signs that the grammar knows, so that (()) needs none."""
         words = []
         for word in unicodedata.normalize("NFC", sentence).split():
             signs = word not in self.words and all(c in self.words and not c.isalnum() for c in word)
@@ -74,13 +84,27 @@ def variables(rule: Rule) -> list[str]:
     return [symbol for symbol in rule.body if isinstance(symbol, str)]
 
 
+def _words_in(rule: Rule) -> list[str]:
+    return [word for symbol in rule.body if isinstance(symbol, Terminal) for word in symbol.words]
+
+
 def read_grammar(text: str, name: str = "the grammar") -> Grammar:
-    """Lines such as `S -> NP VP | 'se compone' |`. The start is the first head, unless `%start` names another."""
+    """Parses a context-free grammar in NLTK's notation.
+
+    Args:
+        text: lines such as `S -> NP VP | 'se compone' |`, in which words are quoted and an alternative may be empty.
+            The start symbol is the head of the first rule, unless a line such as `%start S` names another.
+        name: what error messages call the grammar.
+
+    Returns:
+        A `Grammar`.
+    """
     start = None
     rules: dict[Rule, int] = {}  # with the line of each
     for number, line in _lines(unicodedata.normalize("NFC", text)):
         try:
-            if directive := re.fullmatch(rf"%\s*start\s+({_VARIABLE})\s*(#.*)?", line):
+            directive = re.fullmatch(rf"%\s*start\s+({_VARIABLE})\s*(#.*)?", line)
+            if directive:
                 start = directive[1], number
             else:
                 for rule in _rules(line):
@@ -95,8 +119,13 @@ def read_grammar(text: str, name: str = "the grammar") -> Grammar:
     first, number = start or next((rule.head, line) for rule, line in rules.items())
     if first not in heads:
         raise InputError(f"{name}, line {number}: the start symbol {first} has no rule")
-    undefined = {v: line for rule, line in reversed(rules.items()) for v in variables(rule) if v not in heads}
-    grammar = Grammar(first, tuple(rules), dict(sorted(undefined.items(), key=lambda entry: entry[1])))
+    undefined = {}
+    for rule, first_use in reversed(rules.items()):  # backwards, so that the earliest line stays
+        for variable in variables(rule):
+            if variable not in heads:
+                undefined[variable] = first_use
+    by_line = sorted(undefined.items(), key=lambda entry: entry[1])
+    grammar = Grammar(first, tuple(rules), dict(by_line))
     if first not in grammar.shortest and undefined:
         variable, number = next(iter(grammar.undefined.items()))
         raise InputError(f"{name}, line {number}: {variable} has no rule, so there is no sentence; a word needs quotes")
@@ -104,34 +133,40 @@ def read_grammar(text: str, name: str = "the grammar") -> Grammar:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Without comments and blank lines. One that ends in a backslash goes on in the next."""
+    """The numbered lines, without comment lines and blank ones. One that ends in a backslash is joined to the next."""
     held: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = line.strip()
         if line.endswith("\\") and "#" not in re.sub(r"'[^']*'|\"[^\"]*\"", "", line):
             held.append(line[:-1])
             continue
-        if (whole := " ".join([*held, line]).strip()) and not whole.startswith("#"):
+        whole = " ".join([*held, line]).strip()
+        if whole and not whole.startswith("#"):
             yield number - len(held), whole
         held = []
 
 
 def _rules(line: str) -> Iterator[Rule]:
-    if not (head := _HEAD.match(line)):
+    head = _HEAD.match(line)
+    if not head:
         raise InputError(f"{line!r:.60} is not a rule; write a variable, then ->, then what it becomes")
     body: list[str | Terminal] = []
     place = head.end()
     while place < len(line):
-        if not (part := _PART.match(line, place)):
+        part = _PART.match(line, place)
+        if not part:
             rest = line[place:].strip()
-            causes = dict.fromkeys("'\"", "a quote is not closed") | {"[": "probabilities are not supported"}
-            raise InputError(f"{causes.get(rest[0], 'a word or a sign needs straight quotes')}, at {rest!r:.40}")
+            cause = _CAUSES.get(rest[0], "a word or a sign needs straight quotes")
+            raise InputError(f"{cause}, at {rest!r:.40}")
         variable, single, double, bar = part.groups()
         if bar:
             yield Rule(head[1], tuple(body))
             body = []
-        elif variable or single is not None or double is not None:
-            body.append(variable or Terminal(tuple((single or double or "").split())))
+        elif variable:
+            body.append(variable)
+        elif single is not None or double is not None:
+            quoted = single or double or ""
+            body.append(Terminal(tuple(quoted.split())))
         place = part.end()
     yield Rule(head[1], tuple(body))
 

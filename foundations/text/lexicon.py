@@ -14,16 +14,24 @@ class Lexicon:
     negative: tuple[str, ...]
 
     def counts(self, text: str) -> tuple[int, int]:
-        """Of whole words, whatever their case. Where phrases overlap, the first wins, and then the longest."""
-        words, found, place = tuple(_WORDS.split(text)), [0, 0], 0
+        """The numbers of positive and of negative phrases in `text`, as whole words, whatever their case.
+
+        Where phrases overlap, the first wins, and then the longest.
+        """
+        words = tuple(_WORDS.split(text))
+        positive = 0
+        negative = 0
+        place = 0
         while place < len(words):
             length = 1
-            for phrase, sides in self._by_first_word.get(words[place], ()):
+            for phrase, is_positive, is_negative in self._by_first_word.get(words[place], ()):
                 if words[place : place + len(phrase)] == phrase:
-                    found, length = [found[0] + sides[0], found[1] + sides[1]], len(phrase)
+                    positive += is_positive
+                    negative += is_negative
+                    length = len(phrase)
                     break
             place += length
-        return found[0], found[1]
+        return positive, negative
 
     def is_positive(self, text: str) -> bool:
         positive, negative = self.counts(text)
@@ -31,10 +39,12 @@ class Lexicon:
 
     @functools.cached_property
     def _by_first_word(self) -> dict[str, list]:
-        positive, negative = ({tuple(_WORDS.split(entry)) for entry in side} for side in (self.positive, self.negative))
+        """For each word, the phrases that begin with it, longest first, as (phrase, is positive, is negative)."""
+        positive = {tuple(_WORDS.split(entry)) for entry in self.positive}
+        negative = {tuple(_WORDS.split(entry)) for entry in self.negative}
         index: dict[str, list] = {}
         for phrase in sorted(filter(None, positive | negative), key=len, reverse=True):
-            index.setdefault(phrase[0], []).append((phrase, (phrase in positive, phrase in negative)))
+            index.setdefault(phrase[0], []).append((phrase, phrase in positive, phrase in negative))
         return index
 
 

@@ -26,9 +26,14 @@ class Counts(NamedTuple):
 
 
 def count(stream: np.ndarray, size: int, order: int) -> list[Counts]:
-    """For n = 1 … order. Every token is a unigram, seen or not; START is never counted, since it is never predicted."""
-    tokens, places = np.arange(size), stream.astype(np.int64)
-    orders = [Counts(tokens, np.bincount(stream[stream != START], minlength=size), 0 * tokens, tokens == START)]
+    """Counts the n-grams of a stream of ids for n = 1 … `order`, in a vocabulary of `size` tokens.
+
+    Every token is a unigram, seen or not. START is never counted, since it is never predicted.
+    """
+    tokens = np.arange(size)
+    places = stream.astype(np.int64)
+    unigram_counts = np.bincount(stream[stream != START], minlength=size)
+    orders = [Counts(tokens, unigram_counts, np.zeros_like(tokens), tokens == START)]
     for _ in range(1, order):
         ends, keys = _extended(places, stream, size)
         distinct, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
@@ -41,7 +46,7 @@ def count(stream: np.ndarray, size: int, order: int) -> list[Counts]:
 
 
 def _extended(places: np.ndarray, stream: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """From the place of the n-gram that ends at each position: where longer ones end, and their keys."""
+    """Where (n + 1)-grams end in the stream, and their keys. `places` has the n-gram that ends at each position."""
     ends = 1 + np.flatnonzero((places[:-1] != ABSENT) & (stream[1:] != START))
     return ends, places[ends - 1] * size + stream[ends]
 
@@ -72,7 +77,8 @@ class NgramModel:
 
     def log_probabilities(self, stream: np.ndarray) -> np.ndarray:
         """log P(token | those before it in its sentence), for each token of the stream but START."""
-        places, log_p = stream.astype(np.int64), self.levels[0].log_p[stream]
+        places = stream.astype(np.int64)
+        log_p = self.levels[0].log_p[stream]
         for shorter, level in zip(self.levels, self.levels[1:], strict=False):
             ends, keys = _extended(places, stream, self.size)
             log_p[ends] += shorter.log_backoff[places[ends - 1]]
@@ -87,16 +93,22 @@ class NgramModel:
         """log P(w | the sentence so far, from its START), for every token w."""
         log_p = self.levels[0].log_p.copy()
         for length in range(1, min(len(sentence) + 1, len(self.levels))):
-            if (context := self._place(sentence[-length:])) != ABSENT:
-                keys, own, _ = self.levels[length]
-                run = slice(*np.searchsorted(keys, [context * self.size, (context + 1) * self.size]))
-                log_p += self.levels[length - 1].log_backoff[context]
-                log_p[keys[run] % self.size] = np.where(np.isnan(own[run]), log_p[keys[run] % self.size], own[run])
+            context = self._place(sentence[-length:])
+            if context == ABSENT:
+                continue
+            level = self.levels[length]
+            first, last = np.searchsorted(level.keys, [context * self.size, (context + 1) * self.size])
+            listed = level.keys[first:last] % self.size
+            own = level.log_p[first:last]
+            log_p += self.levels[length - 1].log_backoff[context]
+            log_p[listed] = np.where(np.isnan(own), log_p[listed], own)
         return log_p
 
     def _place(self, ngram: Sequence[int]) -> int:
         place = 0
         for level, token in zip(self.levels, ngram, strict=False):
-            if (place := int(level.find(np.array([place * self.size + int(token)]))[0])) == ABSENT:
+            key = place * self.size + int(token)
+            place = int(level.find(np.array([key]))[0])
+            if place == ABSENT:
                 break
         return place

@@ -18,24 +18,33 @@ MAX_REPEATS = 1_000_000
 
 def _repeats(pattern: str) -> int:
     """About how long the pattern is once its counts in braces are written out, as compiling does."""
-    groups, last = [0], 0  # the size of each open group, and of what a count would repeat
+    groups = [0]  # the size of each open group
+    last = 0  # the size of what a count would repeat
     if regex.search(r"\(\?\w*x", pattern):  # verbose, so a space may stand before a count
         pattern = "".join(pattern.split())
     for token in regex.finditer(r"\{(\d{1,30})(?:,\d*)?\}|\[\^?\]?(?:\\.|[^\[\]])*+\]|\\.|.", pattern, regex.DOTALL):
         if token[0] == "(":
             groups.append(0)
             continue
-        last = last * max(int(token[1]) - 1, 0) if token[1] else groups.pop() if token[0] == ")" and groups[1:] else 1
+        if token[1]:
+            last *= max(int(token[1]) - 1, 0)
+        elif token[0] == ")" and len(groups) > 1:
+            last = groups.pop()
+        else:
+            last = 1
         groups[-1] += last
     return sum(groups)
 
 
 def compiled(pattern: str, ignore_case: bool = False) -> regex.Pattern:
-    """^ and $ match at each line."""
+    """Compiles a user's pattern, in which ^ and $ match at each line. Raises InputError for one that is unusable."""
     if _repeats(pattern) > MAX_REPEATS:
         raise InputError(f"the counts in braces of {pattern!r:.80} multiply to over {MAX_REPEATS:,}; use + or *")
+    flags = regex.MULTILINE
+    if ignore_case:
+        flags |= regex.IGNORECASE
     try:
-        found = regex.compile(unicodedata.normalize("NFC", pattern), regex.MULTILINE | regex.IGNORECASE * ignore_case)
+        found = regex.compile(unicodedata.normalize("NFC", pattern), flags)
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise InputError(f"the pattern {pattern!r:.80} is not valid: {error}") from None
     if found.flags & regex.REVERSE:
@@ -44,16 +53,20 @@ def compiled(pattern: str, ignore_case: bool = False) -> regex.Pattern:
 
 
 def matches(pattern: regex.Pattern, text: str) -> Iterator[regex.Match]:
-    allowed, place = SECONDS * (1 + len(text) / 1e6), 0
+    allowed = SECONDS * (1 + len(text) / 1e6)
+    place = 0
     try:
         while place <= len(text):
             began = time.monotonic()
-            if not (match := pattern.search(text, place, timeout=max(allowed, 1e-3))):
+            match = pattern.search(text, place, timeout=max(allowed, 1e-3))
+            if not match:
                 return
             allowed -= time.monotonic() - began
             if allowed < 0:
                 raise TimeoutError
-            place = max(match.end() + (match.end() == match.start()), place + 1)  # \K can end a match early
+            is_empty = match.end() == match.start()
+            after = match.end() + 1 if is_empty else match.end()
+            place = max(after, place + 1)  # \K can end a match early
             yield match
     except (TimeoutError, MemoryError):
         line = text.count("\n", 0, place) + 1

@@ -26,14 +26,16 @@ def add_k(orders: Sequence[Counts], k: float) -> NgramModel:
     outcomes = len(orders[0].keys) - 1
     masses = []
     for order in orders:
-        counts = order.counts * (order.initial | (order is orders[-1]))  # only a sentence's start has a shorter context
+        is_used = order.initial | (order is orders[-1])  # only a sentence's start has a shorter context
+        counts = np.where(is_used, order.counts, 0)
         masses.append(Masses(counts, 0.0 * counts, k * outcomes))
     return _interpolated(orders, masses)
 
 
 def kneser_ney(orders: Sequence[Counts]) -> tuple[NgramModel, list[tuple[float, ...]]]:
     """Interpolated modified Kneser–Ney as KenLM computes it, and the discounts of each order."""
-    masses, discounts = [], []
+    masses = []
+    discounts = []
     for order, longer in zip(orders, [*orders[1:], None], strict=True):
         counts = order.counts
         if longer is not None:  # a lower order counts the different tokens that come before
@@ -46,7 +48,8 @@ def kneser_ney(orders: Sequence[Counts]) -> tuple[NgramModel, list[tuple[float, 
 
 def _discounts(counts: np.ndarray) -> tuple[float, ...]:
     """Dⱼ = j − (j + 1)·Y·tⱼ₊₁/tⱼ, where tⱼ n-grams have count j and Y = t₁/(t₁ + 2t₂). D₃ serves from 3 up."""
-    t, j = np.bincount(np.minimum(counts, 5), minlength=5), np.arange(1, 4)
+    t = np.bincount(np.minimum(counts, 5), minlength=5)
+    j = np.arange(1, 4)
     if not t[j].all():
         return FALLBACK
     discounts = j - (j + 1) * t[1] / (t[1] + 2 * t[2]) * t[j + 1] / t[j]
@@ -55,12 +58,16 @@ def _discounts(counts: np.ndarray) -> tuple[float, ...]:
 
 def _interpolated(orders: Sequence[Counts], masses: Sequence[Masses]) -> NgramModel:
     size = len(orders[0].keys)
-    p, chances, weights = np.array([1 / (size - 1)]), [], []
+    p = np.array([1 / (size - 1)])
+    chances = []
+    weights = []
     for order, (own, given_up, added) in zip(orders, masses, strict=True):
         contexts = order.keys // size
         spare = np.bincount(contexts, given_up, len(p)) + added
         total = np.bincount(contexts, own, len(p)) + spare
-        spare, total = np.where(total > 0, spare, 1), np.where(total > 0, total, 1)
+        seen = total > 0
+        spare = np.where(seen, spare, 1)
+        total = np.where(seen, total, 1)
         p = (own + spare[contexts] * p[order.suffixes]) / total[contexts]
         chances.append(p)
         weights.append(spare / total)

@@ -22,7 +22,7 @@ STOP_WORDS = {language: frozenset(words.split()) for language, words in _LISTS.i
 
 
 def guess_language(text: str, least: float = 0.2) -> str | None:
-    """The one whose stop words are commonest in the text; None if they are under that share of its words."""
+    """The language whose stop words are commonest in the text, or None unless they exceed the share `least` of it."""
     words = text[:200_000].lower().split()
     counts = {language: sum(word in listed for word in words) for language, listed in STOP_WORDS.items()}
     best = max(counts, key=counts.__getitem__)

@@ -14,30 +14,44 @@ Token: TypeAlias = tuple[str, list[str], bool]  # its form, its words, and wheth
 _TOKEN = regex.compile(
     r"https?://\S*[\w/]|\w[\w.+-]{0,63}@[\w-]+(?:\.[\w-]+)+|\d+(?:[.,:/]\d+)+|\w+(?:['’]\w+)*|[.!?]+|-+|\X"
 )
+_STOPS = ".!?…"
 _CLOSING = regex.compile(r"[)\]»”’\"']")
 
 
 def clues(word: str) -> list[str]:
     """The word, its shape, its first letters and its last ones. An unseen word still has some that were seen."""
     plain = _plain(word)
-    kinds = ("X" if c.isupper() else "x" if c.isalpha() else "0" if c.isdigit() else c for c in word)
+    kinds = map(_kind, word)
     shape = "".join(kind for kind, _ in itertools.groupby(kinds))[:5]
-    starts, ends = (f"start{n} {plain[:n]}" for n in (1, 2, 3)), (f"end{n} {plain[-n:]}" for n in (1, 2, 3, 4, 5))
+    starts = [f"start{n} {plain[:n]}" for n in (1, 2, 3)]
+    ends = [f"end{n} {plain[-n:]}" for n in (1, 2, 3, 4, 5)]
     return [f"word {plain}", f"shape {shape}", *starts, *ends]
+
+
+def _kind(letter: str) -> str:
+    """What stands for a letter in a word's shape."""
+    if letter.isupper():
+        return "X"
+    if letter.isalpha():
+        return "x"
+    return "0" if letter.isdigit() else letter
 
 
 def most_frequent_tags(words: Sequence[str], tags: Sequence[str], asked: Iterable[str]) -> list[str]:
     """The baseline: each word's commonest tag, and for an unseen word the commonest of all."""
-    best = {word: tag for (word, tag), _ in reversed(collections.Counter(zip(words, tags, strict=True)).most_common())}
+    counts = collections.Counter(zip(words, tags, strict=True))
+    best = {word: tag for (word, tag), _ in reversed(counts.most_common())}
     usual = collections.Counter(tags).most_common(1)[0][0]
     return [best.get(word, usual) for word in asked]
 
 
 @dataclass(frozen=True, eq=False)
 class Segmenter:
-    """Attributes:
-    contractions: tokens that are usually several words, such as "del" for "de el".
-    abbreviations: words that own their full stop.
+    """Cuts plain text into sentences and words, as a treebank does.
+
+    Attributes:
+        contractions: tokens that are usually several words, such as "del" for "de el".
+        abbreviations: words that own their full stop.
     """
 
     contractions: dict[str, tuple[str, ...]]
@@ -47,25 +61,31 @@ class Segmenter:
     def of(cls, words: Iterable[str], contractions: Iterable[tuple[str, Sequence[str]]]) -> Self:
         whole = collections.Counter(map(_plain, words))
         split = collections.Counter((_plain(token), tuple(map(_plain, parts))) for token, parts in contractions)
-        usual = {
-            token: parts
-            for (token, parts), count in reversed(split.most_common())
-            if count >= (whole[token] if "'" in token else max(3, 5 * whole[token]))  # "ill" is not always "I'll"
-        }
+        usual = {}
+        for (token, parts), count in reversed(split.most_common()):
+            least = whole[token] if "'" in token else max(3, 5 * whole[token])  # "ill" is not always "I'll"
+            if count >= least:
+                usual[token] = parts
         dotted = [word for word in whole if regex.fullmatch(r"(\p{L}+\.)+", word) and whole[word] >= whole[word[:-1]]]
         return cls(usual, tuple(sorted(dotted, key=lambda word: (-len(word), word))))
 
     def sentences(self, line: str) -> Iterator[list[Token]]:
-        """A sentence ends with its line, or at a full stop or the like before a space and anything but lower case."""
+        """Cuts a line into sentences, each a list of tokens.
+
+        A sentence ends with its line, or at a full stop or the like before a space and anything but lower case.
+        """
         tokens: list[Token] = []
         stopped = False
         for match in self._pattern.finditer(line):
-            if stopped and tokens[-1][2] and not match[0][0].islower():
+            form = match[0]
+            if stopped and tokens[-1][2] and not form[0].islower():
                 yield tokens
                 tokens = []
-            tokens.append((match[0], self._words(match[0]), not line[match.end() : match.end() + 1].strip()))
-            stopped = match[0][-1] in ".!?…" if not match[0][0].isalpha() else False
-            stopped |= len(tokens) > 1 and tokens[-2][0][-1] in ".!?…" and bool(_CLOSING.fullmatch(match[0]))
+            follows_stop = bool(tokens) and tokens[-1][0][-1] in _STOPS
+            is_stop = form[-1] in _STOPS and not form[0].isalpha()
+            stopped = is_stop or (follows_stop and bool(_CLOSING.fullmatch(form)))
+            spaced = not line[match.end() : match.end() + 1].strip()
+            tokens.append((form, self._words(form), spaced))
         if tokens:
             yield tokens
 
@@ -81,10 +101,16 @@ class Segmenter:
     def _words(self, token: str) -> list[str]:
         plain = _plain(token)
         clitic = next((end for end in self._clitics if plain.endswith(end) and plain != end), "")
-        parts = self.contractions.get(plain) or ((plain[: -len(clitic)], clitic) if clitic else (plain,))
+        parts = self.contractions.get(plain)
+        if not parts:
+            parts = (plain[: -len(clitic)], clitic) if clitic else (plain,)
         if "".join(parts) == plain and len(plain) == len(token):  # so the letters can stay as they were written
-            return [token[a:b] for a, b in itertools.pairwise([0, *itertools.accumulate(map(len, parts))])]
-        return [token] if len(parts) == 1 else [parts[0].title() if token[0].isupper() else parts[0], *parts[1:]]
+            cuts = [0, *itertools.accumulate(map(len, parts))]
+            return [token[start:end] for start, end in itertools.pairwise(cuts)]
+        if len(parts) == 1:
+            return [token]
+        first = parts[0].title() if token[0].isupper() else parts[0]
+        return [first, *parts[1:]]
 
 
 def _plain(word: str) -> str:

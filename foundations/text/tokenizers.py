@@ -18,20 +18,21 @@ KINDS = ("character", "whitespace", "word", "bpe")
 STEPS = ("lowercase", "punctuation", "stop_words", "stem")
 
 _WORD = regex.compile(r"<unk>|</?s>|\d+(?:[.,]\d+)+|\w+(?:'\w+)*|\X")
-_CHUNK = regex.compile(
-    r" ?[\p{L}\p{M}]{1,40}| ?\d{1,3}| ?[^\s\p{L}\p{M}\d]{1,8}| {1,16}(?= )|\s"
-)  # merges stay within one
+# BPE's merges stay within one chunk.
+_CHUNK = regex.compile(r" ?[\p{L}\p{M}]{1,40}| ?\d{1,3}| ?[^\s\p{L}\p{M}\d]{1,8}| {1,16}(?= )|\s")
 _TIGHT = regex.compile(r" (?=[.,;:!?%)\]}»”…])|(?<=[¿¡(\[{«“]) ")
 
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Accents are always composed first, and never removed.
+    """Cuts text into tokens. Accents are always composed first (NFC), and never removed.
 
     Attributes:
         kind: "character", "whitespace", "word" (which sets punctuation apart) or "bpe".
-        steps: any of "lowercase", "punctuation" (drop it), "stop_words" (drop them) and "stem".
-        language: for stop words and stems.
+        steps: any of "lowercase", "punctuation" (drop it), "stop_words" (drop them) and "stem". All but the first need
+            the kind "word" or "whitespace".
+        language: "english" or "spanish", for stop words and stems.
+        merges: for BPE, the pairs of pieces to join, in order. `fitted` learns them.
     """
 
     kind: str = "word"
@@ -45,42 +46,53 @@ class Tokenizer:
             ("normalising step", self.steps, STEPS),
             ("language", [self.language], STOP_WORDS),
         ):
-            if wrong := [name for name in names if name not in choices]:
-                raise unknown(what, wrong[0], choices)
-        if not self.by_words and (steps := sorted(set(self.steps) - {"lowercase"})):
-            raise InputError(f"{steps[0]} acts on words, so it needs the word or the whitespace tokenizer")
+            for name in names:
+                if name not in choices:
+                    raise unknown(what, name, choices)
+        word_steps = sorted(set(self.steps) - {"lowercase"})
+        if word_steps and not self.by_words:
+            raise InputError(f"{word_steps[0]} acts on words, so it needs the word or the whitespace tokenizer")
 
     @property
     def by_words(self) -> bool:
-        """If not, spaces and line ends are tokens like any other, and `join` undoes `split` exactly."""
+        """Whether tokens are words. If not, they keep all spaces and line ends, so `join` restores the text."""
         return self.kind in ("whitespace", "word")
 
     @property
     def pieces(self) -> set[str]:
-        """All that its merges involve. A new text may need one that the first text had always merged away."""
+        """Every piece that the merges join or make. A new text may need one that was always merged away in training."""
         return {piece for pair in self.merges for piece in (*pair, "".join(pair))}
 
     def describe(self) -> str:
-        language = f" ({self.language})" * bool({"stem", "stop_words"} & set(self.steps))
+        """A sentence that names the kind and the normalising steps."""
+        uses_language = "stem" in self.steps or "stop_words" in self.steps
+        language = f" ({self.language})" if uses_language else ""
         return f"Tokenizer: {self.kind}; normalising: {', '.join(self.steps) or 'none'}{language}."
 
     def fitted(self, texts: Iterable[str], merges: int) -> Self:
-        """Only BPE has anything to learn."""
+        """A copy with at most `merges` BPE merges, learnt from `texts`. Any other kind is returned as it is."""
         if self.kind != "bpe":
             return self
         chunks = collections.Counter(chunk for text in texts for chunk in _CHUNK.findall(self._normal(text)))
         return dataclasses.replace(self, merges=bpe.learn_merges(chunks, merges))
 
     def split(self, text: str) -> list[str]:
+        """The tokens of `text`, as a list of strings, after the normalising steps."""
         text = self._normal(text)
         if self.kind == "character":
             return list(text)
         if self.kind == "bpe":
             return [piece for chunk in _CHUNK.findall(text) for piece in self._split_chunk(chunk)]
-        words = text.split() if self.kind == "whitespace" else [w for chunk in text.split() for w in _words(chunk)]
-        return list(filter(None, map(self._cleaned, words))) if set(self.steps) - {"lowercase"} else words
+        words = text.split()
+        if self.kind == "word":
+            words = [word for chunk in words for word in _words(chunk)]
+        if set(self.steps) - {"lowercase"}:
+            cleaned = map(self._cleaned, words)
+            words = list(filter(None, cleaned))
+        return words
 
     def join(self, tokens: Sequence[str]) -> str:
+        """Puts `tokens` together as text. Words get spaces between them; the kind "word" closes up punctuation."""
         text = " ".join(tokens) if self.by_words else "".join(tokens)
         return _TIGHT.sub("", text) if self.kind == "word" else text
 
@@ -94,16 +106,17 @@ class Tokenizer:
 
     @functools.cached_property
     def _cleaned(self) -> Callable[[str], str]:
-        """A word after the steps; empty if it is dropped."""
+        """A function that applies the steps to a word, and returns "" for one that is dropped."""
         import snowballstemmer
 
         stem = snowballstemmer.stemmer(self.language).stemWord if "stem" in self.steps else str
 
         def cleaned(word: str) -> str:
-            mark = "punctuation" in self.steps and not any(map(str.isalnum, word))
-            return (
-                "" if mark or ("stop_words" in self.steps and word.lower() in STOP_WORDS[self.language]) else stem(word)
-            )
+            if "punctuation" in self.steps and not any(map(str.isalnum, word)):
+                return ""
+            if "stop_words" in self.steps and word.lower() in STOP_WORDS[self.language]:
+                return ""
+            return stem(word)
 
         return functools.cache(cleaned)
 

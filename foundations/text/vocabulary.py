@@ -17,35 +17,53 @@ UNKNOWN, START, END = range(3)
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The markers for an unknown token and for the start and end of a sentence; then tokens, commonest first."""
+    """Numbers tokens. `len(vocabulary)` counts them, with the markers.
+
+    Attributes:
+        tokens: the token of each id. Ids 0, 1 and 2 are the markers <unk>, <s> and </s>, for an unknown token and for
+            the start and the end of a sentence.
+    """
 
     tokens: tuple[str, ...]
 
     @classmethod
     def of(cls, tokens: Iterable[str], min_count: int = 1, also: Iterable[str] = ()) -> Self:
+        """Builds a vocabulary: the markers, then the tokens, commonest first, with ties in sorted order.
+
+        Args:
+            tokens: the tokens of a corpus, with their repeats.
+            min_count: how often a token must appear to be kept.
+            also: tokens to keep however rare they are.
+        """
         counts = collections.Counter(tokens)
-        kept = {token for token, count in counts.items() if count >= min_count}.union(also).difference(MARKERS)
-        return cls((*MARKERS, *sorted(kept, key=lambda token: (-counts[token], token))))
+        frequent = {token for token, count in counts.items() if count >= min_count}
+        kept = frequent.union(also).difference(MARKERS)
+        ordered = sorted(kept, key=lambda token: (-counts[token], token))
+        return cls((*MARKERS, *ordered))
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     @functools.cached_property
     def ids(self) -> dict[str, int]:
+        """The id of each token."""
         return {token: number for number, token in enumerate(self.tokens)}
 
     def encode(self, tokens: Iterable[str]) -> np.ndarray:
+        """The ids of `tokens`, as an int32 array [tokens]. An unknown token gets the id of <unk>."""
         return np.fromiter(map(self.ids.get, tokens, itertools.repeat(UNKNOWN)), np.int32)
 
     def decode(self, ids: Iterable[int]) -> list[str]:
+        """The tokens that `ids` stand for, as a list. An id outside the vocabulary raises InputError."""
         numbers = list(ids)
-        if wrong := [number for number in numbers if not 0 <= number < len(self)]:
+        wrong = [number for number in numbers if not 0 <= number < len(self)]
+        if wrong:
             raise InputError(f"token id {wrong[0]} is outside a vocabulary of {len(self):,}")
         return [self.tokens[number] for number in numbers]
 
 
 def marked(sentences: Iterable[Sequence[str]]) -> list[str]:
-    """One stream, with each sentence between <s> and </s>. Empty ones go, as do markers that were already there."""
+    """Joins sentences into one stream, each between <s> and </s>. It drops empty ones, and any <s> or </s> within."""
     stream: list[str] = []
     for sentence in sentences:
         if "<s>" in sentence or "</s>" in sentence:

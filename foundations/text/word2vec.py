@@ -26,13 +26,26 @@ CROWD = 2.0  # a word expected more often than this in a batch takes smaller ste
 
 @dataclass(frozen=True)
 class Word2Vec:
+    """The settings of word2vec with negative sampling.
+
+    Attributes:
+        method: "skipgram", in which a word predicts each neighbour, or "cbow", in which their mean predicts the word.
+        dimensions: the length of each word's vector.
+        window: the greatest distance to a neighbour. Each word draws its own reach, from 1 to this.
+        negatives: the weight of the noise, as if each true pair had this many false ones.
+        subsample: the threshold t for thinning common words. A word with a share f of the corpus is kept with
+            probability √(t/f) + t/f, or 1 if that is less. 0 keeps all.
+        epochs: the passes over the corpus.
+        learning_rate: the first step size, which falls linearly to 0.
+    """
+
     method: str = "skipgram"
     dimensions: int = 100
-    window: int = 5  # each word draws its own reach, from 1 to this
-    negatives: int = 5  # the weight of the noise: as if each true pair had this many false ones
-    subsample: float = 1e-3  # words commoner than this share are thinned; 0 keeps all
+    window: int = 5
+    negatives: int = 5
+    subsample: float = 1e-3
     epochs: int = 5
-    learning_rate: float = 0.033  # falling linearly to 0
+    learning_rate: float = 0.033
 
     def __post_init__(self) -> None:
         if self.method not in ("skipgram", "cbow"):
@@ -54,9 +67,11 @@ class Stretch(NamedTuple):
 
 
 def pair_weights(model: Word2Vec, stretch: Stretch) -> jax.Array:
-    """[block, word of the block, place in its surroundings]: 1 where the two are neighbours."""
-    sentences, reach = (_centres(model, values)[..., None] for values in (stretch.sentences, stretch.reach))
-    distance = np.abs(np.arange(BLOCK + 2 * model.window) - model.window - np.arange(BLOCK)[:, None])[None]
+    """Marks neighbours with 1, as [block, word of the block, place in the block's surroundings]."""
+    sentences = _centres(model, stretch.sentences)[..., None]
+    reach = _centres(model, stretch.reach)[..., None]
+    places = np.arange(BLOCK + 2 * model.window) - model.window
+    distance = np.abs(places - np.arange(BLOCK)[:, None])[None]
     same = sentences == _surroundings(model, stretch.sentences)[:, None]
     return (same & (sentences >= 0) & (distance > 0) & (distance <= reach)).astype(jnp.float32)
 
@@ -79,16 +94,17 @@ _cost.defjvps(lambda tangent, value, score: -jax.nn.sigmoid(-score) * tangent)
 
 
 def loss(model: Word2Vec, weights: jax.Array, words: jax.Array, around: jax.Array, noise: jax.Array) -> jax.Array:
-    """Over one block. For skip-gram `words` are input vectors and `around` output ones; for CBOW, the reverse."""
+    """The loss of one block. For skip-gram `words` are input vectors and `around` output ones; CBOW swaps them."""
     neighbours = weights.sum(axis=1, keepdims=True)
     if model.method == "skipgram":
-        u, pairs = words, neighbours
+        u = words
+        pairs = neighbours
         true = jnp.sum(weights * _cost(u @ around.T))
     else:
-        total, pairs = weights @ around, jnp.minimum(neighbours, 1)
-        u = total + jax.lax.stop_gradient(
-            total / jnp.maximum(neighbours, 1) - total
-        )  # each gets the mean's whole gradient
+        total = weights @ around
+        pairs = jnp.minimum(neighbours, 1)
+        mean = total / jnp.maximum(neighbours, 1)
+        u = total + jax.lax.stop_gradient(mean - total)  # each neighbour gets the mean's whole gradient
         true = jnp.sum(pairs[:, 0] * _cost(jnp.sum(u * words, axis=1)))
     return true + model.negatives / len(noise) * jnp.sum(pairs * _cost(-u @ noise.T))
 
@@ -99,16 +115,19 @@ def _descend(
 ) -> tuple:
     def step(i: jax.Array, tables: tuple) -> tuple:
         stretch = jax.tree.map(lambda a: jax.lax.dynamic_slice_in_dim(a, i * BATCH, BATCH + 2 * model.window), chunk)
-        words, around = _centres(model, stretch.words), _surroundings(model, stretch.words)
-        rows = (
-            (words, jnp.hstack([around, noise[i]]))
-            if model.method == "skipgram"
-            else (around, jnp.hstack([words, noise[i]]))
-        )
+        words = _centres(model, stretch.words)
+        around = _surroundings(model, stretch.words)
+        if model.method == "skipgram":
+            rows = (words, jnp.hstack([around, noise[i]]))  # of the input table, and of the output table
+        else:
+            rows = (around, jnp.hstack([words, noise[i]]))
 
         def block(weights: jax.Array, u: jax.Array, v: jax.Array) -> jax.Array:
-            own = (u, v[:-NOISE]) if model.method == "skipgram" else (v[:-NOISE], u)
-            return loss(model, weights, *own, v[-NOISE:])
+            true_outputs = v[:-NOISE]
+            noise_outputs = v[-NOISE:]
+            if model.method == "skipgram":
+                return loss(model, weights, u, true_outputs, noise_outputs)
+            return loss(model, weights, true_outputs, u, noise_outputs)
 
         vectors = [table.at[index].get(mode="promise_in_bounds") for table, index in zip(tables, rows, strict=True)]
         gradients = jax.vmap(jax.grad(block, (1, 2)))(pair_weights(model, stretch), *vectors)
@@ -126,11 +145,9 @@ def numbered(sentences: Iterable[Sequence[str]], min_count: int) -> tuple[tuple[
     vocabulary = Vocabulary.of(stream, min_count)
     ids = vocabulary.encode(stream)
     kept = ids >= len(MARKERS)
-    return (
-        vocabulary.tokens[len(MARKERS) :],
-        ids[kept] - len(MARKERS),
-        np.cumsum(ids == START, dtype=np.int32)[kept] - 1,
-    )
+    word_ids = ids[kept] - len(MARKERS)
+    sentence_numbers = np.cumsum(ids == START, dtype=np.int32)[kept] - 1
+    return vocabulary.tokens[len(MARKERS) :], word_ids, sentence_numbers
 
 
 def kept_share(counts: np.ndarray, subsample: float) -> np.ndarray:
@@ -150,13 +167,19 @@ def train(
     resume: Callable[[State], State] | None = None,
     observe: Callable[[State], None] | None = None,
 ) -> np.ndarray:
-    """The input vectors. `words` and `sentences` are as `numbered` gives them."""
-    counts, total = np.bincount(words), chunks(model, len(words))
-    keep, shape = kept_share(counts, model.subsample), (len(counts), model.dimensions)
+    """Trains word2vec, and returns the input vectors [words, dimensions].
+
+    `words` and `sentences` are as `numbered` gives them. `resume` may replace the first state, and `observe` receives
+    the state after each chunk.
+    """
+    counts = np.bincount(words)
+    total = chunks(model, len(words))
+    keep = kept_share(counts, model.subsample)
     damping = np.minimum(1, CROWD / BATCH * (counts @ keep) / (counts * keep)).astype(np.float32)
-    noise_words = np.repeat(
-        np.arange(len(counts), dtype=np.int32), np.ceil(counts**0.75 / np.sum(counts**0.75) * 4e6).astype(int)
-    )
+    noise_shares = counts**0.75 / np.sum(counts**0.75)
+    copies = np.ceil(noise_shares * 4e6).astype(int)
+    noise_words = np.repeat(np.arange(len(counts), dtype=np.int32), copies)
+    shape = (len(counts), model.dimensions)
     start = np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32) / model.dimensions
     state = State(0, start, np.zeros(shape, np.float32))
     state = resume(state) if resume else state
@@ -166,21 +189,26 @@ def train(
         """Positions in the corpus: whole sentences in a new order, cut into chunks."""
         random = np.random.default_rng([seed, 0, epoch])
         places = np.flatnonzero(random.random(len(words)) < keep[words])
-        places = places[np.argsort(random.permutation(sentences[-1] + 1)[sentences[places]], kind="stable")]
+        sentence_ranks = random.permutation(sentences[-1] + 1)
+        places = places[np.argsort(sentence_ranks[sentences[places]], kind="stable")]
         return np.array_split(places, total // model.epochs)
 
     tables = jnp.array(state.inputs), jnp.array(state.outputs)
     for number in range(state.step, total):
         epoch, part = divmod(number, total // model.epochs)
-        places, random = thinned(epoch)[part], np.random.default_rng([seed, 1, number])
-        margins, steps = (model.window, CHUNK + model.window - len(places)), -(-len(places) // BATCH)
+        places = thinned(epoch)[part]
+        random = np.random.default_rng([seed, 1, number])
+        margins = (model.window, CHUNK + model.window - len(places))
+        steps = -(-len(places) // BATCH)
         reach = random.integers(1, model.window + 1, CHUNK + 2 * model.window)
         chunk = Stretch(np.pad(words[places], margins), np.pad(sentences[places], margins, constant_values=-1), reach)
         noise = random.choice(noise_words, (CHUNK // BATCH, BATCH // BLOCK, NOISE))
-        rates = model.learning_rate * (1 - (number + np.arange(CHUNK // BATCH) / max(steps, 1)) / total)
+        done = (number + np.arange(CHUNK // BATCH) / max(steps, 1)) / total
+        rates = model.learning_rate * (1 - done)
         tables = _descend(model, tables, chunk, noise, rates.astype(np.float32), damping, steps)
         if observe:
             observe(State(number + 1, *map(np.array, tables)))
-    if not np.isfinite(vectors := np.asarray(tables[0])).all():
+    vectors = np.asarray(tables[0])
+    if not np.isfinite(vectors).all():
         raise InputError("the vectors became NaN or infinite; lower the learning rate")
     return vectors
