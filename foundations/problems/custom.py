@@ -20,23 +20,45 @@ DECLARABLE = ("minimizer", "minimum", "convex", "name", *(c for c in CONSTANTS i
 
 
 def finite_sum(loss: Callable[[Tree, Tree], Scalar], data: Tree, start: Tree, **known: Any) -> Problem:
-    """f(x) = the mean of loss(x, example) over the examples, which lie along the first axis of every leaf of `data`.
+    """Returns the problem whose f(x) is the mean of loss(x, example) over the examples.
 
-    `known` takes `minimizer`, `minimum`, `convex=True`, `name` and the fields of `Constants`. They are spot-checked
-    at random points. Given `strong_convexity` and no minimiser, a reference solver finds it.
     The loss is read now, so a later change to a variable that it uses does not change the problem.
+
+    Args:
+        loss: A JAX function from a point and one example to a number.
+        data: The examples, which lie along the first axis of every leaf.
+        start: The point x₀, as any pytree of real arrays.
+        **known: Any of `minimizer`, `minimum`, `convex=True`, `name`, and the fields of `Constants` other than `bias`
+            and `terms`. They are spot-checked at random points. Given a positive `strong_convexity` and no minimiser,
+            a reference solver finds it.
+
+    Raises:
+        InputError: A spot check contradicts something that was declared.
     """
     if isinstance(data, list) and all(np.isscalar(entry) for entry in data):
         data = np.asarray(data)
-    rows = jax.tree.map(lambda a: np.array(a, np.float64 if np.asarray(a).dtype.kind == "f" else None), data)
+    rows = jax.tree.map(_copied, data)
     trees.length(rows)
     return _declared(loss, rows, start, known)
 
 
 def from_function(f: Callable[[Tree], Scalar], start: Tree, *, noise: float | Tree = None, **known: Any) -> Problem:
-    """f with exact gradients, or with `noise` added to them as in `with_noise`. `known` is as in `finite_sum`."""
+    """Returns the problem of minimising a function, with exact or noisy gradients.
+
+    Args:
+        f: A JAX function from a point to a number. It is read now, as the loss of `finite_sum` is.
+        start: The point x₀, as any pytree of real arrays.
+        noise: What is added to each gradient, as in `with_noise`. With None, gradients are exact.
+        **known: What is known about f, as in `finite_sum`.
+    """
     problem = _declared(lambda x, row: f(x), None, start, known)
     return problem if noise is None else with_noise(problem, noise)
+
+
+def _copied(leaf: Any) -> np.ndarray:
+    """A copy in which floats are float64. Other types, such as labels, are kept."""
+    is_float = np.asarray(leaf).dtype.kind == "f"
+    return np.array(leaf, np.float64 if is_float else None)
 
 
 def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[str, Any]) -> Problem:
@@ -65,16 +87,20 @@ def _declared(loss: Callable[..., Scalar], data: Tree, start: Tree, known: dict[
     else:
         known["note"] = "no minimiser is known; declare minimizer, or strong_convexity so that a solver can find it"
     problem = build(frozen_loss, readings, data, start, **known)
-    problem = problem.replace(**{name: float(known[name]) for name in ("radius", "initial_gap") if name in known})
+    from_start = {name: float(known[name]) for name in ("radius", "initial_gap") if name in known}
+    problem = problem.replace(**from_start)
     spot_check(problem)
     if problem.minimizer is not None:
-        problem = measured_from_start(problem if data is None else _with_h2(problem))
+        if data is not None:
+            problem = _with_h2(problem)
+        problem = measured_from_start(problem)
     return problem.replace(declared=problem)
 
 
 def _solved(bare: Problem, strong_convexity: float) -> dict[str, Any]:
     """The minimiser by a reference solver, and how far it and its value can be from the true ones."""
-    function, start = bare.flat_value_and_gradient, trees.flatten(bare.start)
+    function = bare.flat_value_and_gradient
+    start = trees.flatten(bare.start)
     found = solvers.convex_minimizer(function, start)
     residual = float(np.linalg.norm(function(found)[1]))
     _, unseen = rounding_at(bare, trees.unflatten(found, bare.start))
@@ -84,7 +110,9 @@ def _solved(bare: Problem, strong_convexity: float) -> dict[str, Any]:
     if residual > 1e-7 * strong_convexity * np.linalg.norm(found - start):  # as at a kink, where no slope vanishes
         point, certified = certified_minimizer(function, found, strong_convexity)
         if certified < excess:
-            found, excess, uncertainty = point, certified, (2 * certified / strong_convexity) ** 0.5
+            found = point
+            excess = certified
+            uncertainty = (2 * certified / strong_convexity) ** 0.5
             residual = float(np.linalg.norm(function(found)[1]))
     minimizer = trees.unflatten(found, bare.start)
     return {"minimizer": minimizer, "residual": residual, "uncertainty": uncertainty, "value_error": excess}
@@ -92,7 +120,8 @@ def _solved(bare: Problem, strong_convexity: float) -> dict[str, Any]:
 
 def _doubt_of_declared(bare: Problem, known: dict[str, Any]) -> dict[str, float]:
     """How far a declared minimiser is from where the gradient vanishes. On a kink it is taken at its word."""
-    function, point = bare.flat_value_and_gradient, trees.flatten(known["minimizer"])
+    function = bare.flat_value_and_gradient
+    point = trees.flatten(known["minimizer"])
     residual = float(np.linalg.norm(function(point)[1]))
     if not residual > 0:
         return {}
@@ -103,14 +132,16 @@ def _doubt_of_declared(bare: Problem, known: dict[str, Any]) -> dict[str, float]
         distance = float(np.linalg.norm(better - point))
         is_near = distance < 1e-3 * np.linalg.norm(trees.flatten(bare.start) - point)
         vanishes = np.linalg.norm(function(better)[1]) < residual / 100
-        uncertainty = distance if is_near and vanishes else residual / (known.get("smoothness") or np.inf)
+        smoothness = known.get("smoothness") or np.inf
+        uncertainty = distance if is_near and vanishes else residual / smoothness
     return {"residual": residual, "uncertainty": uncertainty, "value_error": residual * uncertainty}
 
 
 def _with_h2(problem: Problem) -> Problem:
     """Example 3.3.4: smooth terms satisfy H2."""
     c = problem.constants
-    at_minimum = float(np.sum(trees.flatten(problem.term_gradients(problem.minimizer)) ** 2) / c.terms)
+    gradients = trees.flatten(problem.term_gradients(problem.minimizer))
+    at_minimum = float(np.sum(gradients**2) / c.terms)
     problem = problem.replace(variance_at_minimum=at_minimum)
     if c.noise_offset is None and c.max_smoothness is not None:
         return problem.replace(noise_slope=2**0.5 * c.max_smoothness, noise_offset=(2 * at_minimum) ** 0.5)

@@ -31,25 +31,39 @@ class Pieces(NamedTuple):
 def interpolating(
     points: np.ndarray, gradients: np.ndarray, values: np.ndarray, smoothness: float, strong_convexity: float = 0.0
 ) -> Problem:
-    """The function with minimum f(0) = 0 that fits these data, if the class has one. It starts at points[0]."""
-    slopes, bend = gradients - strong_convexity * points, smoothness - strong_convexity
+    """Returns a problem with minimum f(0) = 0 that fits the data, if any L-smooth, m-strongly convex function does.
+
+    The function lies in that class even if the data do not. The problem starts at points[0].
+
+    Args:
+        points: The points x_i, of shape [n, d].
+        gradients: The gradients ∇f(x_i), of shape [n, d].
+        values: The values f(x_i), of shape [n].
+        smoothness: The constant L.
+        strong_convexity: The constant m, from 0 to L.
+    """
+    slopes = gradients - strong_convexity * points
+    bend = smoothness - strong_convexity
     if not bend:
-        slopes, bend = 0 * slopes, 1.0
+        slopes = 0 * slopes
+        bend = 1.0
     heights = values - strong_convexity / 2 * np.sum(points**2, axis=1)
     offsets = np.sum(slopes * points, axis=1) - heights - np.sum(slopes**2, axis=1) / (2 * bend)
     return from_pieces(Pieces(slopes, offsets, smoothness, strong_convexity), points[0])
 
 
 def from_pieces(pieces: Pieces, start: np.ndarray) -> Problem:
-    smoothness, strong_convexity = float(pieces.smoothness), float(pieces.strong_convexity)
+    smoothness = float(pieces.smoothness)
+    strong_convexity = float(pieces.strong_convexity)
     largest_slope = float(np.linalg.norm(pieces.slopes, axis=1).max(initial=0))
     in_gradient = epsilon() ** 0.5 * largest_slope  # the inner maximum gives half the digits
+    dimensions = "dimensions" if len(start) > 1 else "dimension"
     return build(
         _interpolant,
         Pieces(np.array(pieces.slopes, float), np.maximum(pieces.offsets, 0.0), smoothness, strong_convexity),
         None,
         start,
-        name=f"a function in {len(start)} dimension" + "s" * (len(start) > 1),
+        name=f"a function in {len(start)} {dimensions}",
         minimizer=np.zeros(len(start)),
         minimum=0.0,
         smoothness=smoothness,
@@ -60,9 +74,11 @@ def from_pieces(pieces: Pieces, start: np.ndarray) -> Problem:
 
 
 def _interpolant(pieces: Pieces, x: jax.Array, row: None) -> Scalar:
-    slopes, offsets = jnp.pad(pieces.slopes, ((0, 1), (0, 0))), jnp.pad(pieces.offsets, (0, 1))
+    slopes = jnp.pad(pieces.slopes, ((0, 1), (0, 0)))
+    offsets = jnp.pad(pieces.offsets, (0, 1))
     bend = pieces.smoothness - pieces.strong_convexity
-    return pieces.strong_convexity / 2 * (x @ x) + _envelope(slopes, offsets, jnp.where(bend > 0, bend, 1), x)
+    parabola = pieces.strong_convexity / 2 * (x @ x)
+    return parabola + _envelope(slopes, offsets, jnp.where(bend > 0, bend, 1), x)
 
 
 @jax.custom_jvp
@@ -85,20 +101,27 @@ def _value_and_slope(slopes: jax.Array, offsets: jax.Array, bend: Scalar, x: jax
 
 def _best_weights(quadratic: jax.Array, linear: jax.Array) -> jax.Array:
     """Minimises ½wᵀQw − qᵀw over the simplex by a primal-dual interior-point method, in pure JAX."""
-    n, eps = len(linear), jnp.finfo(linear.dtype).eps
-    size = jax.lax.stop_gradient(jnp.abs(quadratic).max() + jnp.abs(linear).max()) + jnp.finfo(linear.dtype).tiny ** 0.5
-    quadratic, linear = quadratic / size, linear / size
+    n = len(linear)
+    eps = jnp.finfo(linear.dtype).eps
+    largest = jnp.abs(quadratic).max() + jnp.abs(linear).max()
+    size = jax.lax.stop_gradient(largest) + jnp.finfo(linear.dtype).tiny ** 0.5
+    quadratic = quadratic / size
+    linear = linear / size
 
     def newton(linear: jax.Array, point: tuple) -> tuple:
         w, z, level = point  # z holds the multipliers of w ≥ 0, and level that of Σw = 1
         target = jnp.maximum(0.2 * jnp.mean(w * z), eps**1.25)
-        matrix = jnp.pad(quadratic + jnp.diag(z / w + 10 * eps), (0, 1), constant_values=1).at[n, n].set(0)
-        move = jnp.linalg.solve(matrix, jnp.append(linear - quadratic @ w - level + target / w, 1 - w.sum()))
+        curvature = quadratic + jnp.diag(z / w + 10 * eps)
+        matrix = jnp.pad(curvature, (0, 1), constant_values=1).at[n, n].set(0)
+        residuals = jnp.append(linear - quadratic @ w - level + target / w, 1 - w.sum())
+        move = jnp.linalg.solve(matrix, residuals)
         dw = move[:n]
         dz = target / w - z - z / w * dw
-        step = jax.lax.stop_gradient(0.99 / jnp.maximum(jnp.maximum(-dw / w, -dz / z).max(), 0.99))
+        fastest_fall = jnp.maximum(-dw / w, -dz / z).max()  # a step of its inverse would bring some w or z to 0
+        step = jax.lax.stop_gradient(0.99 / jnp.maximum(fastest_fall, 0.99))
         return w + step * dw, z + step * dz, level + step * move[n]
 
-    fixed, first = jax.lax.stop_gradient(linear), (jnp.full(n, 1 / n), jnp.ones(n), jnp.zeros(()))
+    fixed = jax.lax.stop_gradient(linear)
+    first = (jnp.full(n, 1 / n), jnp.ones(n), jnp.zeros(()))
     point = jax.lax.fori_loop(0, ITERATIONS, lambda _, point: newton(fixed, point), first)
     return newton(linear, point)[0]  # one more step carries the derivative of w, which is f's curvature

@@ -1,6 +1,7 @@
 """A problem: an objective, a way to sample its gradient, a start, and what is known about them."""
 
 import dataclasses
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -17,28 +18,70 @@ from foundations.trees import Scalar, Tree
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Constants:
-    """What bounds are written in. Each comes from a formula or a separate solver, and is None where unknown."""
+    """The constants in which bounds are written. Each is None where it is unknown.
 
-    smoothness: Scalar = None  # L: ∇f is L-Lipschitz
-    max_smoothness: Scalar = None  # the largest L_i among the terms f_i
-    strong_convexity: Scalar = None  # m; 0 if f is only convex
-    term_convexity: Scalar = None  # every f_i is this strongly convex; 0 if they are only convex
-    radius: Scalar = None  # D₀: the root mean square of ‖x₀ − x*‖
-    initial_gap: Scalar = None  # E f(x₀) − f*
-    bias: Scalar = 0.0  # ‖E g − ∇f‖, which H1 wants to be 0
-    noise_slope: Scalar = None  # H2: E‖g‖² ≤ noise_slope²·‖x − x*‖² + noise_offset²; the book's L and B
+    Each comes from a formula, a separate solver or the user's declaration. Below, g is a sampled gradient.
+
+    Attributes:
+        smoothness: L, such that ∇f is L-Lipschitz.
+        max_smoothness: The largest L_i among the terms f_i.
+        strong_convexity: m, which is 0 if f is only convex.
+        term_convexity: The strong convexity that every f_i has, which is 0 if they are only convex.
+        radius: D₀, the root mean square of ‖x₀ − x*‖.
+        initial_gap: E f(x₀) − f*.
+        bias: ‖E g − ∇f‖, which hypothesis H1 requires to be 0.
+        noise_slope: The book's L in hypothesis H2, E‖g‖² ≤ noise_slope²·‖x − x*‖² + noise_offset².
+        noise_offset: The book's B in the same hypothesis.
+        variance: A bound on E‖g − ∇f‖² at every x.
+        variance_at_minimum: E‖g(x*)‖².
+        terms: n, the number of terms of a finite sum.
+    """
+
+    smoothness: Scalar = None
+    max_smoothness: Scalar = None
+    strong_convexity: Scalar = None
+    term_convexity: Scalar = None
+    radius: Scalar = None
+    initial_gap: Scalar = None
+    bias: Scalar = 0.0
+    noise_slope: Scalar = None
     noise_offset: Scalar = None
-    variance: Scalar = None  # a bound on E‖g − ∇f‖² at every x
-    variance_at_minimum: Scalar = None  # E‖g(x*)‖²
-    terms: Scalar = None  # n, for a finite sum
+    variance: Scalar = None
+    variance_at_minimum: Scalar = None
+    terms: Scalar = None
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """f(x) = the mean over the rows of `data` of loss(coefficients, x, row); with no data, loss(coefficients, x, None).
+    """An objective f, a way to sample its gradient, a start, and what is known about them.
+
+    f(x) is the mean over the rows of `data` of loss(coefficients, x, row). With no data it is
+    loss(coefficients, x, None). Build a problem with the functions of `foundations.problems`.
 
     A problem is a pytree whose numbers are leaves, so problems of one kind and shape share compiled programs.
-    Build one with the functions of `foundations.problems`.
+    `jax.tree.map` keeps all other fields as they are. The fields from `name` to `comparison` are the description.
+    Inside a JAX transformation such as `jax.jit` they take their defaults, as they do in a problem that it returns.
+
+    Attributes:
+        loss: The function (coefficients, x, row) ↦ one term of f.
+        coefficients: The numbers that all terms share.
+        data: A pytree with one row for each term along the first axis of every leaf, or None.
+        start: The point x₀. Every point has its structure and shapes.
+        minimizer: The point x*, or None if it is unknown.
+        minimum: The value f*, or None if it is unknown.
+        constants: The `Constants` in which bounds are written.
+        noise: Equally likely vectors along a first axis, one of which is added to ∇f, or None.
+        noise_scale: The standard deviation of Gaussian noise in each coordinate of the gradient, or None.
+        starts: Equally likely starts along a first axis, which replace `start`, or None.
+        name: What reports call the problem.
+        note: Why there is no minimiser, if there is none.
+        residual: ‖∇f‖ at the minimiser that was found or declared.
+        uncertainty: How far `minimizer` may be from the true one.
+        value_error: How far `minimum` may be from the true one, beyond rounding.
+        declared: The problem as the user declared it, before any variation. It is None for a built-in one.
+        comparison: A fixed point to compare with where there is no minimiser, or None.
+        optimal: False once a comparison point stands in for the minimiser, so that gaps may be negative.
+        quadratic: Whether every sampled gradient is known to be affine in x.
     """
 
     loss: Callable[[Tree, Tree, Tree], Scalar]
@@ -49,19 +92,18 @@ class Problem:
     minimizer: Tree = None
     minimum: Scalar = None
     constants: Constants = dataclasses.field(default_factory=Constants)
-    noise: Tree = None  # equally likely vectors, one of which is added to ∇f
-    noise_scale: Scalar = None  # or the standard deviation of Gaussian noise in each coordinate
-    starts: Tree = None  # equally likely starts, which replace `start`
-    # The rest describes the problem, and does not enter compiled programs.
+    noise: Tree = None
+    noise_scale: Scalar = None
+    starts: Tree = None
     name: str = "f"
-    note: str = ""  # why there is no minimiser
-    residual: float = 0.0  # ‖∇f‖ at the minimiser that the solver found
-    uncertainty: float = 0.0  # how far that may be from the true one
-    value_error: float = 0.0  # how far `minimum` may be from the true one, beyond rounding
-    declared: "Problem | None" = dataclasses.field(default=None, repr=False)  # the user's own, before any variation
-    comparison: Tree = None  # with no minimiser, a fixed point to compare with
-    optimal: bool = True  # False once a comparison point stands in for the minimiser, so that gaps may be negative
-    quadratic: bool = False  # every sampled gradient is affine in x
+    note: str = ""
+    residual: float = 0.0
+    uncertainty: float = 0.0
+    value_error: float = 0.0
+    declared: "Problem | None" = dataclasses.field(default=None, repr=False)
+    comparison: Tree = None
+    optimal: bool = True
+    quadratic: bool = False
 
     @property
     def size(self) -> int | None:
@@ -73,11 +115,12 @@ class Problem:
 
     @property
     def dimension(self) -> int:
+        """The number of entries of a point, over all its leaves."""
         return sum(np.size(leaf) for leaf in jax.tree.leaves(self.start))
 
     @precise
     def objective(self, x: Tree) -> Scalar:
-        """f(x)."""
+        """Returns the number f(x), for a point `x` shaped like `start`."""
         x = self._point(x)
         if self.data is None:
             return self.loss(self.coefficients, x, None)
@@ -85,12 +128,15 @@ class Problem:
 
     @precise
     def gradient(self, x: Tree) -> Tree:
-        """∇f(x)."""
+        """Returns ∇f(x). Both it and the point `x` are shaped like `start`."""
         return jax.grad(self.objective)(self._point(x))
 
     @precise
     def term(self, x: Tree, draw: jax.Array) -> Scalar:
-        """f_ξ(x), whose gradient is the book's g(x, ξ). A draw is a row number, or a key's data for Gaussian noise."""
+        """Returns f_ξ(x), whose gradient at `x` is the book's g(x, ξ).
+
+        The `draw` ξ is a row number, or a key's data for Gaussian noise.
+        """
         if self.noise_scale is not None:
             normal = jax.random.normal(jax.random.wrap_key_data(draw), (self.dimension,))
             return self.objective(x) + self.noise_scale * trees.dot(trees.unflatten(normal, x), x)
@@ -100,16 +146,16 @@ class Problem:
 
     @precise
     def term_gradients(self, x: Tree) -> Tree:
-        """Every value that g(x, ξ) can take, along a first axis."""
+        """Returns every value that g(x, ξ) can take at `x`, along a first axis."""
         return jax.vmap(lambda draw: jax.grad(self.term)(self._point(x), draw))(jnp.arange(self.size))
 
     @precise
     def survey(self, points: Tree) -> tuple[Any, Tree]:
-        """f and ∇f at each of many points."""
+        """Returns f and ∇f at each of the `points`, which lie along a first axis."""
         return jax.vmap(jax.value_and_grad(self.objective))(points)
 
     def flat_value_and_gradient(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
-        """f and ∇f on flattened parameters, as SciPy's solvers want them."""
+        """Returns f and the flattened ∇f at the flattened point `flat`, as SciPy's solvers want them."""
         x = trees.unflatten(flat, self.start)
         return float(self.objective(x)), trees.flatten(self.gradient(x))
 
@@ -121,8 +167,11 @@ class Problem:
         return jax.tree.map(lambda leaf: jnp.asarray(leaf, float), x)
 
     def replace(self, **changes: Any) -> "Problem":
-        """A copy with other fields or constants. Nothing is recomputed."""
-        constants = {name: changes.pop(name) for name in list(changes) if name in CONSTANTS}
+        """Returns a copy with `changes` to its fields or constants. Nothing is recomputed."""
+        constants = {}
+        for name in CONSTANTS:
+            if name in changes:
+                constants[name] = changes.pop(name)
         changes.setdefault("constants", dataclasses.replace(self.constants, **constants))
         return dataclasses.replace(self, **changes)
 
@@ -164,9 +213,10 @@ jax.tree_util.register_pytree_node(Problem, _flatten, _unflatten)
 def build(loss: Callable[..., Scalar], coefficients: Tree, data: Tree, start: Tree, **known: Any) -> Problem:
     """A problem from trusted fields and constants, with those that follow from them filled in."""
     bare = Problem(loss, coefficients, data, trees.as_float64(start))
-    problem = bare.replace(
-        **{name: float(v) if name in CONSTANTS and v is not None else v for name, v in known.items()}
-    )
+    for name in CONSTANTS:
+        if known.get(name) is not None:
+            known[name] = float(known[name])
+    problem = bare.replace(**known)
     c = problem.constants
     if problem.minimizer is not None:
         minimizer = trees.as_float64(problem.minimizer)
@@ -185,12 +235,16 @@ def measured_from_start(problem: Problem) -> Problem:
     """Sets the constants that depend on the start."""
     starts = [problem.start]
     if problem.starts is not None:
-        starts = [jax.tree.map(lambda a, i=i: a[i], problem.starts) for i in range(trees.length(problem.starts))]
+        count = trees.length(problem.starts)
+        starts = [jax.tree.map(operator.itemgetter(i), problem.starts) for i in range(count)]
     if problem.minimizer is not None:
         offsets = np.array([trees.flatten(x) for x in starts]) - trees.flatten(problem.minimizer)
-        unit = 2.0 ** np.frexp(np.abs(offsets).max())[1]  # in which no square underflows or overflows
-        problem = problem.replace(radius=float(unit * np.sqrt(np.sum((offsets / unit) ** 2) / len(starts))))
+        _, exponent = np.frexp(np.abs(offsets).max())
+        unit = 2.0**exponent  # in which no square underflows or overflows
+        mean_square = np.sum((offsets / unit) ** 2) / len(starts)
+        problem = problem.replace(radius=float(unit * np.sqrt(mean_square)))
     if problem.minimum is not None:
         bare = Problem(problem.loss, problem.coefficients, problem.data, problem.start)
-        problem = problem.replace(initial_gap=float(np.mean([bare.objective(x) for x in starts]) - problem.minimum))
+        mean_value = np.mean([bare.objective(x) for x in starts])
+        problem = problem.replace(initial_gap=float(mean_value - problem.minimum))
     return problem

@@ -30,16 +30,23 @@ def _ridge(l2: Scalar | None, x: Tree) -> Scalar:
 
 
 def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0.0, start: ArrayLike | None = None) -> Problem:
-    """f_i(x) = log(1 + exp(−y_i⟨a_i, x⟩)) + (l2/2)‖x‖², where y_i = 1 for the larger of two labels and −1 otherwise.
+    """Returns logistic regression, the mean of the terms f_i(x) = log(1 + exp(−y_i⟨a_i, x⟩)) + (l2/2)‖x‖².
 
-    No intercept is added. With l2 = 0, data that are separable even in part have no minimiser. Then `minimizer` and
-    `minimum` are None, and `comparison` holds the minimiser for l2 = 0.01.
+    With l2 = 0, data that are separable even in part have no minimiser. Then `minimizer` and `minimum` are None, and
+    `comparison` holds the minimiser for l2 = 0.01.
+
+    Args:
+        features: The rows a_i, of shape [n, d] with d at most 2,000. No intercept is added.
+        labels: Two distinct values, in an array of shape [n]. y_i is 1 for the larger and −1 for the other.
+        l2: The weight of the ridge penalty, 0 or more.
+        start: The point x₀, of shape [d] or one number for every entry. The default is 0.
     """
     a, labels, x = _table(features, labels, l2, start)
     classes = np.unique(labels)
     if len(classes) != 2:
         raise InputError(f"logistic regression needs exactly two distinct labels; found {len(classes)}")
-    rows = a * np.where(labels == classes[1], 1.0, -1.0)[:, None]
+    signs = np.where(labels == classes[1], 1.0, -1.0)
+    rows = a * signs[:, None]
     norms = np.linalg.norm(rows, axis=1)
     known = {
         "name": "logistic regression",
@@ -57,7 +64,8 @@ def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0.0, start: 
         known |= {"note": found, "comparison": None if isinstance(ridge, str) else ridge.minimizer}
     else:
         slopes = -np.exp(-np.logaddexp(0, rows @ found.minimizer))
-        known |= found._asdict() | {"variance_at_minimum": _second_moment(rows, slopes, l2, found.minimizer)}
+        known |= found._asdict()
+        known["variance_at_minimum"] = _second_moment(rows, slopes, l2, found.minimizer)
     if l2:  # ‖∇f_i(x)‖ ≤ l2·‖x − x*‖ + (‖a_i‖ + l2·‖x*‖), and (p + q)² ≤ 2p² + 2q²
         known |= {"noise_slope": None, "noise_offset": None}
         if not isinstance(found, str):
@@ -69,11 +77,21 @@ def logistic(features: ArrayLike, labels: ArrayLike, *, l2: float = 0.0, start: 
 def least_squares(
     features: ArrayLike, targets: ArrayLike, *, l2: float = 0.0, start: ArrayLike | None = None
 ) -> Problem:
-    """f_i(x) = ½(⟨a_i, x⟩ − b_i)² + (l2/2)‖x‖². Of several minimisers, x* is the one nearest the start."""
+    """Returns least squares, the mean of the terms f_i(x) = ½(⟨a_i, x⟩ − b_i)² + (l2/2)‖x‖².
+
+    Of several minimisers, x* is the one nearest the start.
+
+    Args:
+        features: The rows a_i, of shape [n, d] with d at most 2,000. No intercept is added.
+        targets: The numbers b_i, of shape [n].
+        l2: The weight of the ridge penalty, 0 or more.
+        start: The point x₀, of shape [d] or one number for every entry. The default is 0.
+    """
     a, targets, x = _table(features, targets, l2, start)
     b = _numbers("targets", targets)
     found = solvers.least_squares_minimizer(a, b, l2, x)
-    spectrum, term_smoothness = _spectrum(a), np.sum(a**2, axis=1) + l2
+    spectrum = _spectrum(a)
+    term_smoothness = np.sum(a**2, axis=1) + l2
     residuals = a @ found.minimizer - b
     at_minimum = _second_moment(a, residuals, l2, found.minimizer)
     return build(
@@ -97,7 +115,8 @@ def least_squares(
 def _spectrum(a: np.ndarray) -> np.ndarray:
     """The eigenvalues of AᵀA/n in rising order, with those that are only rounding set to 0."""
     values = np.linalg.eigvalsh(a.T @ a / len(a))
-    return np.where(values > 10 * len(values) * np.finfo(float).eps * values[-1], values, 0.0)
+    rounding = 10 * len(values) * np.finfo(float).eps * values[-1]
+    return np.where(values > rounding, values, 0.0)
 
 
 def _second_moment(a: np.ndarray, slopes: np.ndarray, l2: float, x: np.ndarray) -> float:
@@ -128,7 +147,8 @@ def _numbers(name: str, values: ArrayLike) -> np.ndarray:
         array = np.array(values, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers: {error}") from None
-    if not (fine := np.abs(array) < 1e75).all():  # constants hold fourth powers
+    fine = np.abs(array) < 1e75  # constants hold fourth powers
+    if not fine.all():
         place = np.argwhere(~fine)[0]
         raise InputError(f"{name} must be finite and below 1e75; entry {place.tolist()} is {array[tuple(place)]}")
     return array

@@ -10,22 +10,38 @@ from foundations.problems.regression import least_squares, logistic
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Examples for logistic regression if `binary`, and for least squares otherwise."""
+    """A table of examples for logistic regression or least squares.
+
+    Attributes:
+        name: What reports call the table.
+        features: One row for each example, of shape [n, d].
+        target: The label or number to predict for each example, of shape [n].
+        binary: Whether the target is one of two labels.
+        notes: What was read, dropped, encoded and scaled.
+    """
 
     name: str
     features: np.ndarray
     target: np.ndarray
     binary: bool
-    notes: tuple[str, ...] = ()  # what was read, dropped, encoded and scaled
+    notes: tuple[str, ...] = ()
     _solved: dict[float, Problem] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def size(self) -> dict[str, float]:
+        """The numbers of "rows" and of "features"."""
         return {"rows": self.features.shape[0], "features": self.features.shape[1]}
 
     def problem(self, l2: float = 0.0) -> Problem:
+        """Returns logistic regression if the table is `binary`, and least squares otherwise.
+
+        `l2` is the weight of the ridge penalty. The problem is solved once for each value of it, and kept.
+        """
         if l2 not in self._solved:
-            made = (logistic if self.binary else least_squares)(self.features, self.target, l2=l2)
-            name = f"{self.name}, {made.name}" + (f", l2 = {l2:g}" if l2 else "")
+            regression = logistic if self.binary else least_squares
+            made = regression(self.features, self.target, l2=l2)
+            name = f"{self.name}, {made.name}"
+            if l2:
+                name += f", l2 = {l2:g}"
             self._solved[l2] = made.replace(name=name)
         return self._solved[l2]

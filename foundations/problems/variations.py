@@ -1,5 +1,7 @@
 """The same objective with another start, another oracle, or another point of comparison."""
 
+import operator
+
 import jax
 import numpy as np
 
@@ -10,20 +12,32 @@ from foundations.trees import Tree
 
 
 def with_start(problem: Problem, start: Tree) -> Problem:
-    return measured_from_start(problem.replace(start=shaped("start", start, problem.start), starts=None))
+    """Returns `problem` with every run starting at `start`, which is shaped like the problem's own start.
+
+    The constants `radius` and `initial_gap` are measured again where x* and f* are known. The minimiser stays.
+    """
+    start = shaped("start", start, problem.start)
+    return measured_from_start(problem.replace(start=start, starts=None))
 
 
 def with_random_start(problem: Problem, starts: Tree) -> Problem:
-    """Each run starts at one of `starts`, all equally likely. They lie along a first axis."""
+    """Returns `problem` with each run starting at one of `starts`, all equally likely.
+
+    The starts lie along a first axis. Where x* and f* are known, `radius` becomes the root mean square of their
+    distances to x*, and `initial_gap` the mean of their gaps.
+    """
     rows = _rows("starts", starts, problem.start)
-    return measured_from_start(problem.replace(start=jax.tree.map(lambda a: a[0], rows), starts=rows))
+    first = jax.tree.map(lambda a: a[0], rows)
+    return measured_from_start(problem.replace(start=first, starts=rows))
 
 
 def with_noise(problem: Problem, noise: float | Tree) -> Problem:
-    """Example 3.3.1: g = ∇f + ξ.
+    """Returns the problem with the sampled gradient of Example 3.3.1, g = ∇f + ξ, and the constants that follow.
 
-    A number is the standard deviation of Gaussian noise in each coordinate. Otherwise `noise` lists equally likely
-    vectors along a first axis, and expectations can be computed exactly.
+    Args:
+        problem: The problem whose full gradient ∇f gets the noise. Its own way of sampling is replaced.
+        noise: A number is the standard deviation of Gaussian noise in each coordinate. Otherwise it lists equally
+            likely vectors ξ along a first axis, and expectations can be computed exactly.
     """
     if callable(noise):
         raise InputError("noise must be a standard deviation or a list of equally likely vectors, and not a function")
@@ -31,25 +45,34 @@ def with_noise(problem: Problem, noise: float | Tree) -> Problem:
         if not 0 <= noise < np.inf:
             raise InputError(f"noise must be a finite standard deviation, not {noise}")
         noisy = problem.replace(noise=None, noise_scale=float(noise), terms=None)
-        power, bias = noise**2 * problem.dimension, 0.0
+        power = noise**2 * problem.dimension
+        bias = 0.0
     else:
         rows = _rows("noise", noise, problem.start)
         flat = np.hstack([leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(rows)])
         noisy = problem.replace(noise=rows, noise_scale=None, terms=float(len(flat)))
-        power, bias = float(np.sum(flat**2) / len(flat)), float(np.linalg.norm(flat.mean(axis=0)))
-        bias = bias if bias > 10 * np.finfo(float).eps * power**0.5 else 0.0
+        power = float(np.sum(flat**2) / len(flat))
+        mean_norm = float(np.linalg.norm(flat.mean(axis=0)))
+        rounding = 10 * np.finfo(float).eps * power**0.5
+        bias = mean_norm if mean_norm > rounding else 0.0
     c = problem.constants
-    slope = offset = None
+    slope = None
+    offset = None
     if c.noise_offset is not None and not bias:  # E‖g‖² = ‖∇f‖² + E‖ξ‖²
-        slope, offset = c.noise_slope, (c.noise_offset**2 + power) ** 0.5
+        slope = c.noise_slope
+        offset = (c.noise_offset**2 + power) ** 0.5
     elif c.noise_slope == 0:
-        slope, offset = 0.0, c.noise_offset + power**0.5
+        slope = 0.0
+        offset = c.noise_offset + power**0.5
     noisy = noisy.replace(max_smoothness=c.smoothness, term_convexity=c.strong_convexity)
     return noisy.replace(bias=bias, variance=power, variance_at_minimum=power, noise_slope=slope, noise_offset=offset)
 
 
 def against(problem: Problem, point: Tree) -> Problem:
-    """Lets a fixed point u stand in for the minimiser: gaps become f(x) − f(u), and may be negative."""
+    """Returns `problem` with a fixed `point` u, shaped like its start, standing in for the minimiser.
+
+    Gaps become f(x) − f(u), and may be negative. Constants that hold only at a true minimiser become unknown.
+    """
     u = shaped("point", point, problem.start)
     moved = problem.replace(minimizer=u, minimum=float(problem.objective(u)), optimal=False, variance_at_minimum=None)
     if problem.constants.noise_slope != 0:  # H2 is stated about x*, unless its slope is 0
@@ -74,7 +97,8 @@ def _rows(name: str, rows: Tree, like: Tree) -> Tree:
     rows = np.asarray(rows, float) if isinstance(like, np.ndarray) else trees.as_float64(rows)
     if any(np.ndim(leaf) == 0 or len(leaf) == 0 for leaf in jax.tree.leaves(rows)):
         raise InputError(f"{name} must list at least one vector along a first axis")
-    points = [
-        shaped(f"each of {name}", jax.tree.map(lambda a, i=i: a[i], rows), like) for i in range(trees.length(rows))
-    ]
+    points = []
+    for i in range(trees.length(rows)):
+        point = jax.tree.map(operator.itemgetter(i), rows)
+        points.append(shaped(f"each of {name}", point, like))
     return jax.tree.map(lambda *leaves: np.stack(leaves), *points)
