@@ -24,7 +24,15 @@ class AdagradState(NamedTuple):
 def adagrad(
     learning_rate: Schedule, initial_accumulator_value: Scalar = 0.1, eps: Scalar = 1e-7
 ) -> optax.GradientTransformation:
-    """In each coordinate, s ← s + g² and x ← x − α·g/√(s + eps). It is NaN where s leaves the range of floats."""
+    """Returns AdaGrad: in each coordinate, s ← s + g² and x ← x − α·g/√(s + eps).
+
+    The update is NaN where s leaves the range of floats.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        initial_accumulator_value: The first value of s, 0 or more.
+        eps: What is added to s under the root, 0 or more.
+    """
     require_not_negative("initial_accumulator_value", initial_accumulator_value)
     require_not_negative("eps", eps)
 
@@ -33,20 +41,26 @@ def adagrad(
 
     def update(gradient: Tree, state: AdagradState, params: Tree = None) -> tuple[Tree, AdagradState]:
         squares = jax.tree.map(lambda s, g: s + g**2, state.squares, gradient)
-        return jax.tree.map(lambda g, s: trees.divide(g, trees.root(s + eps)), gradient, squares), AdagradState(squares)
+        scaled = jax.tree.map(lambda g, s: trees.divide(g, trees.root(s + eps)), gradient, squares)
+        return scaled, AdagradState(squares)
 
     scaling = _within_range(optax.GradientTransformation(init, update), lambda state: state.squares, eps**0.5)
     return optax.chain(scaling, sgd(learning_rate))
 
 
 def adagrad_norm(learning_rate: Schedule, initial_norm: Scalar = 0.0) -> optax.GradientTransformation:
-    """One step size for all coordinates: b² ← b² + ‖g‖² and x ← x − α·g/b, from b = initial_norm.
+    """Returns AdaGrad with one step size for all coordinates: b² ← b² + ‖g‖² and x ← x − α·g/b.
 
     The state's `squares` is b². Where that is outside the range of floats, it is −b.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        initial_norm: The first value of b.
     """
 
     def init(params: Tree) -> AdagradState:
-        return AdagradState(_stored(jnp.abs(jnp.asarray(initial_norm, float))))
+        b = jnp.abs(jnp.asarray(initial_norm, float))
+        return AdagradState(_stored(b))
 
     def update(g: Tree, state: AdagradState, params: Tree = None) -> tuple[Tree, AdagradState]:
         last_b = jnp.where(state.squares < 0, -state.squares, trees.root(jnp.abs(state.squares)))
@@ -61,7 +75,8 @@ def _stored(b: jax.Array) -> jax.Array:
     """b² if floats can hold it, and otherwise −b. It is NaN if they cannot hold b either."""
     square = b**2
     fits = (b == 0) | ((square >= jnp.finfo(b.dtype).tiny) & jnp.isfinite(square))
-    return jnp.where(fits, square, jnp.where(jnp.isinf(b), jnp.nan, -b))
+    fallback = jnp.where(jnp.isinf(b), jnp.nan, -b)
+    return jnp.where(fits, square, fallback)
 
 
 class AdamState(NamedTuple):
@@ -74,10 +89,17 @@ class AdamState(NamedTuple):
 def adam(
     learning_rate: Schedule, b1: Scalar = 0.9, b2: Scalar = 0.999, eps: Scalar = 1e-8, *, debias: bool = True
 ) -> optax.GradientTransformation:
-    """m ← β₁m + (1 − β₁)g, v ← β₂v + (1 − β₂)g², and x ← x − α·m̂/(√v̂ + eps).
+    """Returns Adam: m ← β₁m + (1 − β₁)g, v ← β₂v + (1 − β₂)g², and x ← x − α·m̂/(√v̂ + eps).
 
-    m̂ = m/(1 − β₁ᵗ) and v̂ = v/(1 − β₂ᵗ) undo the pull toward the starting value 0, unless `debias` is off.
     The update is NaN where v leaves the range of floats.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        b1: β₁, the decay of the mean m of the gradients, at least 0 and below 1.
+        b2: β₂, the decay of the mean v of their squares, at least 0 and below 1.
+        eps: What is added to √v̂, 0 or more.
+        debias: Whether m̂ = m/(1 − β₁ᵗ) and v̂ = v/(1 − β₂ᵗ), which undoes the pull toward the starting value 0.
+            Otherwise m̂ = m and v̂ = v.
     """
     return optax.chain(_moments(b1, b2, eps, debias, keep_peak=False), sgd(learning_rate))
 
@@ -85,7 +107,17 @@ def adam(
 def amsgrad(
     learning_rate: Schedule, b1: Scalar = 0.9, b2: Scalar = 0.999, eps: Scalar = 1e-8, *, debias: bool = True
 ) -> optax.GradientTransformation:
-    """Adam with the largest v̂ so far in place of v̂, so that no coordinate's step size ever grows."""
+    """Returns AMSGrad, which is `adam` with the largest v̂ so far in place of v̂.
+
+    So no coordinate's step size grows unless the learning rate does.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        b1: β₁, the decay of the mean m of the gradients, at least 0 and below 1.
+        b2: β₂, the decay of the mean v of their squares, at least 0 and below 1.
+        eps: What is added to √v̂, 0 or more.
+        debias: Whether m and v are divided by 1 − β₁ᵗ and 1 − β₂ᵗ, as in `adam`.
+    """
     return optax.chain(_moments(b1, b2, eps, debias, keep_peak=True), sgd(learning_rate))
 
 

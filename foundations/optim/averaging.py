@@ -12,15 +12,24 @@ from foundations.trees import Scalar, Tree
 
 
 class AverageState(NamedTuple):
+    """The state of `average`.
+
+    Attributes:
+        count: The number of updates so far.
+        total_weight: The sum Σ w_k of their weights.
+        average: The point x̄, shaped like the parameters. Before the first update it is the start.
+    """
+
     count: jax.Array  # type: ignore[assignment]
     total_weight: jax.Array
     average: Tree
 
 
 def average(weights: Schedule = 1.0) -> optax.GradientTransformation:
-    """Keeps x̄ = Σ w_k·x_k / Σ w_k over the points where gradients were taken, and leaves the updates alone.
+    """Returns a transformation that keeps x̄ = Σ w_k·x_k / Σ w_k in its state's `average`, and leaves updates alone.
 
-    `weights` is a positive number or a schedule. Once the sum of a schedule overflows, the average is NaN.
+    The x_k are the points where gradients were taken. `weights` gives w_k, as a positive number or a schedule of
+    k = 0, 1, … Once the sum of a schedule overflows, the average is NaN.
     """
     require_positive("weights", weights)
 
@@ -42,7 +51,10 @@ def average(weights: Schedule = 1.0) -> optax.GradientTransformation:
 
 
 def _weighted_mean(x: Tree, x_weight: Scalar, y: Tree, y_weight: Scalar) -> Tree:
-    """It moves from the heavier point, so that a far point of little weight does not round the other away."""
+    """The weighted mean of x and y.
+
+    It moves from the heavier point, so that a far point of little weight does not round the other away.
+    """
     total = x_weight + y_weight
     share = trees.divide(jnp.minimum(x_weight, y_weight), total)
     share = jnp.where(jnp.isinf(total), jnp.nan, share)

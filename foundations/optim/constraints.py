@@ -14,19 +14,21 @@ from foundations.trees import Scalar, Tree
 
 
 def clip(max_norm: Scalar) -> optax.GradientTransformation:
-    """g ↦ g·min(1, max_norm/‖g‖). An infinite `max_norm` changes nothing."""
+    """Returns the transformation g ↦ g·min(1, max_norm/‖g‖). An infinite `max_norm` changes nothing."""
     require_positive("max_norm", max_norm)
     shorten = ball(max_norm)
     return optax.stateless(lambda g, params: shorten(g))
 
 
 def normalize() -> optax.GradientTransformation:
-    """g ↦ g/‖g‖, and 0 ↦ 0."""
+    """Returns the transformation g ↦ g/‖g‖, with 0 ↦ 0. The norm is taken over all leaves."""
     return optax.stateless(lambda g, params: trees.with_norm(1, g))
 
 
 def project(projection: Callable[[Tree], Tree]) -> optax.GradientTransformation:
-    """Changes each step so that it ends at projection(x + step).
+    """Returns a transformation that changes each step so that it ends at projection(x + step).
+
+    It goes last in a chain. `projection` maps a point to one of the same shapes, as `ball` and `box` do.
 
     An update is added to x, so it reaches that point only to the rounding of x. It is rounded toward the inside of
     the set: an iterate in a box is followed by one in the box.
@@ -51,7 +53,7 @@ def _step_to(target: jax.Array, x: jax.Array, proposed: jax.Array) -> jax.Array:
 
 
 def ball(radius: Scalar) -> Callable[[Tree], Tree]:
-    """The projection onto ‖x‖ ≤ radius, which may be infinite."""
+    """Returns the projection onto ‖x‖ ≤ radius, for `project`. The `radius` is positive, and may be infinite."""
     require_positive("radius", radius)
 
     def onto_ball(x: Tree) -> Tree:
@@ -63,7 +65,10 @@ def ball(radius: Scalar) -> Callable[[Tree], Tree]:
 
 
 def box(low: Scalar, high: Scalar) -> Callable[[Tree], Tree]:
-    """The projection onto low ≤ x_i ≤ high. Either limit may be infinite, or an array with an entry for each x_i."""
+    """Returns the projection onto low ≤ x_i ≤ high, for `project`.
+
+    Each of `low` and `high` may be infinite, or an array with an entry for each x_i.
+    """
     width = high - low
     require_positive("high − low", width)
     if not isinstance(width, jax.core.Tracer) and not np.all(width >= 0):

@@ -20,9 +20,10 @@ _solve = jax.jit(jax.custom_batching.sequential_vmap(solve_symmetric))
 
 
 def precondition(matrix: Any) -> optax.GradientTransformation:
-    """g ↦ D·g on the flattened parameters.
+    """Returns the transformation g ↦ D·g on the d flattened parameters.
 
-    D is a matrix, its diagonal, a number, or a function of (params, k) that returns one of these.
+    `matrix` gives D: an array of shape [d, d], its diagonal of shape [d], a number, or a function of (params, k) that
+    returns one of these.
     """
 
     def init(params: Tree) -> CountState:
@@ -34,16 +35,17 @@ def precondition(matrix: Any) -> optax.GradientTransformation:
         d = trees.as_floats(given, "the preconditioner").astype(g.dtype)
         if d.shape not in ((), (1,), (g.size,), (g.size, g.size)):
             raise InputError(f"a preconditioner of shape {d.shape} does not fit {g.size:,} parameters")
-        return unravel(d @ g if d.ndim == 2 else d * g), CountState(state.count + 1)
+        scaled = d @ g if d.ndim == 2 else d * g
+        return unravel(scaled), CountState(state.count + 1)
 
     return optax.GradientTransformation(init, update)
 
 
 def newton_direction() -> optax.GradientTransformationExtraArgs:
-    """g ↦ (∇²f)⁻¹·g, with the Hessian of `value_fn`. It leads downhill where the Hessian is positive definite.
+    """Returns the transformation g ↦ (∇²f)⁻¹·g, which needs `update(..., value_fn=f)`.
 
-    Where the Hessian is singular to within rounding, its pseudo-inverse is used, so nothing moves along a direction
-    without curvature.
+    It leads downhill where the Hessian is positive definite. Where the Hessian is singular to within rounding, its
+    pseudo-inverse is used, so nothing moves along a direction without curvature.
     """
 
     def update(
@@ -58,7 +60,10 @@ def newton_direction() -> optax.GradientTransformationExtraArgs:
 
 
 def newton(learning_rate: Schedule = 1.0) -> optax.GradientTransformationExtraArgs:
-    """x ← x − α·(∇²f)⁻¹·g, with the pseudo-inverse of a singular Hessian."""
+    """Returns Newton's method, x ← x − α·(∇²f)⁻¹·g, with the pseudo-inverse of a singular Hessian.
+
+    `learning_rate` gives α, as a number or a schedule of k = 0, 1, … The method needs `update(..., value_fn=f)`.
+    """
     return optax.chain(newton_direction(), sgd(learning_rate))
 
 

@@ -41,18 +41,31 @@ class Bracket(NamedTuple):
 
 
 class SearchState(NamedTuple):
+    """What the last line search found.
+
+    Attributes:
+        step_size: The step α that was taken, which is 0 if the search made no move.
+        trials: For Armijo, the exponent j of the last step s·β^j tried. For the others, the number of bisections.
+        status: A `Status`, which is RUNNING unless the search made no move.
+    """
+
     step_size: jax.Array
-    trials: jax.Array  # for Armijo, the exponent j of the step s·β^j
+    trials: jax.Array
     status: jax.Array
 
 
 def armijo(
     initial_step: Scalar = 1.0, shrink: Scalar = 0.5, slope: Scalar = 1e-4
 ) -> optax.GradientTransformationExtraArgs:
-    """The first α among s, sβ, sβ², … with f(x) − f(x + αd) ≥ −θ·α·⟨g, d⟩; the arguments are s, β and θ.
+    """Returns Armijo's rule, which takes the first α among s, sβ, sβ², … with f(x) − f(x + αd) ≥ −θ·α·⟨g, d⟩.
 
-    θ = 0 is accepted, as in the book, but Theorem 3.2.1 needs θ > 0. The search stalls after 10,000 trials, or once
-    the decrease that it could expect is lost in the rounding of f.
+    It needs `update(..., value_fn=f)`. The search stalls after 10,000 trials, or once the decrease that it could
+    expect is lost in the rounding of f.
+
+    Args:
+        initial_step: The first step s, positive and finite.
+        shrink: The factor β, between 0 and 1.
+        slope: The fraction θ, at least 0 and below 1. The book accepts θ = 0, but Theorem 3.2.1 needs θ > 0.
     """
     require("initial_step", initial_step, lambda v: 0 < v < math.inf, "positive and finite")
     require("shrink", shrink, lambda v: 0 < v < 1, "between 0 and 1")
@@ -69,21 +82,29 @@ def armijo(
             visible = -s.step_size * ray.unit * ray.slope > jnp.finfo(ray.value.dtype).eps * jnp.abs(ray.value)
             return (s.status == Status.STALLED) & visible & (s.trials < MAX_TRIALS)
 
-        return jax.lax.while_loop(go_on, lambda s: trial(beta * s.step_size, s.trials + 1), trial(initial_step, 0))
+        def next_trial(s: SearchState) -> SearchState:
+            return trial(beta * s.step_size, s.trials + 1)
+
+        return jax.lax.while_loop(go_on, next_trial, trial(initial_step, 0))
 
     return _step_rule(search)
 
 
 def limited_line_search(limit: Scalar) -> optax.GradientTransformationExtraArgs:
-    """The α in [0, limit] that minimises φ. Where φ is not convex, it is a local minimiser no higher than φ(0)."""
+    """Returns the step rule that takes the α in [0, limit] that minimises φ(α) = f(x + α·d).
+
+    It needs a positive `limit`, and `update(..., value_fn=f)`. Where φ is not convex, α is a local minimiser no higher
+    than φ(0).
+    """
     require_positive("limit", limit)
     return _step_rule(lambda ray: _minimise(ray, limit))
 
 
 def exact_line_search() -> optax.GradientTransformationExtraArgs:
-    """The α > 0 that minimises φ. Where φ is not convex, it is a local minimiser no higher than φ(0).
+    """Returns the step rule that takes the α > 0 that minimises φ(α) = f(x + α·d).
 
-    Where φ levels out to within rounding and does not rise again, α is a step just inside that flat part.
+    It needs `update(..., value_fn=f)`. Where φ is not convex, α is a local minimiser no higher than φ(0). Where φ
+    levels out to within rounding and does not rise again, α is a step just inside that flat part.
     """
     return _step_rule(lambda ray: _minimise(ray, math.inf))
 
@@ -163,9 +184,11 @@ def _step_rule(search: Callable[[Ray], SearchState]) -> optax.GradientTransforma
         uphill: Tree, state: SearchState, params: Tree, *, value_fn: Callable[[Tree], Scalar], **extra: Any
     ) -> tuple[Tree, SearchState]:
         direction = trees.scale(-1, uphill)
-        value, gradient = (
-            (extra["value"], extra["grad"]) if {"value", "grad"} <= set(extra) else jax.value_and_grad(value_fn)(params)
-        )
+        if "value" in extra and "grad" in extra:
+            value = extra["value"]
+            gradient = extra["grad"]
+        else:
+            value, gradient = jax.value_and_grad(value_fn)(params)
         unit_direction, unit = trees.rescaled(direction)
         slope = trees.dot(gradient, unit_direction)
 

@@ -17,7 +17,14 @@ class HeavyBallState(NamedTuple):
 
 
 def heavy_ball(learning_rate: Schedule, momentum: Scalar = 0.9) -> optax.GradientTransformation:
-    """v ← β·v + g and x ← x − α·v. With a constant step that is Polyak's x⁺ = x − α·g + β·(x − x⁻)."""
+    """Returns the heavy-ball method: v ← β·v + g and x ← x − α·v, from v = 0.
+
+    With a constant step that is Polyak's x⁺ = x − α·g + β·(x − x⁻).
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        momentum: The factor β, at least 0 and below 1.
+    """
     require_rate(learning_rate)
     require_fraction("momentum", momentum)
 
@@ -26,24 +33,38 @@ def heavy_ball(learning_rate: Schedule, momentum: Scalar = 0.9) -> optax.Gradien
 
     def update(g: Tree, state: HeavyBallState, params: Tree = None) -> tuple[Tree, HeavyBallState]:
         velocity = trees.add(g, state.velocity, momentum)
-        return trees.scale(-at(learning_rate, state.count), velocity), HeavyBallState(state.count + 1, velocity)
+        step = trees.scale(-at(learning_rate, state.count), velocity)
+        return step, HeavyBallState(state.count + 1, velocity)
 
     return optax.GradientTransformation(init, update)
 
 
 class NesterovState(NamedTuple):
+    """The state of `nesterov` after k updates.
+
+    Attributes:
+        count: The number k.
+        t: The term t_{k+1} of the sequence that gives the default momentum.
+        push: The momentum. With a constant step, y_{k+1} − x_k = −α·push.
+        iterate: The theorem's x_k, shaped like the parameters.
+    """
+
     count: jax.Array  # type: ignore[assignment]
     t: jax.Array
-    push: Tree  # the momentum: with a constant step, y_{k+1} − x_k = −α·push
-    iterate: Tree  # the theorem's x_k
+    push: Tree
+    iterate: Tree
 
 
 def nesterov(learning_rate: Schedule, momentum: Scalar | None = None) -> optax.GradientTransformation:
-    """x_k = y_k − α·∇f(y_k), then y_{k+1} = x_k + β_k·(x_k − x_{k−1}).
+    """Returns Nesterov's method: x_k = y_k − α·∇f(y_k), then y_{k+1} = x_k + β_k·(x_k − x_{k−1}).
 
-    By default β_k = (t_k − 1)/t_{k+1}, with t_1 = 1 and t_{k+1} = (1 + √(1 + 4t_k²))/2.
     As in optax, the parameters hold the look-ahead point y. The theorem is about x: see `measures.at_iterate`.
-    Under a schedule, also as in optax, the momentum is kept in gradients, and the current step scales all of it.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule that counts from 0. Under a schedule, also as in optax,
+            the momentum is kept in gradients, and the current step scales all of it.
+        momentum: A constant β, at least 0 and below 1. By default β_k = (t_k − 1)/t_{k+1}, with t_1 = 1 and
+            t_{k+1} = (1 + √(1 + 4t_k²))/2.
     """
     require_rate(learning_rate)
     require_fraction("momentum", momentum)
@@ -60,6 +81,7 @@ def nesterov(learning_rate: Schedule, momentum: Scalar | None = None) -> optax.G
             last_step = at(learning_rate, jnp.maximum(state.count - 1, 0))
             params = trees.add(state.iterate, state.push, -last_step)
         iterate = trees.add(params, g, -step)
-        return trees.scale(-step, trees.add(g, push)), NesterovState(state.count + 1, t, push, iterate)
+        updates = trees.scale(-step, trees.add(g, push))
+        return updates, NesterovState(state.count + 1, t, push, iterate)
 
     return optax.GradientTransformation(init, update)

@@ -14,20 +14,40 @@ from foundations.trees import Scalar, Tree
 
 
 class Status(enum.IntEnum):
-    """What the `status` in a state of `stop_when` or of a line search means."""
+    """What the `status` in a state of `stop_when` or of a line search means.
+
+    Attributes:
+        RUNNING: Nothing has stopped the optimizer.
+        SMALL_GRADIENT: The gradient's norm is within its tolerance. For a line search, it is 0.
+        SMALL_DECREASE: The last change in f is within its tolerance.
+        SMALL_MOVE: The length of the last step is within its tolerance.
+        STALLED: The search found no step that lowers f by an amount that rounding lets it see.
+        NOT_DESCENT: The direction does not point downhill, or is not a number.
+        UNBOUNDED: f falls without end along the direction.
+    """
 
     RUNNING = 0
     SMALL_GRADIENT = 1
     SMALL_DECREASE = 2
     SMALL_MOVE = 3
-    STALLED = 4  # no step lowers f by an amount that rounding lets us see
-    NOT_DESCENT = 5  # the direction points uphill, or is not a number
-    UNBOUNDED = 6  # f falls without end along the direction
+    STALLED = 4
+    NOT_DESCENT = 5
+    UNBOUNDED = 6
 
 
 class StopState(NamedTuple):
+    """The state of `stop_when`.
+
+    Attributes:
+        status: A `Status`, which is RUNNING until a rule stops the run.
+        steps: The number of updates made before the stop.
+        last_value: The value of f that came with the last of those updates.
+        last_move: The norm of that update.
+        inner: The state of the wrapped optimizer.
+    """
+
     status: jax.Array
-    steps: jax.Array  # updates made before the stop
+    steps: jax.Array
     last_value: jax.Array
     last_move: jax.Array
     inner: Any
@@ -40,9 +60,16 @@ def stop_when(
     decrease: Scalar | None = None,
     move: Scalar | None = None,
 ) -> optax.GradientTransformationExtraArgs:
-    """Runs `optimizer` until ‖g_k‖ ≤ gradient, |f_k − f_{k−1}| ≤ decrease or ‖x_k − x_{k−1}‖ ≤ move.
+    """Returns an optimizer that stops once a tolerance is met. At least one tolerance must be given.
 
-    From then on the updates are zero, so that under vmap each run stops at its own step.
+    From then on the updates are zero, so that under vmap each run stops at its own step. The state's `status` says
+    which rule stopped it, and its `steps` says when.
+
+    Args:
+        optimizer: The optax transformation to run until then.
+        gradient: It stops when ‖g_k‖ ≤ gradient.
+        decrease: It stops when |f_k − f_{k−1}| ≤ decrease. This needs `update(..., value=f(x))`.
+        move: It stops when ‖x_k − x_{k−1}‖ ≤ move.
     """
     if gradient is None and decrease is None and move is None:
         raise InputError("stop_when needs a tolerance: gradient, decrease or move")
@@ -61,11 +88,12 @@ def stop_when(
         value = jnp.asarray(extra.get("value", 0), float)
         status = state.status
         has_moved = state.steps > 0
-        for tolerance, applies, size, reason in (
+        rules = (
             (gradient, True, trees.norm(g), Status.SMALL_GRADIENT),
             (decrease, has_moved, jnp.abs(value - state.last_value), Status.SMALL_DECREASE),
             (move, has_moved, state.last_move, Status.SMALL_MOVE),
-        ):
+        )
+        for tolerance, applies, size, reason in rules:
             if tolerance is not None:
                 stops = (status == Status.RUNNING) & applies & (size <= tolerance)
                 status = jnp.where(stops, jnp.int32(reason), status)

@@ -24,10 +24,15 @@ class SvrgState(NamedTuple):
 
 
 def svrg(learning_rate: Schedule, epoch_length: int, restart: str = "last") -> optax.GradientTransformationExtraArgs:
-    """x ← x − α·(∇f_i(x) − ∇f_i(z) + ∇f(z)), with a new snapshot z every `epoch_length` steps.
+    """Returns SVRG: x ← x − α·(∇f_i(x) − ∇f_i(z) + ∇f(z)), where z is a snapshot from which each epoch starts.
 
-    Each epoch starts from its snapshot: the "last" point of the epoch before, or as in Johnson and Zhang's theorem a
-    "random" one of those at which it took gradients.
+    It runs only under `simulate`, `check` or `train`, which give it the whole sum as well as one term.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        epoch_length: The number of steps between snapshots.
+        restart: Which point of an epoch is the next snapshot. It is the "last", or as in Johnson and Zhang's theorem
+            a "random" one of those at which the epoch took gradients.
     """
     require_rate(learning_rate)
     require_count("epoch_length", epoch_length)
@@ -35,18 +40,23 @@ def svrg(learning_rate: Schedule, epoch_length: int, restart: str = "last") -> o
         raise unknown("restart", restart, ("last", "random"))
 
     def init(params: Tree) -> SvrgState:
-        random = (params, jax.random.key(0)) if restart == "random" else (None, None)
-        return SvrgState(counter(), params, trees.zeros_like(params), *random)
+        key = jax.random.key(0) if restart == "random" else None
+        candidate = None if key is None else params
+        return SvrgState(counter(), params, trees.zeros_like(params), candidate, key)
 
     def update(g: Tree, state: SvrgState, params: Tree, *, value_fn: Any, **extra: Any) -> tuple[Tree, SvrgState]:
-        problem, inner = _problem_of(value_fn, "svrg"), state.count % epoch_length
+        problem = _problem_of(value_fn, "svrg")
+        inner = state.count % epoch_length
         snapshot, full = jax.lax.cond(
             inner == 0, lambda: (params, problem.gradient(params)), lambda: (state.snapshot, state.full_gradient)
         )
-        corrected = trees.add(trees.subtract(g, jax.grad(value_fn)(snapshot)), full)
-        step, candidate = trees.scale(-at(learning_rate, state.count), corrected), None
+        at_snapshot = jax.grad(value_fn)(snapshot)
+        corrected = trees.add(trees.subtract(g, at_snapshot), full)
+        step = trees.scale(-at(learning_rate, state.count), corrected)
+        candidate = None
         if state.key is not None:  # keeping point j with chance 1/(j + 1) leaves each equally likely at the end
-            keep = jax.random.uniform(jax.random.fold_in(state.key, state.count)) * (inner + 1) < 1
+            key = jax.random.fold_in(state.key, state.count)
+            keep = jax.random.uniform(key) * (inner + 1) < 1
             candidate = trees.select(keep, params, state.candidate)
             step = trees.select(inner == epoch_length - 1, trees.subtract(candidate, params), step)
         return step, SvrgState(state.count + 1, snapshot, full, candidate, state.key)
@@ -63,20 +73,28 @@ class SagaState(NamedTuple):
 
 
 def saga(learning_rate: Schedule, terms: int | float) -> optax.GradientTransformationExtraArgs:
-    """x ← x − α·(∇f_j(x) − table_j + the table's mean), then table_j ← ∇f_j(x). The table starts at ∇f_i(x₀).
+    """Returns SAGA: x ← x − α·(∇f_j(x) − table_j + the table's mean), then table_j ← ∇f_j(x).
 
-    `terms` is n, the size of the table. It takes one term at each step.
+    The table starts at ∇f_i(x₀). The method takes one term at each step, and runs only under `simulate`, `check` or
+    `train`.
+
+    Args:
+        learning_rate: The step α, as a number or a schedule of k = 0, 1, …
+        terms: The size n of the table, which must be the problem's number of terms.
     """
     require_rate(learning_rate)
-    require_count("terms", n := int(terms))
+    n = int(terms)
+    require_count("terms", n)
 
     def init(params: Tree) -> SagaState:
         zeros = trees.zeros_like(params)
         changes = jax.tree.map(lambda x: jnp.zeros((n, *x.shape), x.dtype), zeros)
-        return SagaState(counter(), params, changes, zeros, (jnp.zeros((), jnp.int32), zeros))
+        pending = jnp.zeros((), jnp.int32), zeros
+        return SagaState(counter(), params, changes, zeros, pending)
 
     def update(g: Tree, state: SagaState, params: Tree, *, value_fn: Any, **extra: Any) -> tuple[Tree, SagaState]:
-        problem, draws = _problem_of(value_fn, "saga"), value_fn.draws
+        problem = _problem_of(value_fn, "saga")
+        draws = value_fn.draws
         if problem.size != n or draws is None or len(draws) != 1:
             raise InputError(f"saga needs batch_size=1, and terms = {n} must be the problem's {problem.size}")
         # Writing last step's row before reading lets XLA update in place; the other order copies the table each step.
@@ -87,7 +105,8 @@ def saga(learning_rate: Schedule, terms: int | float) -> optax.GradientTransform
         news = trees.subtract(change, trees.take(changes, draws[0]))
         step = trees.scale(-at(learning_rate, state.count), trees.add(news, mean))
         pending = draws[0].astype(jnp.int32), change
-        return step, SagaState(state.count + 1, state.start, changes, trees.add(mean, news, 1 / n), pending)
+        next_mean = trees.add(mean, news, 1 / n)
+        return step, SagaState(state.count + 1, state.start, changes, next_mean, pending)
 
     return optax.GradientTransformationExtraArgs(init, update)
 
