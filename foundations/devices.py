@@ -49,8 +49,10 @@ def everywhere(values: Any, mesh: jax.sharding.Mesh) -> Any:
         if isinstance(leaf, jax.Array) and not leaf.is_fully_addressable:
             return leaf
         if isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
-            return jax.random.wrap_key_data(placed(jax.random.key_data(leaf)), impl=jax.random.key_impl(leaf))
-        digest.update((array := np.asarray(leaf)).tobytes())
+            key_data = placed(jax.random.key_data(leaf))
+            return jax.random.wrap_key_data(key_data, impl=jax.random.key_impl(leaf))
+        array = np.asarray(leaf)
+        digest.update(array.tobytes())
         return jax.make_array_from_callback(array.shape, whole, array.__getitem__)
 
     values = jax.tree.map(placed, values)
@@ -62,7 +64,9 @@ def require_agreement(content: bytes, what: str) -> None:
     from jax.experimental.multihost_utils import process_allgather
 
     own = np.frombuffer(hashlib.sha256(content).digest(), np.uint8)[None]
-    if (differs := (process_allgather(own, tiled=True) != own).any(axis=1)).any():
+    gathered = process_allgather(own, tiled=True)
+    differs = (gathered != own).any(axis=1)
+    if differs.any():
         raise InputError(f"process {differs.argmax()} has {what}; all processes of a run must be alike")
 
 
@@ -77,7 +81,8 @@ def host_memory() -> int:
 def memory() -> int:
     """In bytes, over all devices."""
     stats = jax.local_devices()[0].memory_stats() or {}
-    return stats.get("bytes_limit", 0) * jax.device_count() or host_memory() * jax.process_count()
+    on_devices = stats.get("bytes_limit", 0) * jax.device_count()
+    return on_devices or host_memory() * jax.process_count()
 
 
 def float_type() -> type[np.floating]:
@@ -92,7 +97,10 @@ def epsilon() -> float:
 
 @contextlib.contextmanager
 def precision() -> Iterator[None]:
-    """The scope in which checks run: the widest floats, and matrix products that use all their bits."""
+    """Returns the context in which checks run: the widest floats, and matrix products that use all their bits.
+
+    Floats are float64, except on a TPU or if the environment variable FOUNDATIONS_PRECISION is float32.
+    """
     _convert_arrays_for_each_precision()
     with jax.enable_x64(float_type() is np.float64), jax.default_matmul_precision("highest"):
         yield
@@ -130,7 +138,8 @@ def _convert_arrays_for_each_precision() -> None:
 def jit(function: Callable[..., Any], brief: bool = False, **options: Any) -> Callable[..., Any]:
     """`brief` leaves the machine code unoptimised, for a function that runs for less time than it takes to compile."""
     skip = brief and jax.default_backend() == "cpu"
-    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0} if skip else None, **options)
+    compiler_options = {"xla_backend_optimization_level": 0} if skip else None
+    return jax.jit(function, compiler_options=compiler_options, **options)
 
 
 def jit_network(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -152,6 +161,13 @@ def precise(function: Callable[..., Any], brief: bool = False) -> Callable[..., 
             return compiled(*arguments)
         with precision():
             results = compiled(*arguments)
-        return jax.tree.map(lambda a: a if isinstance(a, jax.core.Tracer) else np.asarray(a)[()], results)
+        return jax.tree.map(_as_numpy, results)
 
     return run
+
+
+def _as_numpy(value: Any) -> Any:
+    """A NumPy array, or a NumPy scalar if it has no axes. A traced value stays as it is."""
+    if isinstance(value, jax.core.Tracer):
+        return value
+    return np.asarray(value)[()]

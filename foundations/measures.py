@@ -25,11 +25,18 @@ __all__ = [
 
 
 class Snapshot(NamedTuple):
-    """A run after `step` updates."""
+    """A run after some updates, as a measure sees it.
+
+    Attributes:
+        params: The current parameters.
+        average: The average of x_0 … x_{step−1}, the points where gradients were taken.
+        state: The optimizer's state.
+        step: The number of updates so far.
+    """
 
     params: Tree
-    average: Tree  # of x_0 … x_{step−1}, the points where gradients were taken
-    state: Any  # the optimizer's
+    average: Tree
+    state: Any
     step: Scalar
 
 
@@ -38,15 +45,24 @@ Quantity: TypeAlias = Callable[[Problem, Snapshot], Any]
 
 @dataclass(frozen=True)
 class Measure:
-    """A quantity, with what the judge needs to know about it."""
+    """A quantity, with what the judge needs to know about it. Call it with a `problem` and a `snapshot`.
+
+    Attributes:
+        function: The function (problem, snapshot) ↦ the value.
+        label: What reports call it.
+        needs: "minimum" or "minimizer", if the problem must know that.
+        quadratic: Whether, on a quadratic problem, it is a quadratic function of the iterate and the average.
+        kind: "gap", "squared_distance" or "squared_gradient", if it is one of those.
+        point: The function from a snapshot to the point at which that kind is measured.
+    """
 
     function: Quantity
     label: str
     _: KW_ONLY
-    needs: str | None = None  # "minimum" or "minimizer"
-    quadratic: bool = False  # on a quadratic problem it is a quadratic function of the iterate and the average
-    kind: str | None = None  # "gap", "squared_distance" or "squared_gradient", if it is one of those
-    point: Callable[[Snapshot], Tree] = operator.attrgetter("params")  # at this point
+    needs: str | None = None
+    quadratic: bool = False
+    kind: str | None = None
+    point: Callable[[Snapshot], Tree] = operator.attrgetter("params")
 
     def __call__(self, problem: Problem, snapshot: Snapshot) -> Any:
         return self.function(problem, snapshot)
@@ -61,7 +77,8 @@ def missing(quantity: Quantity, problem: Problem) -> str | None:
 
 
 def require(quantity: Quantity, problem: Problem) -> None:
-    if reason := missing(quantity, problem):
+    reason = missing(quantity, problem)
+    if reason:
         raise InputError(reason)
 
 
@@ -85,17 +102,27 @@ _KINDS: dict[str, tuple[Any, str | None]] = {
 }
 
 gap = _at(lambda s: s.params, "gap", "f(x) − f*")
+"""The measure f(x) − f* at the current parameters. It needs the problem's minimum."""
+
 average_gap = _at(lambda s: s.average, "gap", "f(x̄) − f*")
+"""The measure f(x̄) − f* at the average of the iterates. It needs the problem's minimum."""
+
 squared_distance = _at(lambda s: s.params, "squared_distance", "‖x − x*‖²")
+"""The measure ‖x − x*‖² at the current parameters. It needs the problem's minimiser."""
+
 squared_gradient = _at(lambda s: s.params, "squared_gradient", "‖∇f(x)‖²")
+"""The measure ‖∇f(x)‖², with the full gradient at the current parameters."""
+
 objective = Measure(lambda problem, s: problem.objective(s.params), "f(x)", quadratic=True)
+"""The measure f(x) at the current parameters."""
 
 
 def at_iterate(measure: Measure) -> Measure:
-    """The measure at the x_k of Nesterov's theorem, which `optim.nesterov` keeps in its state."""
+    """Returns `measure` taken at the x_k of Nesterov's theorem, which `optim.nesterov` keeps in its state."""
 
     def moved(s: Snapshot) -> Snapshot:
-        if (iterate := optax.tree_utils.tree_get(s.state, "iterate")) is None:
+        iterate = optax.tree_utils.tree_get(s.state, "iterate")
+        if iterate is None:
             raise InputError("at_iterate needs an optimizer whose state has an `iterate`, such as optim.nesterov")
         return s._replace(params=iterate)
 

@@ -9,13 +9,33 @@ __all__ = ["assert_holds", "assert_refuted"]
 
 
 def assert_holds(claim: Claim | StepClaim, problem: Problem, *, steps: int, **options: Any) -> Result:
-    """Fails unless the verdict is `holds`; `inconclusive` and `not-applicable` fail too. Options go to `check`."""
+    """Raises AssertionError unless the verdict is `holds`, so `inconclusive` and `not-applicable` fail too.
+
+    Args:
+        claim: The `Claim` or `StepClaim` to check.
+        problem: The problem to check it on.
+        steps: The number of updates in each run.
+        **options: Further arguments of `check`.
+
+    Returns:
+        The `Result` of the check.
+    """
     __tracebackhide__ = True
     return _expect(Verdict.HOLDS, claim.name, check(claim, problem, steps=steps, **options))
 
 
 def assert_refuted(claim: Claim | StepClaim, problem: Problem, *, steps: int, **options: Any) -> Result:
-    """Fails unless the verdict is `refuted`. Use it for a control, to show that your check can fail."""
+    """Raises AssertionError unless the verdict is `refuted`. Use it for a control, to show that a check can fail.
+
+    Args:
+        claim: The `Claim` or `StepClaim` to check.
+        problem: The problem to check it on.
+        steps: The number of updates in each run.
+        **options: Further arguments of `check`.
+
+    Returns:
+        The `Result` of the check.
+    """
     __tracebackhide__ = True
     return _expect(Verdict.REFUTED, claim.name, check(claim, problem, steps=steps, **options))
 

@@ -49,16 +49,25 @@ def check(
     progress: Progress = None,
     evidence: str = "best",
 ) -> Result:
-    """The verdict on a claim, on one problem, for up to `steps` steps.
+    """Judges a claim on one problem.
 
-    The evidence is exact, at every step, for a deterministic run, for plain SGD on a quadratic problem, and where all
-    paths can be listed. Otherwise it is sampled. The claim's functions are read once, before anything runs.
+    The evidence is exact, at every step, for a deterministic run, for plain SGD on a small quadratic problem, and where
+    all paths can be listed. Otherwise it is sampled. The claim's functions are read once, before anything runs.
 
     Args:
-        seeds: how many runs are sampled.
-        checkpoints: where sampled runs are judged: a list of steps, how many to space logarithmically, or "every".
-        enforce: if false, the claim runs even where a hypothesis fails, as a control does.
-        evidence: "sampled" samples a random run even where its exact mean could be computed.
+        claim: A `Claim` or a `StepClaim`.
+        problem: The problem whose constants the claim reads, and on which its method runs.
+        steps: The number of updates in each run.
+        seeds: The size of a sample: the number of runs, or for a `StepClaim` the number of draws at each state.
+        root_seed: The seed from which all samples come.
+        checkpoints: Where the sampled runs of a `Claim` are judged: a list of steps, how many to space
+            logarithmically (32 by default), or "every".
+        enforce: If false, the claim runs even where a hypothesis fails, as a control does.
+        progress: It is called with the fraction done, as in `simulate`.
+        evidence: "best" uses exact evidence where it can. "sampled" samples a random run even then.
+
+    Returns:
+        A `Result` with the verdict, its reason, and the steps that it covers.
     """
     if not isinstance(claim, Claim | StepClaim):
         raise InputError(f"check needs a Claim first and a problem second; got {type(claim).__name__} first")
@@ -86,18 +95,23 @@ def check_sweep(
 
 
 def _one_step(prepared: Prepared, request: Request) -> Result:
-    claim, problem = prepared.claim, request.problem
+    claim = prepared.claim
+    problem = request.problem
     sampler = simulation.make_sampler(problem, claim.batch_size, claim.sampling, enumerated=True)
     frozen = freeze(prepared, problem, sampler)
     setting = Setting(prepared, problem, frozen, sampler, request.progress)
     result, point = one_step.check_one_step(
         setting, request.steps, request.seeds, request.root_seed, request.may_be_exact
     )
-    return unless_declared_wrongly(result, problem, lambda: point[None]) if request.enforce else result
+    if not request.enforce:
+        return result
+    return unless_declared_wrongly(result, problem, lambda: point[None])
 
 
 def _along_runs(prepared: Prepared, request: Request) -> Result:
-    claim, problem, steps = prepared.claim, request.problem, request.steps
+    claim = prepared.claim
+    problem = request.problem
+    steps = request.steps
     sampler = simulation.make_sampler(problem, claim.batch_size, claim.sampling)
     frozen = freeze(prepared, problem, sampler)
     ensemble = Ensemble(problem, frozen, sampler, request.root_seed)
@@ -121,7 +135,9 @@ def _along_runs(prepared: Prepared, request: Request) -> Result:
 
 
 def _by_recursion(prepared: Prepared, request: Request, ensemble: Ensemble) -> Result | None:
-    claim, problem, steps = prepared.claim, request.problem, request.steps
+    claim = prepared.claim
+    problem = request.problem
+    steps = request.steps
     if claim.over != "mean" or claim.sampling != "replacement" or claim.batch_size is None or problem.size == 1:
         return None
     if moments.obstacle(problem, claim.quantity) or claim.quantity.kind is None or steps > MAX_CHECKPOINTS:
@@ -144,7 +160,8 @@ def _by_listing(prepared: Prepared, request: Request, ensemble: Ensemble, paths:
 
 def _by_sampling(prepared: Prepared, request: Request, ensemble: Ensemble) -> Result:
     checkpoints = [request.steps] if prepared.claim.at == "last" else request.checkpoints
-    question = Question(prepared, ensemble, simulation.checkpoint_steps(request.steps, checkpoints), Evidence.SAMPLED)
+    places = simulation.checkpoint_steps(request.steps, checkpoints)
+    question = Question(prepared, ensemble, places, Evidence.SAMPLED)
     return along_runs.verdict(question, sources.runs(ensemble, request.seeds, request.progress))
 
 

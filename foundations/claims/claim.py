@@ -19,17 +19,24 @@ Curve: TypeAlias = Any  # one value for each of them
 
 @dataclass(frozen=True)
 class Claim:
-    """E quantity(x_t) ≤ bound(c, t) after t steps of method(c, steps), where c holds the problem's constants.
+    """The claim that E quantity(x_t) ≤ bound(c, t) after t steps of method(c, steps).
 
-    Each constant that the claim reads must be known, and `strong_convexity` must then be positive.
+    Here c holds the problem's `Constants`. Each constant that the claim reads must be known, and `strong_convexity`
+    and `term_convexity` must then be positive.
 
     Attributes:
-        batch_size: the terms drawn at each step; None is the full gradient.
-        at: "every" step, or only the "last", for a method tuned to its horizon.
-        over: the "mean" of the runs, or every "path".
-        assumes: further hypotheses, from `foundations.hypotheses` or as functions of c that return a bool.
-        sampling: as in `simulate`.
-        weights: (c, steps) ↦ the schedule that weights the average of the iterates.
+        name: What reports call the claim.
+        method: The function (c, steps) ↦ an optax optimizer.
+        quantity: A function (problem, snapshot) ↦ one number, such as `measures.gap`.
+        bound: The function (c, t) ↦ the bound at each step number in the float array t.
+        batch_size: The number of terms drawn at each step. None is the full gradient.
+        at: The bound is claimed at "every" step, or only at the "last", for a method tuned to its horizon.
+        over: The bound is claimed for the "mean" of the runs, or for every "path".
+        assumes: Further hypotheses, from `foundations.hypotheses` or as functions of c that return a bool.
+        sampling: How terms are drawn, as in `simulate`.
+        weights: The function (c, steps) ↦ the schedule that weights the average of the iterates.
+        statement: The claim in words or symbols, for reports.
+        source: Where the claim comes from, for reports.
     """
 
     name: str
@@ -53,10 +60,21 @@ class Claim:
 
 @dataclass(frozen=True)
 class StepClaim:
-    """E[V(x⁺) | x] ≤ ρ·V(x) + c at every state x, where V is the quantity, ρ the contraction and c the offset.
+    """The claim that E[V(x⁺) | x] ≤ ρ·V(x) + c at every state x, where x⁺ is the state one step later.
 
     It implies E V(x_t) ≤ ρᵗ·V(x₀) + c·(1 + ρ + … + ρᵗ⁻¹), and can be checked where heavy tails hide that mean.
-    `contraction` and `offset` are numbers, or functions of the problem's constants. The rest is as in `Claim`.
+
+    Attributes:
+        name: What reports call the claim.
+        method: The function (constants, steps) ↦ an optax optimizer.
+        quantity: V, a function (problem, snapshot) ↦ one number.
+        contraction: ρ, as a number or a function of the problem's constants.
+        offset: c, as a number or a function of the problem's constants.
+        batch_size: The number of terms drawn at each step. None is the full gradient.
+        assumes: Further hypotheses, as in `Claim`.
+        sampling: "replacement" or "without_replacement", under which a step does not depend on past draws.
+        statement: The claim in words or symbols, for reports.
+        source: Where the claim comes from, for reports.
     """
 
     name: str

@@ -14,38 +14,55 @@ Hypothesis: TypeAlias = Callable[[Constants], Condition | bool] | str
 
 
 def convex(c: Constants) -> Condition:
+    """Returns the condition that f is known to be convex, by the constants `c`."""
     known = vars(c)["strong_convexity"] is not None  # vars(): reading the attribute would demand m > 0
     return Condition("f is convex" if known else "f is not known to be convex", known)
 
 
 def convex_terms(c: Constants) -> Condition:
+    """Returns the condition that every term f_i is known to be convex, by the constants `c`."""
     known = vars(c)["term_convexity"] is not None
     return Condition("each term is convex" if known else "the terms are not known to be convex", known)
 
 
 def strongly_convex(c: Constants) -> Condition:
+    """Returns the condition that f is strongly convex: the constants `c` have m > 0."""
     return Condition("f is strongly convex", c.strong_convexity > 0)
 
 
 def smooth(c: Constants) -> Condition:
+    """Returns the condition that ∇f is Lipschitz: the constants `c` have a known L."""
     return Condition("∇f is Lipschitz", c.smoothness >= 0)
 
 
 def unbiased(c: Constants) -> Condition:
+    """Returns the condition H1, that E g = ∇f: the constants `c` have no bias."""
     bias = vars(c)["bias"]
     return Condition(f"H1 fails: ‖E g − ∇f‖ = {bias:.3g}" if bias else "H1: E g = ∇f", not bias)
 
 
 def bounded_gradients(c: Constants) -> Condition:
-    """H2 with slope 0: E‖g‖² ≤ B²."""
+    """Returns the condition H2 with slope 0, that E‖g‖² ≤ B²: the constants `c` have a `noise_slope` of 0."""
     slope = c.noise_slope
     return Condition(f"H2 is known only with slope {slope:.3g}, not 0" if slope else "H2 with slope 0", not slope)
 
 
 def below(left_name: str, left: float, right_name: str, right: float, *, strictly: bool = True) -> Condition:
-    """The condition left < right, or left ≤ right, with both values in its text."""
-    met = left < right if strictly else left <= right * (1 + 1e-12)
-    sign = ("<" if strictly else "≤") if met else ("is not below" if strictly else "is above")
+    """Returns the condition left < right, or left ≤ right, with both values in its text.
+
+    Args:
+        left_name: What the text calls the left side, such as "α".
+        left: The value of the left side.
+        right_name: What the text calls the right side, such as "2/L".
+        right: The value of the right side.
+        strictly: If false, the test is left ≤ right·(1 + 10⁻¹²).
+    """
+    if strictly:
+        met = left < right
+        sign = "<" if met else "is not below"
+    else:
+        met = left <= right * (1 + 1e-12)
+        sign = "≤" if met else "is above"
     return Condition(f"{left_name} = {left:.4g} {sign} {right_name} = {right:.4g}", bool(met))
 
 
@@ -67,4 +84,5 @@ def _evaluate(hypothesis: Hypothesis, c: Constants, position: int) -> Condition:
     if isinstance(outcome, Condition):
         return outcome
     name = getattr(hypothesis, "__name__", "<lambda>").replace("<lambda>", f"number {position + 1}")
-    return Condition(f"hypothesis {name} " + ("is met" if outcome else "fails"), bool(outcome))
+    state = "is met" if outcome else "fails"
+    return Condition(f"hypothesis {name} {state}", bool(outcome))

@@ -28,10 +28,17 @@ SEARCH_HORIZONS = (1, 2, 5, 10)
 def check_class(
     claim: Claim, problem: Problem | None = None, *, steps: int, horizon: int = 20, progress: Progress = None
 ) -> Result:
-    """The verdict over all convex functions with the problem's L and radius, for the first `horizon` of `steps` steps.
+    """Judges a full-gradient claim over all convex functions with a problem's smoothness L and radius R.
 
-    If the claim reads `strong_convexity`, the class has the problem's m too. With no problem, L = R = 1 and m = 0.
-    A refutation comes with a `counterexample`, on which `check` refutes the claim.
+    Args:
+        claim: A `Claim` with batch_size=None. If it reads `strong_convexity`, the class has the problem's m too.
+        problem: The problem whose constants name the class. With None, L = R = 1 and m = 0.
+        steps: The number of steps for which the claim's method is made.
+        horizon: How many of the first steps are judged, up to 40. A claim about the last step is judged at `steps`.
+        progress: It is called with the fraction done.
+
+    Returns:
+        A `Result`. A refutation comes with a `counterexample`, on which `check` refutes the claim.
     """
     require_count("horizon", horizon)
     c = (problem or problems.huber(1.0)).constants
@@ -39,7 +46,8 @@ def check_class(
         return not_applicable("only a Claim with batch_size=None can be checked over a class")
     if not c.smoothness or c.strong_convexity is None:
         return not_applicable("the problem is not known to be smooth and convex, so it names no class")
-    member = problems.quadratic([c.smoothness, c.strong_convexity], [c.radius or 1.0, 0.0])
+    radius = c.radius or 1.0
+    member = problems.quadratic([c.smoothness, c.strong_convexity], [radius, 0.0])
     with precision():
         prepared = prepare(claim, member, steps, enforce=True)
         if isinstance(prepared, Result):
@@ -48,12 +56,11 @@ def check_class(
             reason = f"the claim is about step {steps:,}, and worst cases reach step {MAX_STEPS}; ask for fewer steps"
             return Result(Verdict.INCONCLUSIVE, Evidence.NONE, reason)
         last = steps if claim.at == "last" else min(steps, horizon, MAX_STEPS)
-        numbers = np.arange(1 if claim.at == "every" else last, last + 1)
+        first = 1 if claim.at == "every" else last
+        numbers = np.arange(first, last + 1)
         try:
             quantity = quantity_named(claim.quantity)
-            question = Question(
-                prepared.optimizer, quantity, last, c.smoothness, 0.0, c.radius or 1.0, prepared.weights
-            )
+            question = Question(prepared.optimizer, quantity, last, c.smoothness, 0.0, radius, prepared.weights)
             coefficients = probe(question)
         except (InputError, reading.Unavailable) as error:
             return not_applicable(str(error))
@@ -95,8 +102,10 @@ def class_name(result: Result) -> str:
 
 
 def _solve(claim: Claim, constants: Any, question: Question, coefficients: Coefficients, progress: Progress) -> Result:
-    steps = np.arange(1 if claim.at == "every" else question.steps, question.steps + 1)
-    worst, accuracy = np.zeros((2, len(steps)))
+    first = 1 if claim.at == "every" else question.steps
+    steps = np.arange(first, question.steps + 1)
+    worst = np.zeros(len(steps))
+    accuracy = np.zeros(len(steps))
     for i, step in enumerate(steps.tolist()):
         worst[i], accuracy[i] = solving.upper_bound(dataclasses.replace(question, steps=step), coefficients)
         if progress:
@@ -109,11 +118,9 @@ def _solve(claim: Claim, constants: Any, question: Question, coefficients: Coeff
     # Replay the clearest violation, then the first, then the last step that the solver left unresolved.
     over = np.flatnonzero(np.isfinite(worst) & (worst * (1 - accuracy) > bound))
     with np.errstate(all="ignore"):
-        suspects = [
-            *over[np.argsort(bound[over] / worst[over])][:1],
-            *over[:1],
-            *np.flatnonzero(worst == math.inf)[-1:],
-        ]
+        clearest_first = over[np.argsort(bound[over] / worst[over])]
+    unresolved = np.flatnonzero(worst == math.inf)
+    suspects = [*clearest_first[:1], *over[:1], *unresolved[-1:]]
     for step in dict.fromkeys(steps[suspects].tolist()):
         found = solving.answer(dataclasses.replace(question, steps=step), coefficients).problem
         result = _judged(comparison, accuracy, claim, found, step, searched=False)

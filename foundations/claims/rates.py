@@ -12,7 +12,16 @@ MIN_STEPS = 20
 
 
 class Rate(NamedTuple):
-    """A "power" law t^value, or a "linear" rate value^t, fitted between two steps."""
+    """The law by which a measured curve falls, fitted between two steps.
+
+    Attributes:
+        kind: "power" for a law t^value, or "linear" for a rate value^t.
+        value: The fitted exponent or factor.
+        low: The lower end of an interval for the value.
+        high: The upper end of that interval.
+        first_step: The first step of the fit.
+        last_step: The last step of the fit.
+    """
 
     kind: str
     value: float
@@ -22,8 +31,11 @@ class Rate(NamedTuple):
     last_step: int
 
     def __str__(self) -> str:
-        digits = 3 if self.kind == "power" else 2 - int(np.floor(np.log10(max(abs(1 - self.value), 1e-7))))
-        value, low, high = (f"{number:z.{max(digits, 3)}f}" for number in self[1:4])
+        digits = 3
+        if self.kind != "power":
+            distance = max(abs(1 - self.value), 1e-7)
+            digits = max(2 - int(np.floor(np.log10(distance))), 3)
+        value, low, high = (f"{number:z.{digits}f}" for number in (self.value, self.low, self.high))
         law = f"t^{value}" if self.kind == "power" else f"{value}^t"
         return f"{law} ({low} to {high}), from step {self.first_step:,} to {self.last_step:,}"
 
@@ -39,7 +51,8 @@ def fit_rate(steps: np.ndarray, samples: np.ndarray, floor: float | np.ndarray =
     samples = np.atleast_2d(samples)
     with np.errstate(all="ignore"):
         mean = samples.mean(axis=0)
-        effective = 1 / np.sum((samples / samples.sum(axis=0)) ** 2, axis=0)  # the seeds that carry the mean
+        shares = samples / samples.sum(axis=0)
+        effective = 1 / np.sum(shares**2, axis=0)  # the seeds that carry the mean
     trusted = effective >= min(MIN_EFFECTIVE_SEEDS, len(samples) / 4)
     usable = np.isfinite(mean) & (mean > 1e3 * floor) & trusted & (steps > 0)
     if not usable.any():
@@ -48,19 +61,19 @@ def fit_rate(steps: np.ndarray, samples: np.ndarray, floor: float | np.ndarray =
     window = np.flatnonzero(usable & (steps >= last / 10))
     if len(window) < MIN_POINTS or last < MIN_STEPS:
         return None
-    window = window[np.unique(np.linspace(0, len(window) - 1, 64).round().astype(int))]
-    t, curves = steps[window].astype(float), mean[None, window]
+    spaced = np.linspace(0, len(window) - 1, 64).round().astype(int)
+    window = window[np.unique(spaced)]
+    t = steps[window].astype(float)
+    curves = mean[None, window]
     if len(samples) > 1:
-        random, chosen = np.random.default_rng(0), samples[:, window]
-        counts = (
-            np.bincount(random.integers(len(chosen), size=len(chosen)), minlength=len(chosen)) for _ in range(RESAMPLES)
-        )
-        curves = np.array([curves[0], *(count @ chosen / len(chosen) for count in counts)])
+        curves = np.array([curves[0], *_resampled_means(samples[:, window])])
     logs = np.log(np.maximum(curves, np.finfo(float).tiny))
 
     axes = {"power": np.log(t), "linear": t}
-    kind = min(axes, key=lambda kind: np.var(logs[0] - _slopes(axes[kind], logs[0]) * axes[kind]))
-    x, half = axes[kind], len(t) // 2
+    residuals = {kind: np.var(logs[0] - _slopes(x, logs[0]) * x) for kind, x in axes.items()}
+    kind = min(residuals, key=residuals.__getitem__)
+    x = axes[kind]
+    half = len(t) // 2
     slopes = _slopes(x, logs)
     others = [
         *np.quantile(slopes, [0.025, 0.975]),
@@ -68,8 +81,21 @@ def fit_rate(steps: np.ndarray, samples: np.ndarray, floor: float | np.ndarray =
         _slopes(x[half:], logs[0, half:]),
     ]
     fitted = np.array([slopes[0], min(slopes[0], *others), max(slopes[0], *others)])
-    value, low, high = (fitted if kind == "power" else np.exp(fitted)).tolist()
+    if kind == "linear":
+        fitted = np.exp(fitted)
+    value, low, high = fitted.tolist()
     return Rate(kind, value, low, high, int(t[0]), int(t[-1]))
+
+
+def _resampled_means(samples: np.ndarray) -> list[np.ndarray]:
+    """The mean curve of each bootstrap resample of the seeds."""
+    random = np.random.default_rng(0)
+    seeds = len(samples)
+    means = []
+    for _ in range(RESAMPLES):
+        counts = np.bincount(random.integers(seeds, size=seeds), minlength=seeds)
+        means.append(counts @ samples / seeds)
+    return means
 
 
 def _slopes(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -11,21 +11,39 @@ from foundations.problems import Problem
 
 
 class Verdict(enum.StrEnum):
-    HOLDS = "holds"  # on this instance; nothing is proved
+    """What a check concludes about a claim.
+
+    Attributes:
+        HOLDS: The claim holds on this instance, at the steps judged. Nothing is proved.
+        REFUTED: The evidence shows a violation that neither rounding nor chance explains.
+        INCONCLUSIVE: The evidence decides neither way.
+        NOT_APPLICABLE: The claim does not apply, as when a hypothesis fails or a constant is unknown.
+    """
+
+    HOLDS = "holds"
     REFUTED = "refuted"
     INCONCLUSIVE = "inconclusive"
     NOT_APPLICABLE = "not-applicable"
 
 
 class Evidence(enum.StrEnum):
+    """What a verdict rests on.
+
+    Attributes:
+        EXACT: The values were computed with no sampling error.
+        SAMPLED: The values come from random runs or draws.
+        WORST_CASE: The values are the worst over a whole class of functions, to the solver's accuracy.
+        NONE: Nothing was run.
+    """
+
     EXACT = "exact"
     SAMPLED = "sampled"
-    WORST_CASE = "worst-case"  # over a whole class of functions, to the solver's accuracy
-    NONE = "none"  # nothing was run
+    WORST_CASE = "worst-case"
+    NONE = "none"
 
 
 class Condition(NamedTuple):
-    """A hypothesis, written out with its values on one problem."""
+    """A hypothesis on one problem: its `text`, written out with its values, and whether it is `met`."""
 
     text: str
     met: bool
@@ -44,35 +62,49 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Result:
-    """A verdict, and what it covers.
+    """A verdict, and what it covers. A field is None where it has no meaning.
 
     Attributes:
-        judged: the numbers of the steps that the verdict covers. Those lost in rounding are left out.
-        tolerance: the relative violation, value/bound − 1, that could have passed at those steps.
-        vacuous: whether a method that never moves would meet the bound there too; None where that has no meaning.
+        verdict: The `Verdict`.
+        evidence: What it rests on: "exact", "sampled", "worst-case" or "none".
+        reason: Why the verdict was given, in words.
+        ratio: The largest ratio of a measured value to its bound.
+        final_ratio: That ratio at the last step that was judged.
+        step: The step at which a refuted bound fails.
+        seed: The run that breaks a bound that was claimed for every path.
+        judged: The numbers of the steps that the verdict covers. Those lost in rounding are left out.
+        tolerance: The relative violation, value/bound − 1, that could have passed at those steps.
+        vacuous: Whether a method that never moves would meet the bound there too.
+        case: The place in `comparison` where a refuted bound fails.
+        rate: How fast the measured curve falls.
+        conditions: The hypotheses and the constants that the claim read, each with its `text` and whether it is `met`.
+        counterexample: The problem that refutes the claim, from a check over a class.
+        comparison: The measured values and the bounds behind the verdict.
     """
 
     verdict: Verdict
     evidence: Evidence
     reason: str
     _: KW_ONLY
-    ratio: float | None = None  # the largest measured value over its bound
-    final_ratio: float | None = None  # the same at the last step
-    step: int | None = None  # where a refuted bound fails
-    seed: int | None = None  # the run that breaks a bound on every path
+    ratio: float | None = None
+    final_ratio: float | None = None
+    step: int | None = None
+    seed: int | None = None
     judged: np.ndarray = field(default_factory=lambda: np.zeros(0, int), repr=False, compare=False)
     tolerance: float | None = None
     vacuous: bool | None = None
-    case: int | None = field(default=None, repr=False)  # the place in `comparison` where a refuted bound fails
-    rate: Rate | None = None  # how fast the measured curve falls
+    case: int | None = field(default=None, repr=False)
+    rate: Rate | None = None
     conditions: tuple[Condition, ...] = ()
-    counterexample: Problem | None = field(default=None, repr=False)  # from a check over a class
+    counterexample: Problem | None = field(default=None, repr=False)
     comparison: Comparison | None = field(default=None, repr=False)
 
 
 def coverage(result: Result) -> str:
     """What a verdict covers, in words; empty if nothing was judged."""
-    parts = [f"Judged at {spans(result.judged)}."] if result.judged.size else []
+    parts = []
+    if result.judged.size:
+        parts.append(f"Judged at {spans(result.judged)}.")
     if result.verdict is Verdict.HOLDS and result.tolerance is not None:
         parts.append(f"A relative violation of up to {result.tolerance:.2g} could have passed.")
     if result.verdict is Verdict.HOLDS and result.vacuous is not None:
@@ -85,7 +117,9 @@ def stretches(steps: np.ndarray) -> list[list[int]]:
     if not len(steps):
         return []
     breaks = np.flatnonzero(np.diff(steps) != 1)
-    return np.column_stack([steps[np.append(0, breaks + 1)], steps[np.append(breaks, -1)]]).tolist()
+    firsts = steps[np.append(0, breaks + 1)]
+    lasts = steps[np.append(breaks, -1)]
+    return np.column_stack([firsts, lasts]).tolist()
 
 
 def spans(steps: np.ndarray) -> str:

@@ -56,22 +56,38 @@ def exact_means(
     batch_size: int = 1,
     weights: Schedule = None,
 ) -> np.ndarray:
-    """E quantity after 0, 1, …, `steps` steps of SGD with replacement. `learning_rate` may list every step."""
+    """Computes the exact mean of a quantity along SGD with replacement, by a recursion for second moments.
+
+    Args:
+        problem: A quadratic problem in at most 32 dimensions, with a known minimiser and no Gaussian noise.
+        learning_rate: The step, as a number, a schedule of k = 0, 1, …, or an array of shape [steps].
+        quantity: A quadratic measure from `measures`, such as `measures.gap`.
+        steps: The number of updates.
+        batch_size: The number of terms drawn at each step.
+        weights: A schedule of k that weights the average of the iterates. By default the average is uniform.
+
+    Returns:
+        E quantity after 0, 1, …, `steps` steps, of shape [steps + 1].
+    """
     require_count("steps", steps)
     require_count("batch_size", batch_size)
     if hasattr(learning_rate, "update"):
         raise InputError("exact_means takes the learning rate of plain SGD, and not an optimizer")
-    if reason := obstacle(problem, quantity):
+    reason = obstacle(problem, quantity)
+    if reason:
         raise InputError(f"no exact recursion: {reason}")
     with precision():
-        rates, shares = (_listed(schedule, steps) for schedule in (learning_rate, 1.0 if weights is None else weights))
+        rates = _listed(learning_rate, steps)
+        shares = _listed(1.0 if weights is None else weights, steps)
         measure = freeze_quadratic(quantity, problem)
-        return np.asarray(_recursion(linearise(problem, measure, batch_size), rates, shares))
+        matrices = linearise(problem, measure, batch_size)
+        return np.asarray(_recursion(matrices, rates, shares))
 
 
 def _listed(schedule: Schedule | np.ndarray, steps: int) -> np.ndarray:
     if callable(schedule):
-        schedule = jax.vmap(programs.freeze(schedule, np.zeros((), int))[0])(np.arange(steps))
+        frozen, _ = programs.freeze(schedule, np.zeros((), int))
+        schedule = jax.vmap(frozen)(np.arange(steps))
     return np.broadcast_to(np.asarray(schedule, float), steps)
 
 
@@ -105,17 +121,20 @@ def _at_minimizer(problem: Problem, seen: Problem, measure: Frozen) -> tuple[jax
 
 @functools.partial(jax.jit, static_argnums=2)
 def linearise(problem: Problem, measure: Frozen, batch_size: int) -> Matrices:
-    d, n = problem.dimension, problem.size or 1
+    d = problem.dimension
+    n = problem.size or 1
     gradients, row = _at_minimizer(problem, problem, measure)
     hessian = jax.hessian(lambda offset, draw: problem.term(_point(problem, offset), draw))
     hessians = jax.vmap(lambda draw: hessian(jnp.zeros(d), draw))(jnp.arange(n))
-    matrices = jnp.pad(jnp.concatenate([hessians, gradients[..., None]], axis=2), ((0, 0), (0, 1), (0, 0)))
+    affine = jnp.concatenate([hessians, gradients[..., None]], axis=2)
+    matrices = jnp.pad(affine, ((0, 0), (0, 1), (0, 0)))  # a last row of zeros, since the 1 in z never moves
     mean = matrices.mean(axis=0)
     deviations = (matrices - mean[None]).reshape(n, -1)
     covariance = (deviations.T @ deviations / (n * batch_size)).reshape((d + 1,) * 4)
     spread = covariance.transpose(0, 2, 1, 3).reshape((d + 1) ** 2, -1)
 
-    form = (jax.hessian(_in_offsets(problem, problem, measure))(jnp.zeros(2 * d + 2)) / 2).at[d].add(row)
+    curvature = jax.hessian(_in_offsets(problem, problem, measure))(jnp.zeros(2 * d + 2))
+    form = (curvature / 2).at[d].add(row)
     starts = jax.tree.map(lambda a: a[None], problem.start) if problem.starts is None else problem.starts
     z = jax.vmap(lambda x: jnp.append(_flat(trees.subtract(x, problem.minimizer)), 1))(starts)
     return Matrices(mean, spread, form, z.T @ z / len(z))
@@ -135,18 +154,24 @@ def _recursion(matrices: Matrices, rates: jax.Array, weights: jax.Array | None) 
         return jnp.sum(jnp.where(form == 0, 0, form * jnp.block([[zz, az.T], [az, aa]])))
 
     def step(moments: tuple, inputs: tuple) -> tuple[tuple, Scalar]:
-        (zz, averaged), (rate, weight) = moments, inputs  # E z·zᵀ
+        zz, averaged = moments  # zz is E z·zᵀ
+        rate, weight = inputs
         move = jnp.eye(size) - rate * mean
         if averaged is not None:
             az, aa, total = averaged  # E z̄·zᵀ, E z̄·z̄ᵀ, and the weight so far
             share = trees.divide(weight, total + weight)
             aa = (1 - share) ** 2 * aa + share * (1 - share) * (az + az.T) + share**2 * zz
-            averaged = ((1 - share) * az + share * zz) @ move.T, aa, total + weight
-        zz = move @ zz @ move.T + rate * (rate * (spread @ zz.ravel())).reshape(zz.shape)
+            az = ((1 - share) * az + share * zz) @ move.T
+            averaged = az, aa, total + weight
+        moved = move @ zz @ move.T
+        noise = rate * (rate * (spread @ zz.ravel())).reshape(zz.shape)
+        zz = moved + noise
         return (zz, averaged), expectation(zz, averaged)
 
-    begun = first, None if weights is None else (first, first, jnp.zeros(()))
-    return jnp.append(expectation(*begun), jax.lax.scan(step, begun, (rates, weights))[1])
+    averaged = None if weights is None else (first, first, jnp.zeros(()))
+    at_start = expectation(first, averaged)
+    _, after_steps = jax.lax.scan(step, (first, averaged), (rates, weights))
+    return jnp.append(at_start, after_steps)
 
 
 def _schedules(method: Method, batch: stepping.Batch, steps: int) -> tuple[jax.Array, jax.Array | None]:
@@ -154,7 +179,9 @@ def _schedules(method: Method, batch: stepping.Batch, steps: int) -> tuple[jax.A
     rates = _step_sizes(method, batch, lambda k: jnp.ones((2, batch.problem.dimension)), steps)[:, 0]
     if not method.averages:
         return rates, None
-    return rates, jax.vmap(method.weights)(jnp.arange(steps)).astype(float) if method.weights else jnp.ones(steps)
+    if not method.weights:
+        return rates, jnp.ones(steps)
+    return rates, jax.vmap(method.weights)(jnp.arange(steps)).astype(float)
 
 
 @functools.partial(jax.jit, static_argnums=3)
@@ -174,7 +201,8 @@ def disturbed_means(
     steps: int,
 ) -> jax.Array:
     """`means` for each salt, with its rounding disturbed: [salts, steps + 1]."""
-    problem, d = batch.problem, batch.problem.dimension
+    problem = batch.problem
+    d = problem.dimension
 
     def with_salt(salt: jax.Array) -> jax.Array:
         seen = doubts.doubted(problem, doubt, salt)
@@ -206,7 +234,10 @@ def is_plain(method: Method, batch: stepping.Batch, steps: int) -> bool:
 
 @functools.partial(jax.jit, static_argnums=3)
 def _probe(method: Method, batch: stepping.Batch, pairs: jax.Array, steps: int) -> jax.Array:
-    return jax.vmap(lambda own: _step_sizes(method, batch, lambda k: own[k % len(own)], steps))(pairs)
+    def step_sizes(own: jax.Array) -> jax.Array:
+        return _step_sizes(method, batch, lambda k: own[k % len(own)], steps)
+
+    return jax.vmap(step_sizes)(pairs)
 
 
 def _step_sizes(method: Method, batch: stepping.Batch, pair: Callable, steps: int) -> jax.Array:

@@ -31,13 +31,22 @@ Progress: TypeAlias = Callable[[float], None] | None
 
 @dataclass(frozen=True)
 class Trace:
-    """trace[name] has the shape [seeds, checkpoints, …], and trace.final [seeds, …]. A sweep adds a first axis."""
+    """What `simulate` or `enumerate_paths` recorded. Read a measure as trace[name].
+
+    A sweep adds a first axis to `values` and `final`, with one entry for each setting.
+
+    Attributes:
+        steps: The checkpoints, as rising step numbers of shape [checkpoints].
+        values: Each measure by name, of shape [runs, checkpoints, …].
+        final: The parameters after the last step, with leaves of shape [runs, …].
+    """
 
     steps: np.ndarray
     values: dict[str, Any]
     final: Tree
 
     def __getitem__(self, name: str) -> Any:
+        """Returns the values of the measure called `name`, of shape [runs, checkpoints, …]."""
         if name not in self.values:
             raise KeyError(str(unknown("measure", name, self.values)))
         return self.values[name]
@@ -59,7 +68,9 @@ class Ensemble:
 
     def run(self, paths: tiling.Paths, checkpoints: np.ndarray, progress: Progress = None) -> tuple[Tree, Tree]:
         """The measures, as [settings, paths, checkpoints, …], and the points at the last checkpoint."""
-        problem, sampler, steps = self.problem, self.sampler, int(checkpoints[-1])
+        problem = self.problem
+        sampler = self.sampler
+        steps = int(checkpoints[-1])
         batch = sampler.batch_size if sampler else 1
         if batch > 1 and batch * problem.dimension > MAX_BATCH:
             raise InputError(f"batch_size × dimension is {batch * problem.dimension:,}, and the limit is {MAX_BATCH:,}")
@@ -106,21 +117,30 @@ def simulate(
     sweep: Mapping[str, Any] | None = None,
     progress: Progress = None,
 ) -> Trace:
-    """Runs an optax optimizer from many seeds, in float64, as one compiled program.
+    """Runs an optax optimizer from many seeds, inside `precision()`, as one compiled program.
 
     Args:
-        seeds: how many runs. Run i depends on (root_seed, i) alone.
-        batch_size: the terms drawn at each step; None is the full gradient.
-        sampling: "replacement", "without_replacement", "reshuffle" or "frozen".
-        measure: functions of (problem, snapshot) by name. The default is "gap", or "objective" if f* is unknown.
-        checkpoints: the steps at which to measure, "every", or how many to space logarithmically (32 by default).
-        weights: a schedule of k that weights the average; by default it is uniform.
-        sweep: lists of equal length by keyword. `optimizer` is then a function of those keywords.
-        progress: called with the fraction done. If it is a `Resumable`, a long run also keeps checkpoints there.
+        problem: The problem to run on.
+        optimizer: An optax transformation, or with a `sweep` a function that makes one.
+        steps: The number of updates in each run.
+        seeds: The number of runs.
+        root_seed: The seed of the whole ensemble. Run i depends on (root_seed, i) alone.
+        batch_size: The number of terms drawn at each step. None is the full gradient.
+        sampling: How terms are drawn: "replacement", "without_replacement", "reshuffle" or "frozen".
+        measure: A function of (problem, snapshot), or several by name. The default is "gap", or "objective" if f* is
+            unknown.
+        checkpoints: The steps at which to measure, "every", or how many to space logarithmically (32 by default).
+        weights: A schedule of k that weights the average of the iterates. By default the average is uniform.
+        sweep: Lists of equal length by keyword, which are read side by side and passed to `optimizer`.
+        progress: It is called with the fraction done. If it is a `Resumable`, a long run also keeps checkpoints there.
+
+    Returns:
+        A `Trace` whose measures have the shape [seeds, checkpoints, …]. A sweep adds a first axis.
     """
     require_seeds(seeds, root_seed)
     sampler = make_sampler(problem, batch_size, sampling)
-    places, settings = checkpoint_steps(steps, checkpoints), _settings(sweep)
+    places = checkpoint_steps(steps, checkpoints)
+    settings = _settings(sweep)
     with precision():
         method = freeze_method(optimizer, named(measure, problem), weights, problem, sampler, _first(settings))
         ensemble = Ensemble(problem, method, sampler, root_seed)
@@ -140,8 +160,26 @@ def enumerate_paths(
     sweep: Mapping[str, Any] | None = None,
     progress: Progress = None,
 ) -> Trace:
-    """Like `simulate`, with one run for each sequence of draws. They are equally likely, so means are exact."""
-    places = checkpoint_steps(steps, steps_up_to(steps) if checkpoints is None else checkpoints)
+    """Runs an optimizer once for each start and sequence of draws. These are equally likely, so means are exact.
+
+    Args:
+        problem: The problem to run on. It may have at most 2²⁰ paths of this length.
+        optimizer: An optax transformation that draws no random numbers, or with a `sweep` a function that makes one.
+        steps: The number of updates in each run.
+        batch_size: The number of terms drawn at each step. None is the full gradient.
+        sampling: How terms are drawn, as in `simulate`.
+        measure: What to record, as in `simulate`.
+        checkpoints: The steps at which to measure, as in `simulate`, but by default every step.
+        weights: A schedule of k that weights the average of the iterates. By default the average is uniform.
+        sweep: Lists of settings for `optimizer`, as in `simulate`.
+        progress: It is called with the fraction done, as in `simulate`.
+
+    Returns:
+        A `Trace` whose measures have the shape [paths, checkpoints, …]. A sweep adds a first axis.
+    """
+    if checkpoints is None:
+        checkpoints = steps_up_to(steps)
+    places = checkpoint_steps(steps, checkpoints)
     paths = count_paths(problem, steps, batch_size, sampling)
     if paths > MAX_PATHS:
         raise InputError(f"{steps} steps have too many paths to enumerate; the limit is {MAX_PATHS:,}")
@@ -174,7 +212,10 @@ def make_sampler(problem: Problem, batch_size: int | None, sampling: str, enumer
     if not isinstance(problem, Problem):
         raise InputError(f"the problem must come from foundations.problems; got {type(problem).__name__}")
     sampler = Sampler(sampling, problem.size, 1 if batch_size is None else batch_size, enumerated)
-    return None if batch_size is None or (problem.data is None and problem.noise is None and problem.size) else sampler
+    has_exact_gradient = problem.data is None and problem.noise is None and problem.noise_scale is None
+    if batch_size is None or has_exact_gradient:
+        return None
+    return sampler
 
 
 def steps_up_to(steps: int) -> np.ndarray:
@@ -196,7 +237,8 @@ def checkpoint_steps(steps: int, checkpoints: Checkpoints) -> np.ndarray:
         require_count("checkpoints", count)
         return np.unique(np.geomspace(steps, 1, count).round()).astype(int)
     places = np.asarray(checkpoints)
-    if places.ndim != 1 or places.dtype.kind not in "iu" or not places.size or places.min() < 0 or places.max() > steps:
+    are_whole_numbers = places.ndim == 1 and places.dtype.kind in "iu" and places.size > 0
+    if not are_whole_numbers or places.min() < 0 or places.max() > steps:
         raise InputError(f"checkpoints must be whole numbers from 0 to steps = {steps}")
     if np.any(places[1:] <= places[:-1]):
         raise InputError("checkpoints must be in rising order, without repeats")
@@ -230,12 +272,14 @@ def _first(settings: dict[str, np.ndarray]) -> dict[str, Any]:
 
 def _trace(ensemble: Ensemble, paths: tiling.Paths, places: np.ndarray, steps: int, progress: Progress) -> Trace:
     if ensemble.all_alike:
-        tiling.require_room(paths.size, 8 * (ensemble.problem.dimension + len(places)) * paths.variants)
+        bytes_per_path = 8 * (ensemble.problem.dimension + len(places)) * paths.variants
+        tiling.require_room(paths.size, bytes_per_path)
     distinct = paths._replace(size=1) if ensemble.all_alike else paths
     values, final = ensemble.run(distinct, np.union1d(places, [steps]), progress)  # it goes on to `steps` in any case
 
     def finish(array: np.ndarray) -> np.ndarray:
-        array = np.repeat(array, paths.size, axis=1) if ensemble.all_alike else array
+        if ensemble.all_alike:
+            array = np.repeat(array, paths.size, axis=1)
         return array if paths.settings else array[0]
 
     values = jax.tree.map(lambda array: finish(array[:, :, : len(places)]), values)
