@@ -18,14 +18,24 @@ from foundations.trees import Scalar
 Worth: TypeAlias = Callable[[np.ndarray], np.ndarray]  # [coalitions, who is in] ↦ [coalitions]
 Progress: TypeAlias = Callable[[float], None] | None
 
-MAX_EXACT, MAX_PLAYERS, MAX_COALITIONS, BATCH = 14, 2000, 5_000_000, 512
+MAX_EXACT = 14
+MAX_PLAYERS = 2000
+MAX_COALITIONS = 5_000_000
+BATCH = 512
 
 
 @dataclass(frozen=True)
 class Shapley:
-    """The `values` add up to `full` − `empty`, sampled or not. `errors` are standard errors, and 0 if `exact`.
+    """The Shapley values of a function's features at one point.
 
-    A sampled error is at least what one more pair of orders could change, were it as unusual as the most unusual seen.
+    Attributes:
+        values: What each feature adds, of shape [features]. They add up to `full` − `empty`, sampled or not.
+        errors: Their standard errors, of shape [features], which are 0 if `exact`. A sampled error is at least what
+            one more pair of orders could change, were it as unusual as the most unusual seen.
+        empty: The function's value with every feature absent.
+        full: Its value with every feature present.
+        exact: Whether all coalitions were evaluated.
+        method: How the values were computed, in words.
     """
 
     values: np.ndarray
@@ -46,15 +56,23 @@ def shapley_values(
     root_seed: int = 0,
     progress: Progress = None,
 ) -> Shapley:
-    """How much each feature adds to function(point). Exact for up to 14 features, and sampled beyond.
+    """Computes how much each feature adds to function(point), exactly for up to 14 features and by sampling beyond.
 
     Args:
-        function: a pure JAX function from a vector to a number. An array of whole numbers or booleans, such as token
+        function: A pure JAX function from a vector to a number. An array of whole numbers or booleans, such as token
             ids, reaches it in that type, if the baseline fits the type too. Anything else reaches it as floats,
             unless it takes only the type that was given.
-        baseline: the values of absent features: one vector, or rows over which the function is averaged.
-        groups: for each entry, the number from 0 of the feature that it belongs to, as with one-hot columns.
-        samples: the orders drawn, if there are too many features to be exact.
+        point: The vector to explain, of shape [d].
+        baseline: The values of absent features: one vector of shape [d], or rows of shape [n, d] over which the
+            function is averaged.
+        groups: For each entry, the number from 0 of the feature that it belongs to, as with one-hot columns. By
+            default each entry is a feature.
+        samples: The number of orders drawn, at least 4, if there are too many features to be exact.
+        root_seed: The seed from which those orders come.
+        progress: It is called with the fraction done.
+
+    Returns:
+        A `Shapley` with one value and one standard error for each feature.
     """
     x = np.asarray(point)
     rows = np.atleast_2d(np.asarray(baseline))
@@ -75,7 +93,8 @@ def shapley_values(
         trees.require_real(outputs, "the function's value")
         return outputs.mean(dtype=float)
 
-    return of_game(precise(jax.vmap(worth)), int(owner.max()) + 1, samples, root_seed, progress)
+    players = int(owner.max()) + 1
+    return of_game(precise(jax.vmap(worth)), players, samples, root_seed, progress)
 
 
 def _input_type(function: Callable[[jax.Array], Scalar], x: np.ndarray, rows: np.ndarray, is_array: bool) -> np.dtype:
@@ -88,7 +107,8 @@ def _input_type(function: Callable[[jax.Array], Scalar], x: np.ndarray, rows: np
     if not baseline_fits:
         return floats
     keeps_type = is_array and x.dtype.kind != "f"
-    preferred, other = (x.dtype, floats) if keeps_type else (floats, x.dtype)
+    preferred = x.dtype if keeps_type else floats
+    other = floats if keeps_type else x.dtype
     try:
         with precision():
             jax.eval_shape(lambda given: function(given), x.astype(preferred))
@@ -98,7 +118,7 @@ def _input_type(function: Callable[[jax.Array], Scalar], x: np.ndarray, rows: np
 
 
 def of_game(worth: Worth, players: int, samples: int = 256, root_seed: int = 0, progress: Progress = None) -> Shapley:
-    """`worth` always gets batches of one size."""
+    """The Shapley values of the game with this `worth`, which always gets batches of one size."""
     require_count("samples", samples, least=4)
     if players > MAX_PLAYERS:
         raise InputError(f"there are {players:,} features, and the limit for Shapley values is {MAX_PLAYERS:,}")
@@ -115,17 +135,29 @@ def _exact(worth: Worth, n: int, progress: Progress) -> Shapley:
     members = (numbers[:, None] >> np.arange(n)) % 2 == 1
     v = _evaluated(worth, members.__getitem__, 2**n, progress)
     weights = np.array([1 / (n * math.comb(n - 1, size)) for size in range(n)])
-    without = [numbers[~members[:, i]] for i in range(n)]
-    values = np.array([weights[members[s].sum(axis=1)] @ (v[s + 2**i] - v[s]) for i, s in enumerate(without)])
+    values = np.zeros(n)
+    for i in range(n):
+        without = numbers[~members[:, i]]
+        sizes = members[without].sum(axis=1)
+        values[i] = weights[sizes] @ (v[without + 2**i] - v[without])
     return Shapley(values, np.zeros(n), float(v[0]), float(v[-1]), True, f"exact, from all {2**n:,} coalitions")
 
 
 def _sampled(worth: Worth, n: int, pairs: int, root_seed: int, progress: Progress) -> Shapley:
     """Each random order is paired with its reverse, which cancels much of the noise. The pairs are independent."""
-    ranks = np.random.default_rng(root_seed).permuted(np.tile(np.arange(n), (pairs, 1)), axis=1)
+    in_order = np.tile(np.arange(n), (pairs, 1))
+    ranks = np.random.default_rng(root_seed).permuted(in_order, axis=1)
     ranks = np.vstack([ranks, n - 1 - ranks])
-    v = _evaluated(worth, lambda k: ranks[k // (n + 1)] < k[:, None] % (n + 1), 2 * pairs * (n + 1), progress)
-    gains = np.take_along_axis(np.diff(v.reshape(-1, n + 1)), ranks, axis=1).reshape(2, pairs, n).mean(axis=0)
+
+    def members(numbers: np.ndarray) -> np.ndarray:
+        """Each order has n + 1 coalitions: its first 0, 1, …, n features."""
+        orders, sizes = np.divmod(numbers, n + 1)
+        return ranks[orders] < sizes[:, None]
+
+    v = _evaluated(worth, members, 2 * pairs * (n + 1), progress)
+    by_rank = np.diff(v.reshape(-1, n + 1))
+    by_feature = np.take_along_axis(by_rank, ranks, axis=1)
+    gains = by_feature.reshape(2, pairs, n).mean(axis=0)
     method = f"sampled from {2 * pairs:,} orders, since {n:,} features are over the exact method's limit of {MAX_EXACT}"
     errors = _standard_errors(gains)
     if not errors.any():
@@ -134,7 +166,7 @@ def _sampled(worth: Worth, n: int, pairs: int, root_seed: int, progress: Progres
 
 
 def _standard_errors(gains: np.ndarray) -> np.ndarray:
-    """From gains[pair, feature].
+    """The standard error of each feature's mean gain, from gains[pair, feature].
 
     A feature that matters in few orders may have mattered in none of these, and then its own gains show no spread.
     So no error is less than the effect of one pair that deviates as far as any feature's did.
@@ -150,9 +182,12 @@ def _standard_errors(gains: np.ndarray) -> np.ndarray:
 
 def _evaluated(worth: Worth, members: Callable[[np.ndarray], np.ndarray], count: int, progress: Progress) -> np.ndarray:
     parts = []
-    for first in range(0, count, size := min(BATCH, count)):
-        parts.append(np.asarray(worth(members(np.arange(first, first + size) % count)), float))
-        if not np.isfinite(parts[-1]).all():
+    size = min(BATCH, count)
+    for first in range(0, count, size):
+        numbers = np.arange(first, first + size) % count
+        part = np.asarray(worth(members(numbers)), float)
+        parts.append(part)
+        if not np.isfinite(part).all():
             raise InputError("the function is NaN or infinite with some features absent; choose another baseline")
         if progress:
             progress(min(1, (first + size) / count))

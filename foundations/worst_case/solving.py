@@ -25,12 +25,15 @@ AGREEMENT = 1e-3  # relative: and a replay this close, for the case to count as 
 
 @dataclass(frozen=True)
 class WorstCase:
-    """The worst case lies between `lower` and `upper`.
+    """What is known of a worst case, which lies between `lower` and `upper`.
 
     Attributes:
-        status: "solved" if the two agree; "lower-bound" after a search; "unresolved" if the solver had trouble.
-        upper: the solver's value if its certificate checks, and otherwise infinity.
-        lower: what the real optimizer reaches on `problem`.
+        status: "solved" if the two agree, "lower-bound" after a search, or "unresolved" if the solver had trouble.
+        upper: The solver's value if its certificate checks, and otherwise infinity.
+        lower: What the real optimizer reaches on `problem`.
+        reason: How the two values were found, in words.
+        problem: The worst function of the class that was found.
+        certificate: The proof of `upper`. It is None if `upper` is infinite, or if the class has only one function.
     """
 
     status: str
@@ -60,11 +63,22 @@ def solve(
     quantity: str | Measure = "gap",
     weights: Callable[[Scalar], Scalar] | None = None,
 ) -> WorstCase:
-    """The largest `quantity` after `steps` full-gradient steps, over all L-smooth, m-strongly convex functions in any
-    dimension with ‖x₀ − x*‖ = radius.
+    """Finds the largest value of a quantity over all L-smooth, m-strongly convex functions, in any dimension.
 
-    `quantity` is gap, average_gap, squared_distance or squared_gradient, by name or from `measures`.
-    `weights` weights the average, as in `simulate`.
+    A method that is linear in its gradients is solved by a semidefinite program. Any other gets a search, which gives
+    only a lower bound.
+
+    Args:
+        optimizer: A deterministic optax transformation, which is given full gradients.
+        steps: The number of updates after which the quantity is measured. The limit is 40, and lower for a search.
+        smoothness: The constant L.
+        strong_convexity: The constant m, from 0 to L.
+        radius: The distance ‖x₀ − x*‖.
+        quantity: gap, average_gap, squared_distance or squared_gradient, by name or from `measures`.
+        weights: A schedule of k that weights the average of the iterates, as in `simulate`.
+
+    Returns:
+        A `WorstCase` with bounds on that value, and a function that reaches the lower one.
     """
     question = Question(optimizer, quantity_named(quantity), steps, smoothness, strong_convexity, radius, weights)
     return answer(question, probe(question))
@@ -117,15 +131,18 @@ def _estimate(question: Question, coefficients: Coefficients) -> Estimate:
     with np.errstate(all="ignore"):
         layout = lay_out(coefficients.first(question.steps), question.modulus, str(question.quantity.kind))
         for refine in (False, True):
-            if (solution := solve_program(layout, refine)) and 0 < solution.value < math.inf:
+            solution = solve_program(layout, refine)
+            if solution and 0 < solution.value < math.inf:
                 certificate = certify(layout, solution)
-                answers.append((_doubt(layout, solution, certificate), solution, certificate))
-                if answers[-1][0] < ACCURACY / 10:
+                doubt = _doubt(layout, solution, certificate)
+                answers.append((doubt, solution, certificate))
+                if doubt < ACCURACY / 10:
                     break
     if not answers:
         return Estimate(math.inf, layout, None, None)
     doubt, solution, certificate = min(answers, key=lambda answer: answer[0])
-    return Estimate(solution.value * question.unit if doubt < ACCURACY else math.inf, layout, solution, certificate)
+    upper = solution.value * question.unit if doubt < ACCURACY else math.inf
+    return Estimate(upper, layout, solution, certificate)
 
 
 def _doubt(layout: Layout, solution: Solution, certificate: Certificate) -> float:
@@ -143,10 +160,12 @@ def _rebuilt(
     ranks = [rank for rank in (1, 2) if rank < len(basis) and eigenvalues[-rank - 1] < 1e-4 * eigenvalues[-1]]
     tried = []
     for rank in (*ranks, len(basis)):
-        points, gradients = (rows[:-1] @ basis[:, :rank] for rows in (layout.points, layout.gradients))
+        points = layout.points[:-1] @ basis[:, :rank]
+        gradients = layout.gradients[:-1] @ basis[:, :rank]
         problem = function_through(question, points, gradients, solution.values[:-1])
-        tried.append((problem, replay_probed(question, coefficients, problem)))
-        if tried[-1][1] >= solution.value * question.unit * (1 - ACCURACY):
+        value = replay_probed(question, coefficients, problem)
+        tried.append((problem, value))
+        if value >= solution.value * question.unit * (1 - ACCURACY):
             break
     problem, value = max(tried, key=lambda pair: pair[1])
     if problem.uncertainty / question.radius <= AGREEMENT * (value / question.unit) ** 0.5:
