@@ -12,24 +12,25 @@ from foundations.errors import unknown
 
 
 def sigmoid(z: ArrayLike) -> Array:
-    """σ(z) = 1/(1 + e^−z), written as e^z/(1 + e^z) below 0."""
+    """Returns σ(z) = 1/(1 + e^−z) for each entry of `z`. Below 0 it is computed as e^z/(1 + e^z)."""
     z = _floats(z)
     small = jnp.exp(jnp.where(z < 0, z, -z))
     return jnp.where(z < 0, small, 1) / (1 + small)
 
 
 def tanh(z: ArrayLike) -> Array:
-    """2σ(2z) − 1."""
+    """Returns tanh(z) = 2σ(2z) − 1 for each entry of `z`."""
     return jnp.tanh(z)
 
 
 def relu(z: ArrayLike) -> Array:
-    """max(0, z), with slope 0 at 0."""
+    """Returns max(0, z) for each entry of `z`. Its slope at 0 is 0."""
     trees.require_real(z, "the input of an activation")
     return jnp.where(jnp.asarray(z) <= 0, 0, z)
 
 
 def leaky_relu(z: ArrayLike, slope: float = 0.01) -> Array:
+    """Returns each entry of `z` as it is where it is positive, and times `slope` elsewhere."""
     z = _floats(z)
     return jnp.where(z <= 0, slope * z, z)
 
@@ -45,12 +46,13 @@ def identity(z: ArrayLike) -> Array:
 
 
 def softmax(z: ArrayLike) -> Array:
-    """e^zᵢ / Σⱼ e^zⱼ along the last axis."""
+    """Returns e^zᵢ / Σⱼ e^zⱼ along the last axis of `z`, in the same shape."""
     powers = jnp.exp(_below_zero(z))
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
 def log_softmax(z: ArrayLike) -> Array:
+    """Returns zᵢ − log Σⱼ e^zⱼ along the last axis of `z`, in the same shape."""
     z = _below_zero(z)
     return z - jnp.log(jnp.exp(z).sum(axis=-1, keepdims=True))
 

@@ -35,17 +35,27 @@ def dropout_keys(key: Array | None) -> dict[str, Array] | None:
 
 def dropped(module: Any, x: Array) -> Array:
     """Dropout at the module's rate, if `apply` was given a "dropout" key."""
-    return dropout(x, module.dropout, module.make_rng("dropout")) if module.dropout and module.has_rng("dropout") else x
+    if module.dropout and module.has_rng("dropout"):
+        return dropout(x, module.dropout, module.make_rng("dropout"))
+    return x
 
 
 def affine(module: linen.Module, name: str, rows: Array, outputs: int, gain: float = 1.0) -> Array:
     """Wx + b for each row x, with weights of the module's own."""
     weights = module.param(f"{name}_weights", lambda *made: gain * GLOROT(*made), (outputs, rows.shape[-1]))
-    return rows @ weights.T + module.param(f"{name}_bias", linen.initializers.zeros, (outputs,), float)[None]
+    bias = module.param(f"{name}_bias", linen.initializers.zeros, (outputs,), float)
+    return rows @ weights.T + bias[None]
 
 
 class FeedForward(linen.Module):
-    """Hidden layers of the given widths, then `outputs` logits. Dropout acts when `apply` gets a "dropout" key."""
+    """A flax module that maps one example of shape [features] through hidden layers to logits of shape [outputs].
+
+    Attributes:
+        hidden: The width of each hidden layer.
+        outputs: The number of logits.
+        activation: What follows each hidden layer: "relu", "leaky_relu", "gelu", "tanh", "sigmoid" or "identity".
+        dropout: The probability that a hidden unit is zeroed. It acts only when `apply` gets a "dropout" key.
+    """
 
     hidden: Sequence[int]
     outputs: int = 1
@@ -54,11 +64,15 @@ class FeedForward(linen.Module):
 
     @linen.compact
     def __call__(self, x: Array) -> Array:
-        layers = [
-            (
-                self.param(f"weights_{i}", GLOROT, (rows, columns)),
-                self.param(f"bias_{i}", linen.initializers.zeros, (rows,), float),
-            )
-            for i, (columns, rows) in enumerate(itertools.pairwise([x.shape[-1], *self.hidden, self.outputs]))
-        ]
-        return forward(layers, x, lambda z: dropped(self, activations.by_name(self.activation)(z)))
+        widths = [x.shape[-1], *self.hidden, self.outputs]
+        layers = []
+        for i, (columns, rows) in enumerate(itertools.pairwise(widths)):
+            weights = self.param(f"weights_{i}", GLOROT, (rows, columns))
+            bias = self.param(f"bias_{i}", linen.initializers.zeros, (rows,), float)
+            layers.append((weights, bias))
+
+        def activate(z: Array) -> Array:
+            activation = activations.by_name(self.activation)
+            return dropped(self, activation(z))
+
+        return forward(layers, x, activate)

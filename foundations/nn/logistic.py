@@ -11,7 +11,11 @@ from foundations.nn.losses import binary_cross_entropy, softmax_cross_entropy
 
 
 class Logistic(linen.Module):
-    """The logits Wx + b. Two classes need one output, and more need one each."""
+    """A flax module that maps one example x of shape [features] to the logits Wx + b, of shape [outputs].
+
+    Attributes:
+        outputs: The number of logits. Two classes need one, and more classes need one each.
+    """
 
     outputs: int = 1
 
@@ -32,15 +36,26 @@ class Majority(linen.Module):
 
 
 def probabilities(logits: ArrayLike) -> Array:
-    """One for each class: (1 − σ(z), σ(z)) from a single logit, and the softmax of several."""
+    """Returns the probability of each class, along the last axis, from `logits` of shape […, outputs].
+
+    A single logit z gives the two numbers (1 − σ(z), σ(z)). Several give their softmax.
+    """
     logits = trees.as_floats(logits, "logits")
-    return sigmoid(jnp.concatenate([-logits, logits], axis=-1)) if logits.shape[-1] == 1 else softmax(logits)
+    if logits.shape[-1] == 1:
+        return sigmoid(jnp.concatenate([-logits, logits], axis=-1))
+    return softmax(logits)
 
 
 def decide(logits: ArrayLike, threshold: float = 0.5) -> Array:
-    """Class 1 where σ(z) ≥ threshold, from a single logit. Of several classes, the likeliest."""
+    """Returns the number of the chosen class, of shape […], from `logits` of shape […, outputs].
+
+    A single logit z gives class 1 where σ(z) ≥ `threshold`, and class 0 elsewhere. Several give the likeliest class.
+    """
     logits = jnp.asarray(logits)
-    return (sigmoid(logits[..., 0]) >= threshold).astype(int) if logits.shape[-1] == 1 else logits.argmax(axis=-1)
+    if logits.shape[-1] == 1:
+        is_positive = sigmoid(logits[..., 0]) >= threshold
+        return is_positive.astype(int)
+    return logits.argmax(axis=-1)
 
 
 def class_loss(logits: Array, label: Array) -> Array:

@@ -12,7 +12,7 @@ from foundations.trees import Scalar
 
 @jax.custom_jvp
 def log_loss(margin: Scalar) -> Scalar:
-    """−log σ(margin) = log(1 + e^−margin), without overflow or cancellation."""
+    """Returns −log σ(margin) = log(1 + e^−margin) for each entry of `margin`, without overflow or cancellation."""
     margin = trees.as_floats(margin, "a margin")
     return jnp.maximum(-margin, 0) + jnp.log1p(jnp.exp(-jnp.abs(margin)))
 
@@ -24,18 +24,27 @@ def _log_loss_jvp(primals: tuple, tangents: tuple) -> tuple:
 
 
 def binary_cross_entropy(logit: Scalar, label: Scalar) -> Scalar:
-    """Equation 45: −y·log ŷ − (1 − y)·log(1 − ŷ), where ŷ = σ(logit)."""
+    """Returns equation 45, −y·log ŷ − (1 − y)·log(1 − ŷ), entry by entry.
+
+    Here ŷ = σ(`logit`), and y is the `label`, from 0 to 1.
+    """
     logit = trees.as_floats(logit, "a logit")
     return label * log_loss(logit) + (1 - label) * log_loss(-logit)
 
 
 def softmax_cross_entropy(logits: ArrayLike, label: ArrayLike) -> Array:
-    """−log softmax(logits)[label]. A label out of range gives NaN."""
+    """Returns −log softmax(logits)[label], in the shape of `label`.
+
+    Args:
+        logits: One number for each class, of shape […, classes].
+        label: The number from 0 of the true class, of shape […]. One that is out of range gives NaN.
+    """
     index = jnp.asarray(label)[..., None]
-    return -jnp.take_along_axis(log_softmax(logits), index, axis=-1, wrap_negative_indices=False)[..., 0]
+    chosen = jnp.take_along_axis(log_softmax(logits), index, axis=-1, wrap_negative_indices=False)
+    return -chosen[..., 0]
 
 
 def squared_error(prediction: Scalar, target: Scalar) -> Scalar:
-    """(prediction − target)², as floats: small or unsigned whole numbers would wrap around."""
+    """Returns (`prediction` − `target`)² entry by entry, as floats, since whole numbers could wrap around."""
     trees.require_real((prediction, target), "predictions and targets")
     return (1.0 * prediction - target) ** 2
