@@ -15,7 +15,10 @@ from foundations.trees import Tree
 
 
 def choose(logits: np.ndarray, random: np.random.Generator, temperature: float = 1.0, top_k: int = 0) -> int:
-    """A draw from softmax(logits/temperature), among the `top_k` likeliest unless that is 0. At 0 it is greedy."""
+    """Draws a token from softmax(logits/temperature), among the `top_k` likeliest unless `top_k` is 0.
+
+    At a `temperature` of 0 it takes the likeliest token.
+    """
     if temperature == 0:
         return int(np.argmax(logits))
     candidates = np.argsort(-logits, kind="stable")[:top_k] if top_k else np.arange(len(logits))
@@ -40,10 +43,10 @@ class _Search(NamedTuple):
 
 
 def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree, beams: int, length: int) -> Array:
-    """At most `length` tokens, then END. Keeps the sentences with the best mean log-probability; one beam is greedy.
+    """Searches for the sentence with the best mean log-probability, as [length] tokens. END fills the rest.
 
     `step` maps a token and a memory to the logits of the next token and a new memory. The result is the best of all
-    sentences that ended in a beam, and of those that were cut off at `length`.
+    sentences that ended in a beam, and of those that were cut off at `length`. With one beam the search is greedy.
     """
 
     def extended(done: Array, old: _Beams) -> _Beams:
@@ -52,7 +55,8 @@ def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree,
         stay = jnp.where(jnp.arange(logits.shape[1]) == END, 0, -jnp.inf)
         log_p = old.log_p[:, None] + jnp.where(old.ended[:, None], stay[None], gains)
         lengths = old.lengths + ~old.ended
-        _, chosen = jax.lax.top_k((log_p / lengths[:, None]).ravel(), beams)
+        mean_log_p = log_p / lengths[:, None]
+        _, chosen = jax.lax.top_k(mean_log_p.ravel(), beams)
         parent, token = jnp.divmod(chosen, logits.shape[1])
         tokens = old.tokens[parent].at[:, done + 1].set(token)
         return _Beams(tokens, log_p[parent, token], lengths[parent], token == END, trees.take(memory, parent))
@@ -63,7 +67,8 @@ def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree,
         best = jnp.argmax(scores)
         better = scores[best] > search.finished_score
         finished = jnp.where(better, new.tokens[best], search.finished)
-        return _Search(search.done + 1, new, finished, jnp.where(better, scores[best], search.finished_score))
+        finished_score = jnp.where(better, scores[best], search.finished_score)
+        return _Search(search.done + 1, new, finished, finished_score)
 
     def go_on(search: _Search) -> Array:
         return (search.done < length) & ~search.beams.ended.all()
@@ -75,8 +80,8 @@ def beam_search(step: Callable[[Array, Tree], tuple[Array, Tree]], memory: Tree,
         ended=jnp.zeros(beams, bool),
         memory=jax.tree.map(lambda leaf: jnp.stack([leaf] * beams), memory),
     )
-    last = jax.lax.while_loop(
-        go_on, advanced, _Search(jnp.int32(0), first, first.tokens[0], jnp.full((), -jnp.inf, float))
-    )
+    start = _Search(jnp.int32(0), first, first.tokens[0], jnp.full((), -jnp.inf, float))
+    last = jax.lax.while_loop(go_on, advanced, start)
     leading_score = last.beams.log_p[0] / last.beams.lengths[0]
-    return jnp.where(last.finished_score > leading_score, last.finished, last.beams.tokens[0])[1:]
+    tokens = jnp.where(last.finished_score > leading_score, last.finished, last.beams.tokens[0])
+    return tokens[1:]  # without START

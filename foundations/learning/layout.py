@@ -20,7 +20,8 @@ class Layout:
 
     @classmethod
     def for_batch(cls, size: int) -> Self:
-        return cls(devices.mesh(max(1, min(jax.device_count(), size // LEAST_SHARE))))
+        count = min(jax.device_count(), size // LEAST_SHARE)
+        return cls(devices.mesh(max(1, count)))
 
     @property
     def whole(self) -> NamedSharding:
@@ -30,7 +31,8 @@ class Layout:
         return devices.everywhere(values, self.mesh)
 
     def spread(self, rows: np.ndarray) -> jax.Array:
-        """Splits the last axis. The compiler then splits the work, and adds up the gradients."""
-        spec = PartitionSpec(*[None] * (rows.ndim - 1), *self.mesh.axis_names)
+        """Divides the last axis of `rows` among the devices. The compiler splits the work, and adds the gradients."""
+        whole_axes = [None] * (rows.ndim - 1)
+        spec = PartitionSpec(*whole_axes, *self.mesh.axis_names)
         rows = padded(rows, self.mesh.size)
         return jax.make_array_from_callback(rows.shape, NamedSharding(self.mesh, spec), rows.__getitem__)

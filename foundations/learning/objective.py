@@ -1,6 +1,7 @@
 """The empirical risk of equation 54, on a batch or on a whole split."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -22,7 +23,7 @@ EVALUATION_BATCH = 512
 
 @dataclass(frozen=True)
 class Objective:
-    """A model, as the loop sees it.
+    """A model for `train`: how to draw its first parameters, and the loss of one example.
 
     Attributes:
         init: key ↦ parameters.
@@ -30,7 +31,7 @@ class Objective:
             how much the example counts, such as its number of tokens: training descends Σ weight·loss / Σ weight
             over all examples. The key is for dropout, and None in evaluation.
         l2: training adds (l2/2)·‖W‖² for each matrix among the parameters. Biases go free.
-        evaluation_batch: the examples scored at once.
+        evaluation_batch: the number of examples that are scored at once in evaluation.
     """
 
     init: Callable[[jax.Array], Tree]
@@ -39,7 +40,7 @@ class Objective:
     evaluation_batch: int = EVALUATION_BATCH
 
     def scores(self, params: Tree, example: Tree, key: jax.Array | None) -> Scores:
-        """What `loss` returns, as a dict of single real numbers. It has a "weight" only if `loss` gives one."""
+        """Calls `loss(params, example, key)`, and returns a dict of scalars, with a "weight" if `loss` gives one."""
         found = self.loss(params, example, key)
         scores = found if isinstance(found, dict) else {"loss": found}
         if "loss" not in scores:
@@ -47,10 +48,17 @@ class Objective:
         return {name: _one_number(name, value) for name, value in scores.items()}
 
     def penalty(self, params: Tree) -> Scalar:
-        return self.l2 / 2 * trees.squared_norm([w for w in jax.tree.leaves(params) if w.ndim > 1]) if self.l2 else 0.0
+        """The L2 penalty of `params`: (l2/2)·Σ‖W‖² over the arrays W with two axes or more."""
+        if not self.l2:
+            return 0.0
+        matrices = [leaf for leaf in jax.tree.leaves(params) if leaf.ndim > 1]
+        return self.l2 / 2 * trees.squared_norm(matrices)
 
     def totals(self, params: Tree, examples: Tree, rows: jax.Array, key: jax.Array | None) -> Scores:
-        """The weight of some rows, and the weighted sum of each score."""
+        """The weighted sum of each score at `params` over some `rows` of `examples`, and their total "weight".
+
+        A row of PADDING counts for nothing. `key` is for dropout, and None in evaluation.
+        """
 
         def one(row: jax.Array) -> Scores:
             index = jnp.maximum(row, 0)
@@ -59,7 +67,8 @@ class Objective:
 
         scores = jax.vmap(one)(rows)
         weights = jnp.where(rows == batches.PADDING, 0, scores.pop("weight", 1.0))
-        return {name: jnp.sum(weights * values) for name, values in scores.items()} | {"weight": jnp.sum(weights)}
+        sums = {name: jnp.sum(weights * values) for name, values in scores.items()}
+        return sums | {"weight": jnp.sum(weights)}
 
 
 def _one_number(name: str, value: Any) -> jax.Array:
@@ -70,11 +79,18 @@ def _one_number(name: str, value: Any) -> jax.Array:
 
 
 def token_scores(counted: jax.Array, **scores: jax.Array) -> Scores:
-    """For a sequence: the mean of each score over the tokens that count, which are its weight."""
+    """Turns the scores of a sequence's tokens into what an `Objective`'s loss returns for that sequence.
+
+    Args:
+        counted: [tokens], true for the tokens that count and false for padding.
+        **scores: arrays [tokens] by name, such as `loss=...`. They must be finite on the padding too.
+
+    Returns:
+        A dict with the mean of each score over the counted tokens, and their number as "weight".
+    """
     weight = counted.sum()
-    return {name: jnp.sum(values * counted) / jnp.maximum(weight, 1) for name, values in scores.items()} | {
-        "weight": weight
-    }
+    averages = {name: jnp.sum(values * counted) / jnp.maximum(weight, 1) for name, values in scores.items()}
+    return averages | {"weight": weight}
 
 
 class Population(NamedTuple):
@@ -125,16 +141,26 @@ class BatchRisk:
 
 
 def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int | None = None) -> Scores:
-    """The mean of each score over all examples, for each seed: `params` has a first axis of seeds."""
+    """Averages each score over all the examples, by their weights, without dropout and without the L2 penalty.
+
+    Args:
+        objective: the model, whose `loss` gives the scores.
+        params: the parameters, with a first axis of seeds, as `train` returns them.
+        examples: a tree of arrays, each with the examples along its first axis.
+        batch_size: the number of examples that are scored at once. None takes the objective's `evaluation_batch`.
+
+    Returns:
+        A dict with a NumPy array [seeds] for "loss" and for each other score but "weight".
+    """
     trees.require_real(params, "parameters")
     count = trees.length(examples)
-    layout = Layout.for_batch(size := min(batch_size or objective.evaluation_batch, count))
+    size = min(batch_size or objective.evaluation_batch, count)
+    layout = Layout.for_batch(size)
     params, examples = layout.everywhere((params, examples))
-    parts = [
-        _totals(objective, params, examples, layout.spread(rows))
-        for rows in batches.padded(np.arange(count, dtype=np.int32), size).reshape(-1, size)
-    ]
-    return means(jax.tree.map(lambda *values: np.sum(values, axis=0, dtype=np.float64), *parts))
+    batch_rows = batches.padded(np.arange(count, dtype=np.int32), size).reshape(-1, size)
+    parts = [_totals(objective, params, examples, layout.spread(rows)) for rows in batch_rows]
+    totals = jax.tree.map(lambda *values: np.sum(values, axis=0, dtype=np.float64), *parts)
+    return means(totals)
 
 
 @functools.partial(devices.jit_network, static_argnums=0)
@@ -145,16 +171,30 @@ def _totals(objective: Objective, params: Tree, examples: Tree, rows: jax.Array)
 def apply(
     function: Callable[[Tree, Tree], Tree], params: Tree, examples: Tree, batch_size: int = EVALUATION_BATCH
 ) -> Tree:
-    """function(params, example) for every example, a batch at a time, as NumPy."""
+    """Computes `function(params, example)` for every example, a batch at a time.
+
+    Args:
+        function: maps the parameters and one example to an array, or to a tree of arrays. It is compiled.
+        params: the parameters of one model, with no axis of seeds.
+        examples: a tree of arrays, each with the examples along its first axis.
+        batch_size: the number of examples that are computed at once.
+
+    Returns:
+        What `function` returns, as NumPy arrays with a new first axis of examples.
+    """
     count = trees.length(examples)
     size = min(batch_size, count)
-    rows = np.minimum(np.arange(count + -count % size), count - 1).reshape(-1, size)
-    parts = [_mapped(function, params, jax.tree.map(lambda leaf, some=some: leaf[some], examples)) for some in rows]
+    lack = -count % size  # the last batch is filled up with copies of the last example
+    batch_rows = np.minimum(np.arange(count + lack), count - 1).reshape(-1, size)
+    parts = []
+    for rows in batch_rows:
+        batch = jax.tree.map(operator.itemgetter(rows), examples)
+        parts.append(_mapped(function, params, batch))
     return jax.tree.map(lambda *values: np.concatenate(values)[:count], *parts)
 
 
 def padded_width(length: int) -> int:
-    """A power of two, so that few shapes are compiled."""
+    """The width to pad a sequence to: a power of two, and at least 16, so that few shapes are compiled."""
     return max(16, 1 << (length - 1).bit_length())
 
 
@@ -165,14 +205,16 @@ def apply_by_length(
     batch_size: int,
     progress: Callable[[float], None] | None = None,
 ) -> list[np.ndarray]:
-    """The same for sequences of ids. Those of like length share a batch."""
+    """Computes `function(params, sequence)` for each padded sequence of ids. Those of like length share a batch."""
     order = np.argsort([len(sequence) for sequence in sequences], kind="stable")
-    size, params = min(batch_size, len(order)), jax.device_put(params)
+    size = min(batch_size, len(order))
+    params = jax.device_put(params)
     found: dict[int, np.ndarray] = {}
     for first in range(0, len(order), size or 1):
         rows = np.resize(order[first : first + size], size).tolist()
-        width = padded_width(max(len(sequences[row]) for row in rows))
-        outputs = _mapped(function, params, batches.stacked([sequences[row] for row in rows], width))
+        batch = [sequences[row] for row in rows]
+        width = padded_width(max(map(len, batch)))
+        outputs = _mapped(function, params, batches.stacked(batch, width))
         found |= dict(zip(rows, np.asarray(outputs), strict=True))
         if progress:
             progress(len(found) / len(order))

@@ -1,6 +1,7 @@
 """An optimizer from plain settings: a name, a rate, its decay, and clipping."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -40,15 +41,27 @@ def recipe(
     rows: int = 1,
     batch_size: int = 1,
 ) -> optax.GradientTransformation:
-    """One of `names()`, with its other settings at their defaults. A `clip` of 0 is none.
+    """Builds an optimizer for `train` from plain settings. Its other settings keep their defaults.
 
-    The rate rises from 0 over the first `warmup` share of the steps. Each step also shrinks every matrix by the rate
-    times `weight_decay`, as in AdamW. A line search ignores all of these.
-    Only SVRG and SAGA read `rows` and `batch_size`.
+    Args:
+        name: an optimizer, such as "sgd" or "adam"; `names()` lists them. The line searches "armijo", "newton" and
+            "lbfgs" choose their own steps, and ignore the other arguments.
+        learning_rate: the step size, before warm-up and decay.
+        steps: the length of the run, over which the rate decays.
+        decay: "none"; "linear" or "cosine", which fall to 0; or "inverse", which falls to a hundredth.
+        clip: the greatest norm of a gradient. 0 means no clipping.
+        warmup: the share of the steps over which the rate rises from 0.
+        weight_decay: each step also shrinks every matrix by the rate times this, as in AdamW.
+        rows: the number of training examples. Only SVRG and SAGA read it.
+        batch_size: the number of examples at each step. Only SVRG and SAGA read it, and SAGA needs 1.
+
+    Returns:
+        An optax gradient transformation.
     """
     if decay not in DECAYS:
         raise unknown("decay", decay, DECAYS)
-    if (bare := name.removeprefix("optax.")) in SEARCHES:
+    bare = name.removeprefix("optax.")
+    if bare in SEARCHES:
         return SEARCHES[bare]()
     if name not in names() and f"optax.{name}" not in names():
         by_name.refuse_if_in_optax(name)
@@ -56,11 +69,17 @@ def recipe(
     if name == "saga" and batch_size != 1:
         raise InputError(f"saga takes one example at each step, so batch_size must be 1, not {batch_size}")
     require_positive("learning_rate", learning_rate)
+
+    def share_of_rate(step: Any) -> Scalar:
+        decayed = DECAYS[decay](step / steps)
+        warmed = jnp.minimum(1, (step + 1) / max(1, warmup * steps))
+        return decayed * warmed
+
     return optax.chain(
         optim.clip(clip) if clip else optax.identity(),
         by_name.by_name(name, rows, batch_size).make(learning_rate),
         optax.add_decayed_weights(-learning_rate * weight_decay, _matrices) if weight_decay else optax.identity(),
-        optax.scale_by_schedule(lambda k: DECAYS[decay](k / steps) * jnp.minimum(1, (k + 1) / max(1, warmup * steps))),
+        optax.scale_by_schedule(share_of_rate),
     )
 
 

@@ -41,10 +41,11 @@ def mean_weight(objective: Objective, params: Tree, batches: Epochs) -> float | 
 
 @functools.partial(jax.jit, static_argnums=0)
 def _weights(objective: Objective, params: Tree, examples: Tree) -> jax.Array:
-    """The compiler drops all that the weights do not need, which is usually the whole model."""
+    """The weight of each example. The compiler drops all that weights do not need, usually the whole model."""
     count = trees.length(examples)
     size = min(objective.evaluation_batch, count)
-    rows = jnp.arange(count + -count % size) % count
+    lack = -count % size  # the last batch is filled up with the first examples
+    rows = jnp.arange(count + lack) % count
 
     def weight_of(row: jax.Array) -> jax.Array:
         return example_scores(objective, params, trees.take(examples, row))["weight"]
