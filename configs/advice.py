@@ -2,6 +2,8 @@
 
 from ml_collections import ConfigDict
 
+LIMITS = {"epochs": 100_000}
+
 
 def get_config() -> ConfigDict:
     config = ConfigDict()

@@ -22,6 +22,11 @@ VARIANTS = {
     "transformer": {"model": "transformer", **SEQUENCES, "learning_rate": 0.001, "dropout": 0.3},
 }
 ZERO_ALLOWED = ("batch_size", "epochs", "patience")
+CHOICES = {
+    "model": ("logistic", "feedforward", "lexicon", "rnn", "lstm", "transformer"),
+    "directions": ("both", "forward"),
+}
+LIMITS = {"epochs": 100_000, "order": 8, "length": 100_000, "layers": 100}
 
 
 def get_config() -> ConfigDict:

@@ -2,6 +2,9 @@
 
 from ml_collections import ConfigDict
 
+CHOICES = {"checkpoints": ("spaced", "every")}
+LIMITS = {"horizon": 40}
+
 
 def get_config() -> ConfigDict:
     config = ConfigDict()

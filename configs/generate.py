@@ -2,6 +2,9 @@
 
 from ml_collections import ConfigDict
 
+CHOICES = {"cache": ("on", "off")}
+LIMITS = {"length": 20_000}
+
 
 def get_config() -> ConfigDict:
     config = ConfigDict()

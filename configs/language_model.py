@@ -20,6 +20,8 @@ VARIANTS: dict[str, dict] = {
     },
     "ladder": {"model": "ladder", "order": 6, **QUICK},
 }
+CHOICES = {"model": ("ngram", "feedforward", "rnn", "lstm", "transformer", "ladder")}
+LIMITS = {"context": 4096, "layers": 100, "validation_share": 0.5}
 
 
 def get_config() -> ConfigDict:

@@ -17,3 +17,11 @@ def get_config() -> ConfigDict:
     config.steps = 10000  # steps of each run
     config.root_seed = 0  # another value draws other runs
     return config
+
+
+def more_help() -> str:
+    import textwrap
+
+    from foundations.optim.by_name import names
+
+    return "Optimizers:\n" + textwrap.indent(textwrap.fill(", ".join(names()), 110), "  ")

@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 ZERO_ALLOWED = ("trees",)
+LIMITS = {"trees": 10_000, "generate": 10_000}
 
 
 def get_config() -> ConfigDict:

@@ -17,6 +17,8 @@ VARIANTS = {
     "feedforward": {"model": "feedforward"},
 }
 ZERO_ALLOWED = ("batch_size", "patience")
+CHOICES = {"model": ("linear", "feedforward")}
+LIMITS = {"epochs": 100_000}
 
 
 def get_config() -> ConfigDict:

@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 VARIANTS = {"extract": {"mode": "extract"}, "converse": {"mode": "converse"}}
+CHOICES = {"mode": ("extract", "converse")}
 
 
 def get_config() -> ConfigDict:

@@ -3,6 +3,8 @@
 from ml_collections import ConfigDict
 
 VARIANTS = {name: {"model": name} for name in ("transformer", "lstm", "rnn")}
+CHOICES = {"model": ("transformer", "lstm", "rnn")}
+LIMITS = {"context": 4096, "layers": 100}
 
 
 def get_config() -> ConfigDict:

@@ -4,6 +4,8 @@ from ml_collections import ConfigDict
 
 VARIANTS = {"lstm": {"model": "lstm"}, "rnn": {"model": "rnn"}}
 ZERO_ALLOWED = ("batch_size",)
+CHOICES = {"model": ("lstm", "rnn"), "directions": ("both", "forward")}
+LIMITS = {"length": 1024, "layers": 100, "epochs": 100_000, "test_share": 0.5, "validation_share": 0.5}
 
 
 def get_config() -> ConfigDict:

@@ -19,3 +19,9 @@ def get_config() -> ConfigDict:
     config.steps = 2000  # steps of each stochastic run on a table
     config.root_seed = 0  # another value draws other runs
     return config
+
+
+def more_help() -> str:
+    from foundations.run.sources import claims
+
+    return "Claims:\n" + "\n".join(f"  {name:<31} {source}" for name, source in claims())

@@ -13,6 +13,7 @@ VARIANTS = {
     },
     "prompt": {"task": "prompt", "model": "distilbert/distilgpt2"},
 }
+CHOICES = {"task": ("classify", "language_model", "prompt")}
 
 
 def get_config() -> ConfigDict:

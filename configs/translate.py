@@ -3,6 +3,8 @@
 from ml_collections import ConfigDict
 
 VARIANTS = {name: {"model": name} for name in ("plain", "dot", "bilinear", "transformer", "compare")}
+CHOICES = {"model": ("plain", "dot", "bilinear", "transformer", "compare"), "directions": ("both", "forward")}
+LIMITS = {"length": 512, "layers": 100, "beams": 32}
 
 
 def get_config() -> ConfigDict:

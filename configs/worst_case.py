@@ -2,6 +2,8 @@
 
 from ml_collections import ConfigDict
 
+CHOICES = {"quantity": ("gap", "average_gap", "squared_distance", "squared_gradient")}
+
 
 def get_config() -> ConfigDict:
     config = ConfigDict()

@@ -1,13 +1,38 @@
 """Times the engine, training, worst cases, parsing and word2vec against peers. Run it on an otherwise idle machine."""
 
-from foundations import run
+import importlib.util
+
+import jax
+
+from foundations import InputError, report, run
+from foundations.benchmarks.races import RACES, Settings
+from foundations.errors import require_choice
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.benchmarking import benchmark
+def main(job: run.Job) -> report.Report:
+    peers = [name.lower() for name in job.grid("peers", str)]
+    for peer in peers:
+        require_choice("peer", peer, RACES)
+    if jax.process_count() > 1:
+        raise InputError("benchmark starts processes of its own; run it as one")
+    sizes = job.fields("rounds", "seeds", "steps", "grammar", "sentences", "corpus")
+    settings = Settings(progress=job.progress, note=job.note, **sizes)
 
-    return run_task(job, benchmark)
+    sections = []
+    metrics: dict[str, float] = {}
+    for peer in peers:
+        module, races = RACES[peer]
+        if importlib.util.find_spec(module) is None:
+            job.note(f"{module} is not installed, so it was skipped.")
+            continue
+        for timings in races(settings):
+            sections.append(report.Section(timings.title, text=timings.text, table=timings.table))
+            metrics |= timings.metrics
+    lead = (
+        f"Seconds are medians of {settings.rounds} rounds. They follow a first round, whose extra time is mostly "
+        "compiling. A ratio is the peer's time over ours. Memory is the host's."
+    )
+    return report.Report("Benchmarks", sections, lead=lead, metrics=metrics, precision="widest")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,81 @@
 """Trains a classifier over several seeds, scores it on held-out rows, and saves it."""
 
-from foundations import run
+import math
+
+import flax.linen as linen
+
+from foundations import InputError, data, models, nn, report, run
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.supervised import classify
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    reading = job.fields("test_data", "target", "text", "decimal", "test_share", "validation_share", "root_seed")
+    splits = data.read_splits(config.data, "class", **reading)
+    if splits.are_texts or config.model == "lexicon":
+        inputs: models.Columns | models.Documents = documents(job, splits)
+    else:
+        inputs = models.Columns.fit(splits.train, config.scaling)
+    model = models.Predictor.create(splits, network(job, inputs, splits.outputs), inputs, config.threshold)
+    job.note(*model.describe(splits))
 
-    return run_task(job, classify)
+    model = model.fit(splits, job.optimizer, **job.fields("epochs", "batch_size", "l2"), **job.training())
+    model.save(job.folder)
+    weights = model.weights()
+    if weights:
+        job.write("weights.csv", weights.content)
+    return report.show(f"A {config.model} model of {splits.name}", model.score(splits), weights)
+
+
+def documents(job: run.Job, splits: data.Splits) -> models.Documents:
+    """How a text becomes a vector, or token ids."""
+    config = job.config
+    usual = {"logistic": "tfidf", "lexicon": "lexicon"}.get(config.model, "tokens")
+    vectors = config.vectors or usual
+    takes_any_vector = config.model in ("logistic", "feedforward") and vectors != "tokens"
+    if vectors != usual and not takes_any_vector:
+        raise InputError(f"the {config.model} model cannot take vectors={vectors}; leave that out")
+    options = job.fields("tokenizer", "normalize", "language")
+    if config.embeddings:
+        options["embeddings"] = models.WordVectors.load(config.embeddings, **options)
+        size = options["embeddings"].embeddings.vectors.shape[1]
+        field = "width" if config.model == "transformer" else "dimensions"
+        if vectors == "tokens" and config[field] != size:
+            raise InputError(f"those embeddings have {size} dimensions; set --config.{field}={size}")
+    options |= job.fields("merges", "min_count", "order", "length", "lexicon")
+    options |= {"scaled": config.scaling != "none", "fixed": config.pooling == "concatenate"}
+    return models.Documents.fit(splits.train, vectors, **options)
+
+
+def network(job: run.Job, inputs: models.Columns | models.Documents, outputs: int) -> linen.Module:
+    config = job.config
+    if config.model == "logistic":
+        return nn.Logistic(outputs)
+    if config.model == "lexicon":
+        return nn.Majority()
+    head = nn.FeedForward(tuple(job.entries("hidden", int)), outputs, config.activation, config.dropout)
+    tokens = inputs.length if isinstance(inputs, models.Documents) else None
+    if config.model == "feedforward" and not tokens:
+        return head
+
+    length = tokens or count_patches(len(inputs.names), config.patch, config.model)
+    body: linen.Module | None = None
+    if config.model == "transformer":
+        form = job.fields("positions", "merge", "norm", "activation", "dropout")
+        body = nn.Transformer(config.width, config.layers, config.heads, length, **form)
+    elif config.model != "feedforward":
+        body = nn.Recurrent(config.model, config.width, config.layers, config.directions == "both", config.dropout)
+    vocabulary = len(inputs.names) if tokens else 0
+    dimensions = config.width if config.model == "transformer" else config.dimensions
+    return nn.SequenceClassifier(vocabulary, dimensions, body, head, config.pooling, config.patch, config.dropout)
+
+
+def count_patches(pixels: int, patch: int, model: str) -> int:
+    """The tokens of a square image."""
+    side = math.isqrt(pixels)
+    if side**2 != pixels or side % patch:
+        found = f"{pixels:,} features are no square of {patch} × {patch} patches"
+        raise InputError(f"the {model} model reads texts or images, and {found}; try classify:feedforward")
+    return (side // patch) ** 2
 
 
 if __name__ == "__main__":

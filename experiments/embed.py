@@ -1,13 +1,29 @@
 """Learns word vectors with word2vec, and shows their neighbours, analogies and scores."""
 
-from foundations import run
+from foundations import data, models, report, run
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.embedding import embed
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    tests = data.read_word_tests(config.analogies, config.similarities, corpus=config.data)
+    tokenizing = job.fields("tokenizer", "normalize", "language")
+    if config.vectors:
+        model = models.WordVectors.load(config.vectors, **tokenizing)
+    else:
+        name, text, notes = data.read_text(config.data)
+        job.note(f"Read {name}: {len(text):,} characters.", *notes)
+        settings = job.fields("method", "dimensions", "window", "negatives", "subsample", "epochs", "learning_rate")
+        settings |= job.fields("min_count", "root_seed") | tokenizing
+        model = models.WordVectors.fit(text, checkpoints=job.checkpoints, progress=job.progress("training"), **settings)
+        job.note(*model.notes)
+    model.save(job.folder)
+    model.write(job.folder / "vectors.txt")
 
-    return run_task(job, embed)
+    job.say("Scoring.")
+    queries = [query.strip() for query in config.words.split(",") if query.strip()]
+    words, dimensions = model.embeddings.vectors.shape
+    lead = f"{words:,} words in {dimensions} dimensions, saved as vectors.txt."
+    return report.show("Word vectors", lead, model.score(tests), model.neighbours(queries))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,72 @@
 """Shows what decided a prediction: Shapley values, or a Transformer's heads and layers."""
 
-from foundations import run
+import dataclasses
+
+import jax
+
+from foundations import InputError, explain, learning, load_model, models, nn, report, run
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.explaining import explain
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    if not config.model:
+        if config.data:
+            raise InputError("explaining a file needs --config.model, the work directory of a classifier or regressor")
+        return induction_heads(job)
+    if models.is_gpt2(config.model):
+        model = models.Gpt2.load(config.model)
+    else:
+        model = load_model(config.model, kinds=[models.Predictor, models.LanguageModel])
+    if isinstance(model, models.Predictor):
+        return shapley_values(job, model)
+    if config.data or not config.prompt:
+        raise InputError(f"{config.model} is a language model; give it --config.prompt, a text, and no data")
+    return report.show("Inside a Transformer", explain.inspect(model, config.prompt, job.progress("ablating")))
 
-    return run_task(job, explain)
+
+def shapley_values(job: run.Job, model: models.Predictor) -> report.Report:
+    config = job.config
+    reads = f"the model in {config.model} reads"
+    if isinstance(model.inputs, models.Columns) and (config.prompt or not config.data):
+        raise InputError(f"{reads} a table; give it no prompt, and --config.data, a file")
+    if bool(config.prompt) == bool(config.data):
+        raise InputError(f"{reads} texts; give it either --config.prompt, a text, or --config.data, a file")
+    options = job.fields("decimal", "samples", "root_seed")
+    options["progress"] = job.progress("explaining")
+    if config.prompt:
+        found = explain.attribute(model, [config.prompt], names=["the prompt"], **options)
+    else:
+        found = explain.attribute(model, config.data, rows=job.entries("rows", int), **options)
+    path = job.write("shapley.csv", found.content)
+    return report.show("What decided each prediction", found, f"All are in {path}.")
+
+
+def induction_heads(job: run.Job) -> report.Report:
+    """Trains two layers to copy, finds the heads that do it, and ablates them."""
+    config = job.config
+    job.note("No model was named, so a Transformer of two layers learns generated words that repeat.")
+    task = explain.CopyingTask(config.root_seed)
+    body = nn.Transformer(width=64, layers=2, heads=8, context=task.context, causal=True)
+    model = models.LanguageModel.create(task.corpus, body, tied=False)
+    usual = model.objective()
+
+    def init(key: jax.Array) -> dict:
+        """With embeddings and positions five times their usual size, the heads form sooner."""
+        params = usual.init(key)
+        params["embedding"] *= 5
+        params["body"]["positions"] *= 5
+        return params
+
+    objective = dataclasses.replace(usual, init=init)
+    adam = learning.recipe("adam", 0.005, steps=config.steps, decay="linear", clip=1.0, warmup=0.05, weight_decay=0.1)
+    options = {"validation": task.validation, "steps": config.steps, "batch_size": 32, "evaluations": 20}
+    state = learning.fit(objective, task.train, adam, **options, **job.training())
+    model = model.trained(state)
+    model.save(job.folder)
+    example = report.show("", explain.inspect(model, config.prompt or "catDOG42catpigDOGpig42D"))
+    return report.show(
+        "Induction heads", task.find_heads(model), state, report.Report("", example.sections, notes=example.notes)
+    )
 
 
 if __name__ == "__main__":

@@ -1,21 +1,21 @@
 """Races our optimizers and optax's over a grid of learning rates, and plots the true gap."""
 
-from foundations import run
+from foundations import race, read_table, report, run
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.racing import race_optimizers
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    rates = job.grid("learning_rates", float)
+    table = read_table(config.data, config.target, config.decimal)
+    problem = table.problem(config.l2)
+    # Each is a name, or any function from a learning rate to an optax optimizer.
+    optimizers = {name: name for name in job.grid("optimizers", str)}
 
-    return run_task(job, race_optimizers)
-
-
-def more_help() -> str:
-    import textwrap
-
-    from foundations.optim.by_name import names
-
-    return "Optimizers:\n" + textwrap.indent(textwrap.fill(", ".join(names()), 110), "  ")
+    sizes = job.fields("steps", "seeds", "root_seed", "batch_size", "sampling")
+    results = race(problem, optimizers, rates, progress=job.resumable, **sizes)
+    job.write("curves.csv", results.content)
+    job.note(*table.notes)
+    return report.show("A race of optimizers", table.size, results)
 
 
 if __name__ == "__main__":

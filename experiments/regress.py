@@ -1,13 +1,26 @@
 """Trains a model of a quantity with squared error, scores it on held-out rows, and saves it."""
 
-from foundations import run
+from foundations import data, models, nn, report, run
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.supervised import regress
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    reading = job.fields("test_data", "target", "decimal", "test_share", "validation_share", "root_seed")
+    splits = data.read_splits(config.data, "quantity", **reading)
+    inputs = models.Columns.fit(splits.train, config.scaling)
+    if config.model == "linear":
+        network = nn.FeedForward(hidden=())
+    else:
+        network = nn.FeedForward(tuple(job.entries("hidden", int)), 1, config.activation, config.dropout)
+    model = models.Predictor.create(splits, network, inputs)
+    job.note(*model.describe(splits))
 
-    return run_task(job, regress)
+    model = model.fit(splits, job.optimizer, **job.fields("epochs", "batch_size", "l2"), **job.training())
+    model.save(job.folder)
+    weights = model.weights()
+    if weights:
+        job.write("weights.csv", weights.content)
+    return report.show(f"A {config.model} model of {splits.name}", model.score(splits), weights)
 
 
 if __name__ == "__main__":

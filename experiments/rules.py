@@ -1,13 +1,63 @@
 """Extracts what a regular expression matches, or holds a conversation by a file of rules."""
 
-from foundations import run
+import itertools
+import sys
+from collections.abc import Iterable
+
+from foundations import InputError, data, report, run, text
+
+SHOWN = 50
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.rules import rules
+def main(job: run.Job) -> report.Report:
+    return extract(job) if job.config.mode == "extract" else converse(job)
 
-    return run_task(job, rules)
+
+def extract(job: run.Job) -> report.Report:
+    source = data.read_text(job.config.data or "addresses")
+    matches = text.extract(source.text, job.config.pattern)
+    job.note(f"Read {source.name}: {len(source.text):,} characters.", *source.notes)
+    path = job.write("matches.csv", [matches.header, *matches.rows])
+    first = [[str(cell)[:200] for cell in row] for row in matches.rows[:SHOWN]]
+    records = [{"line": line, "text": found, "groups": groups} for line, found, *groups in matches.rows]
+    return report.Report(
+        f"Matches in {source.name}",
+        [report.Section("The first matches", text=f"The pattern is {matches.pattern}", table=[matches.header, *first])],
+        lead=f"{len(records):,} matches, all in {path}.",
+        metrics={"matches": len(records)},
+        more={"matches": records},
+        precision="widest",
+    )
+
+
+def converse(job: run.Job) -> report.Report:
+    config = job.config
+    script = data.read_script(config.script)
+    is_live = config.data == "-"
+    lines: Iterable[str] = script.example
+    if is_live:
+        job.say(f"Say something. An empty line ends the conversation, which is kept in {job.folder}.")
+        lines = itertools.takewhile(bool, map(str.strip, sys.stdin))
+    elif config.data:
+        lines = [line.strip() for line in data.read_text(config.data).text.split("\n") if line.strip()]
+    elif not lines:
+        raise InputError(f"{config.script} has no `example`; give what is said as data, or - to type it")
+
+    heard, to_answer = itertools.tee(lines)
+    turns = []
+    for said, reply in zip(heard, text.converse(script, to_answer), strict=True):
+        turns.append({"said": said, "reply": reply})
+        if is_live:
+            job.say(reply)
+    table = [["said", "reply"], *([turn["said"], turn["reply"]] for turn in turns[:SHOWN])]
+    return report.Report(
+        "A conversation by rules",
+        [report.Section("The conversation", table=table)],
+        lead=f"{len(turns):,} turns.",
+        metrics={"turns": len(turns)},
+        more={"conversation": turns},
+        precision="widest",
+    )
 
 
 if __name__ == "__main__":

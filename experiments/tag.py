@@ -1,13 +1,21 @@
 """Trains a recurrent network to tag parts of speech, from CoNLL-U."""
 
-from foundations import run
+from foundations import data, models, nn, report, run
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.tagging import tag
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    reading = job.fields("test_data", "column", "test_share", "validation_share", "root_seed")
+    treebank = data.read_tagged(config.data, **reading)
+    body = nn.Recurrent(config.model, config.width, config.layers, config.directions == "both", config.dropout)
+    model = models.Tagger.create(treebank, body, **job.fields("dimensions", "length", "dropout"))
+    job.note(*treebank.notes, *model.doubts([*treebank.known, *treebank.test]))
 
-    return run_task(job, tag)
+    model = model.fit(treebank, job.optimizer, **job.fields("epochs", "batch_size"), **job.training())
+    model.save(job.folder)
+    scores = model.score(treebank, job.progress("tagging"))
+    job.write("predictions.conllu", scores.predictions.content)
+    return report.show(f"Parts of speech in {treebank.name}", scores)
 
 
 if __name__ == "__main__":

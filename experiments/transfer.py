@@ -1,13 +1,77 @@
 """Compares starting from a language model with starting from scratch, or prompts GPT-2."""
 
-from foundations import run
+import numpy as np
+
+from foundations import InputError, data, learning, models, report, run
+
+STARTS = ("pretrained", "scratch")
+MAX_RUNS = 200
 
 
-def main(job: run.Job) -> int:
-    from foundations.run.tasks import run_task
-    from foundations.tasks.transfer import transfer
+def main(job: run.Job) -> report.Report:
+    config = job.config
+    if config.task == "prompt":
+        return prompt(job)
+    if not config.model:
+        raise InputError("transfer needs --config.model, the work directory of a neural language_model run")
+    if models.is_gpt2(config.model):
+        raise InputError(f"{config.model} is no work directory of ours; for GPT-2, see transfer:prompt")
+    source = models.LanguageModel.load(config.model)
+    if config.task == "classify":
+        task = models.Transfer.to_classes(source, labelled_texts(job), config.dropout)
+    else:
+        task = models.Transfer.to_text(source, source.read_corpus(config.data, test_data=config.test_data))
+    job.note(*task.notes)
+    sizes = task.sizes(job.entries("sizes", int))
+    scores = np.zeros((len(STARTS), config.seeds, len(sizes)))
+    if scores.size > MAX_RUNS:
+        raise InputError(f"those sizes and seeds make {scores.size:,} runs, and the limit is {MAX_RUNS}")
+    batches = learning.Epochs(task.examples, min(config.batch_size, sizes[-1]))
+    optimizer = job.optimizer(config.steps, sizes[-1], batches.size)
+    learning.require_room(task.objective, optimizer, batches=batches, hessian=config.optimizer == "newton")
+    progress = job.progress("training")
 
-    return run_task(job, transfer)
+    def test_score(start: str, seed: int, size: int, done: int) -> float:
+        def observe(state: learning.State) -> None:
+            progress((done + state.step / config.steps) / scores.size, f"{size:,} {task.unit}, {start}")
+
+        options = job.fields("steps", "batch_size")
+        options.update(size=size, largest=sizes[-1], root_seed=config.root_seed + seed)
+        state = task.train(optimizer, pretrained=start == "pretrained", observe=observe, **options)
+        if (start, seed, size) == ("pretrained", 0, sizes[-1]):
+            task.model.trained(state).save(job.folder)
+        return task.test_score(state)
+
+    ledger = job.ledger((task.examples, task.test, task.pretrained))
+    for done, (i, seed, j) in enumerate(np.ndindex(*scores.shape)):
+        name = f"{STARTS[i]}-{sizes[j]}-seed-{seed}"
+        scores[i, seed, j] = ledger.result(name, test_score, STARTS[i], seed, sizes[j], done)
+    return report.show(f"Transfer to {config.data}", task.compare(sizes, *scores))
+
+
+def prompt(job: run.Job) -> report.Report:
+    """GPT-2 classifies the texts with no training, from no examples or a few in its prompt."""
+    config = job.config
+    shots = job.grid("shots", least=0)
+    splits = labelled_texts(job)
+    labels = [label.strip() for label in config.labels.split(",")] if config.labels else []
+    options = job.fields("test_rows", "root_seed") | {"template": config.template.replace("\\n", "\n")}
+    task = models.FewShot(models.Gpt2.load(config.model), splits, labels=labels, **options)
+    job.note(*splits.notes, *task.notes)
+
+    runs = [(count, seed) for count in reversed(shots) for seed in range(config.seeds if count else 1)]
+    ledger = job.ledger(task.depends_on(runs))
+    accuracies: dict[int, list[float]] = {count: [] for count in shots}
+    for count, seed in runs:
+        name = f"{count} shots, seed {seed}"
+        accuracies[count].append(ledger.result(name, task.accuracy, count, seed, job.progress(name)))
+    return report.show(f"{config.model} on {splits.name}, untrained", task.score(accuracies))
+
+
+def labelled_texts(job: run.Job) -> data.Splits:
+    return data.read_splits(
+        job.config.data, validation_share=0, **job.fields("test_data", "target", "text", "root_seed")
+    )
 
 
 if __name__ == "__main__":

@@ -7,15 +7,29 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foundations import explain, learning, measures, nn, optim, problems, testing, worst_case
+    from foundations import (
+        data,
+        explain,
+        learning,
+        measures,
+        models,
+        nn,
+        optim,
+        problems,
+        report,
+        run,
+        testing,
+        text,
+        worst_case,
+    )
     from foundations.claims import Claim, Result, StepClaim, Verdict, check, check_class, hypotheses
     from foundations.data.tables.reading import read_table
     from foundations.devices import precision, use_all_cores
-    from foundations.ensemble import Trace, enumerate_paths, exact_means, simulate
+    from foundations.ensemble import Trace, enumerate_paths, exact_means, race, simulate
     from foundations.errors import InputError
+    from foundations.models import load_model
     from foundations.storage.checkpoints import Checkpoints, Resumable
     from foundations.storage.counterexamples import load_counterexample, save_counterexample
-    from foundations.tasks.saved import load_model
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +43,7 @@ __all__ = [
     "Verdict",
     "check",
     "check_class",
+    "data",
     "enumerate_paths",
     "exact_means",
     "explain",
@@ -37,14 +52,19 @@ __all__ = [
     "load_counterexample",
     "load_model",
     "measures",
+    "models",
     "nn",
     "optim",
     "precision",
     "problems",
+    "race",
     "read_table",
+    "report",
+    "run",
     "save_counterexample",
     "simulate",
     "testing",
+    "text",
     "use_all_cores",
     "worst_case",
 ]
@@ -55,9 +75,9 @@ _HOMES = {
     "storage.counterexamples": ("load_counterexample", "save_counterexample"),
     "data.tables.reading": ("read_table",),
     "devices": ("precision", "use_all_cores"),
-    "ensemble": ("Trace", "enumerate_paths", "exact_means", "simulate"),
+    "ensemble": ("Trace", "enumerate_paths", "exact_means", "race", "simulate"),
     "errors": ("InputError",),
-    "tasks.saved": ("load_model",),
+    "models": ("load_model",),
 }
 
 

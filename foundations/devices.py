@@ -156,11 +156,11 @@ def precise(function: Callable[..., Any], brief: bool = False) -> Callable[..., 
     compiled = jit(function, brief)
 
     @functools.wraps(function)
-    def run(*arguments: Any) -> Any:
-        if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments)):
-            return compiled(*arguments)
+    def run(*arguments: Any, **named: Any) -> Any:
+        if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((arguments, named))):
+            return compiled(*arguments, **named)
         with precision():
-            results = compiled(*arguments)
+            results = compiled(*arguments, **named)
         return jax.tree.map(_as_numpy, results)
 
     return run

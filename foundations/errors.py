@@ -2,7 +2,7 @@
 
 import difflib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class InputError(ValueError):
@@ -22,3 +22,19 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
 def require_count(name: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise unknown(name, value, choices)
+
+
+def require_share(name: str, value: float) -> None:
+    """Refuses a share, such as a dropout rate, that would leave nothing."""
+    if not 0 <= value < 1:
+        raise InputError(f"{name} must be below 1 and at least 0, such as 0.2, not {value:g}")
+
+
+def require_at_most(name: str, value: float, most: float) -> None:
+    if value > most:
+        raise InputError(f"{name} is {value:,}, and the limit is {most:,}")

@@ -6,6 +6,10 @@ import jax
 import numpy as np
 import optax
 import pytest
+from foundations.tasks import translator
+from foundations.tasks.goals import Classes, Field
+from foundations.tasks.predictor import Predictor
+from foundations.tasks.tagger import Tagger
 
 from foundations import Claim, check, devices, learning, measures, nn, optim, problems, simulate
 from foundations.ensemble import engine, sampling
@@ -16,10 +20,6 @@ from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import NextToken, SequenceClassifier, TokenClassifier, Window
 from foundations.nn.transformer import Transformer
-from foundations.tasks import translator
-from foundations.tasks.goals import Classes, Field
-from foundations.tasks.predictor import Predictor
-from foundations.tasks.tagger import Tagger
 from foundations.text import word2vec
 from foundations.text.vocabulary import Vocabulary
 from foundations.theorems import CATALOGUE, Check, Lab

@@ -1,1 +1,27 @@
-"""Every format that is read or written, and the named data sets."""
+"""Readers: from files and named data sets to what the models train on."""
+
+from foundations.data.splits import Splits, read_splits
+from foundations.data.text.bitexts import Bitext, read_bitext
+from foundations.data.text.corpora import Corpus, read_corpus
+from foundations.data.text.rule_files import read_grammar, read_script, read_sentences
+from foundations.data.text.tagged import TaggedSentences, read_tagged
+from foundations.data.text.texts import read_text
+from foundations.data.text.word_tests import read_word_tests
+from foundations.storage.counterexamples import is_counterexample
+
+__all__ = [
+    "Bitext",
+    "Corpus",
+    "Splits",
+    "TaggedSentences",
+    "is_counterexample",
+    "read_bitext",
+    "read_corpus",
+    "read_grammar",
+    "read_script",
+    "read_sentences",
+    "read_splits",
+    "read_tagged",
+    "read_text",
+    "read_word_tests",
+]

@@ -76,6 +76,13 @@ def has(source: str | Path, role: str) -> bool:
     return data is not None and any(file.role == role for file in data.files)
 
 
+def test_source(source: str | Path, test_data: str) -> str:
+    """The second file, or a data set that has its own test files. It is empty if the test must be split off."""
+    if test_data:
+        return test_data
+    return str(source) if has(source, "test") else ""
+
+
 def role_in(source: str | Path, role: str) -> str:
     """The role to read from `source`: `role` if it is a data set with files for that role, and otherwise "train"."""
     return role if has(source, role) else "train"

@@ -22,12 +22,13 @@ from foundations.trees import Tree
 
 
 class Diverged(InputError):
-    """Training met a number that is not finite."""
+    """Training met a number that is not finite. `what` says which, at this `step` of this `seed`."""
 
     def __init__(self, what: str, step: int, seed: int) -> None:
         advice = "lower the learning rate, or clip the gradient"
         super().__init__(f"{what} NaN or infinite at step {step:,} (seed {seed}); {advice}")
-        self.step, self.seed = step, seed
+        self.step = step
+        self.seed = seed
 
 
 def train(
@@ -44,46 +45,65 @@ def train(
     tolerance: float | None = None,
     resume: Callable[[State], State] | None = None,
     observe: Callable[[State], None] | None = None,
+    start: Tree = None,
 ) -> State:
-    """The last state, whose `best` holds each seed's parameters.
+    """Trains a model by mini-batch descent, for several seeds at once.
 
     Starts, batches and dropout follow from (root seed, seed, step), so a resumed run repeats an unbroken one's bits.
 
     Args:
-        validation: examples that are scored `every` so many steps, by default each epoch.
+        objective: the model's first parameters and its loss.
+        batches: the training examples, and how they are batched.
+        optimizer: any optax optimizer.
+        steps: the most updates to take.
+        seeds: how many runs to train side by side.
+        root_seed: another value draws other runs.
+        validation: examples that choose the best step.
+        every: the steps between evaluations; by default an epoch.
         patience: stop a seed after this many evaluations with no new best.
         tolerance: stop a seed whose batch gradient is this short at an evaluation.
-        resume: maps the first state to a saved one.
+        resume: maps the first state to a saved one, from a run with the same `steps` and `every`.
         observe: sees each state once its loss is known to be finite.
+        start: parameters with which every seed begins, in place of those from `objective.init`. A dict may leave
+            out some of its top-level entries, such as a new output layer.
+
+    Returns:
+        The last state, whose `best` holds each seed's parameters.
     """
     every = every or batches.steps
     for name, value in {"steps": steps, "seeds": seeds, "every": every, "patience": patience or 1}.items():
         require_count(name, value)
     layout = Layout.for_batch(batches.size)
     examples = functools.cache(lambda width: layout.everywhere(batches.cut_to(width)))
-    validation, first = layout.everywhere(validation), jax.tree.map(lambda leaf: leaf[0], batches.examples)
-    params, keys, own_keys = _starts(objective, seeds, jax.random.key(np.uint32(root_seed % 2**32)))
+    validation = layout.everywhere(validation)
+
+    params, keys, optimizer_keys = _starts(objective, seeds, jax.random.key(np.uint32(root_seed % 2**32)))
+    if start is not None:
+        params = _starting_from(start, params)
     _require_floats(params)
-    memory = _memories(optimizer, params, own_keys)
-    one_seed = jax.tree.map(lambda leaf: np.asarray(leaf)[0], params)
-    shapes = example_scores.eval_shape(objective, one_seed, first)
-    weight = mean_weight(objective, one_seed, batches) if "weight" in shapes else None
+    memory = _memories(optimizer, params, optimizer_keys)
+
+    first_seed = jax.tree.map(lambda leaf: np.asarray(leaf)[0], params)
+    first_example = jax.tree.map(lambda leaf: leaf[0], batches.examples)
+    scores = set(example_scores.eval_shape(objective, first_seed, first_example))
+    weight = mean_weight(objective, first_seed, batches) if "weight" in scores else None
     widest = batches.width(np.arange(trees.length(batches.examples)))
     population = Population(examples(widest), weight)
+
     splits = ["train"] if validation is None else ["train", "validation"]
     schedule = np.append(np.arange(every, steps, every), steps)
-    state = states.start(params, memory, seeds, sorted(set(shapes) - {"weight"}), splits, schedule)
-    state = resume(state) if resume else state
-    if not np.array_equal(state.evaluated_at, schedule):
-        planned = f"{state.evaluated_at[-1]:,} steps, evaluated every {state.evaluated_at[0]:,}"
-        raise InputError(f"the resumed state is of a run of {planned}; steps and every must be the same")
+    state = states.start(params, memory, seeds, sorted(scores - {"weight"}), splits, schedule)
+    if resume:
+        state = resume(state)
+        _require_schedule(state, schedule)
     keys, params, memory = layout.everywhere((keys, state.params, state.optimizer))
     update = _compiled(objective, optimizer, layout)
 
     while not state.finished:
         rows = batches.rows(state.step, seeds, root_seed)
-        batch = examples(batches.width(rows)), layout.spread(rows)
-        params, memory, (totals, slope) = update(params, memory, *batch, keys, np.uint32(state.step), population)
+        cut = examples(batches.width(rows))
+        step = np.uint32(state.step)
+        params, memory, (totals, slope) = update(params, memory, cut, layout.spread(rows), keys, step, population)
         totals = jax.device_get(totals)
         _require_finite("the loss is", totals["loss"], state.step + 1, state)
         if observe:
@@ -91,16 +111,47 @@ def train(
         totals = {name: values + totals[name] for name, values in state.totals.items()}
         state = state._replace(step=state.step + 1, params=params, optimizer=memory, totals=totals)
         if state.step % every == 0 or state.step == steps:
-            _require_finite("the parameters are", jax.device_get(params), state.step, state)
-            measured, _ = jax.vmap(stepping.observed)(params, memory)
-            scores = {} if validation is None else evaluate(objective, measured, validation)
-            _require_finite("the validation loss is", scores.get("loss"), state.step, state)
             converged = np.asarray(slope) <= (tolerance or -1)
-            state = states.evaluated(state._replace(params=measured), scores, patience, converged)
-            state = state._replace(params=params)
+            state = _evaluated(state, objective, validation, patience, converged)
     if observe:
         observe(state)
     return state
+
+
+def _evaluated(state: State, objective: Objective, validation: Tree, patience: int | None, converged: Any) -> State:
+    """Scores the point that the optimizer says to measure, which is not always where it takes its gradients."""
+    _require_finite("the parameters are", jax.device_get(state.params), state.step, state)
+    measured, _ = jax.vmap(stepping.observed)(state.params, state.optimizer)
+    scores = {} if validation is None else evaluate(objective, measured, validation)
+    _require_finite("the validation loss is", scores.get("loss"), state.step, state)
+    recorded = states.evaluated(state._replace(params=measured), scores, patience, converged)
+    return recorded._replace(params=state.params)
+
+
+def _starting_from(start: Tree, params: Tree) -> Tree:
+    """`params`, which have a first axis of seeds, with `start` in each seed's place."""
+
+    def for_each_seed(given: Any, fresh: jax.Array) -> jax.Array:
+        if np.shape(given) != fresh.shape[1:]:
+            raise ValueError(f"it has an array of shape {np.shape(given)} where the model has {fresh.shape[1:]}")
+        return jnp.broadcast_to(jnp.asarray(given, fresh.dtype), fresh.shape)
+
+    try:
+        if isinstance(start, dict) and isinstance(params, dict):
+            return params | jax.tree.map(for_each_seed, start, {name: params[name] for name in start})
+        return jax.tree.map(for_each_seed, start, params)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"start does not fit the model's parameters: {error!s:.200}") from None
+
+
+def _require_schedule(state: State, schedule: np.ndarray) -> None:
+    if np.array_equal(state.evaluated_at, schedule):
+        return
+    planned = f"{state.evaluated_at[-1]:,} steps, evaluated every {state.evaluated_at[0]:,}"
+    raise InputError(
+        f"the resumed state is of a run of {planned}; steps and every must be the same, since its history and any "
+        "decay of its learning rate were laid out for them. To train further, pass its parameters as start"
+    )
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
@@ -156,5 +207,7 @@ def _update(
 
 def _require_finite(what: str, values: Tree, step: int, state: State) -> None:
     for leaf in jax.tree.leaves(values):
-        if (broken := state.running & ~np.isfinite(leaf).reshape(len(leaf), -1).all(axis=1)).any():
+        finite = np.isfinite(leaf).reshape(len(leaf), -1).all(axis=1)
+        broken = state.running & ~finite
+        if broken.any():
             raise Diverged(what, step, int(broken.argmax()))

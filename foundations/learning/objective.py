@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +38,7 @@ class Objective:
     loss: Callable[[Tree, Tree, jax.Array | None], Scalar | Scores]
     l2: float = 0.0
     evaluation_batch: int = EVALUATION_BATCH
+    separable: ClassVar[bool] = True  # whether an example's loss does not depend on the rest of its batch
 
     def scores(self, params: Tree, example: Tree, key: jax.Array | None) -> Scores:
         """Calls `loss(params, example, key)`, and returns a dict of scalars, with a "weight" if `loss` gives one."""
@@ -127,6 +128,8 @@ class BatchRisk:
     @property
     def problem(self) -> Problem:
         """The risk of the whole set, as a plain mean of terms."""
+        if not self.objective.separable:
+            raise InputError("SVRG and SAGA need a loss for each example, and this loss is of a whole batch")
         examples = self.population.examples
 
         def term(_: None, params: Tree, example: Tree) -> Scalar:

@@ -10,22 +10,46 @@ from foundations.trees import Tree
 
 
 class State(NamedTuple):
-    """After `step` updates. Every array but `step` and `evaluated_at` has a first axis of seeds."""
+    """A training run so far. Every array but `evaluated_at` has a first axis of seeds.
+
+    Attributes:
+        step: the updates taken.
+        params: the current parameters.
+        optimizer: the optimizer's state.
+        totals: the sums of the training scores since the last evaluation.
+        best: the parameters with the least validation loss; with no validation, the last that were evaluated.
+        best_loss: that loss, or infinity with no validation.
+        best_step: the step of those parameters.
+        running: false for a seed that has stopped, whose record no longer changes.
+        evaluated_at: the steps of all planned evaluations.
+        history: "train_loss", "validation_loss" and so on, as [seeds, evaluations], with NaN where not reached.
+    """
 
     step: int
     params: Tree
     optimizer: Any
-    totals: Scores  # of the training batches since the last evaluation
-    best: Tree  # the parameters with the least validation loss; with no validation, the last evaluated
+    totals: Scores
+    best: Tree
     best_loss: np.ndarray
     best_step: np.ndarray
-    running: np.ndarray  # false for a seed that has stopped; its record no longer changes
-    evaluated_at: np.ndarray  # the steps of all planned evaluations
-    history: Scores  # "train_loss", "validation_loss" and so on, as [seeds, evaluations]; NaN where not reached
+    running: np.ndarray
+    evaluated_at: np.ndarray
+    history: Scores
 
     @property
     def finished(self) -> bool:
+        """Whether every seed has stopped."""
         return not self.running.any()
+
+    @property
+    def best_seed(self) -> int:
+        """The seed with the least validation loss; with no validation, the first."""
+        return int(self.best_loss.argmin())
+
+    def best_params(self, seed: int | None = None) -> Tree:
+        """The `best` parameters of one `seed`, by default `best_seed`, without the axis of seeds."""
+        chosen = self.best_seed if seed is None else seed
+        return jax.tree.map(lambda leaf: leaf[chosen], self.best)
 
 
 def start(params: Tree, optimizer: Any, seeds: int, scores: list[str], splits: list[str], at: np.ndarray) -> State:
@@ -58,11 +82,13 @@ def evaluated(state: State, validation: Scores, patience: int | None, converged:
     def keep(new: jax.Array, old: np.ndarray) -> np.ndarray:
         return np.where(better.reshape(-1, *[1] * (old.ndim - 1)), new, old)
 
+    is_patient = waited < (patience or np.inf)
+    has_steps_left = state.step < state.evaluated_at[-1]
     return state._replace(
         totals=jax.tree.map(np.zeros_like, state.totals),
         best=jax.tree.map(keep, state.params, state.best) if better.any() else state.best,
         best_loss=np.where(better, loss, state.best_loss),
         best_step=best_step,
-        running=state.running & ~converged & (waited < (patience or np.inf)) & (state.step < state.evaluated_at[-1]),
+        running=state.running & ~converged & is_patient & has_steps_left,
         history=history,
     )

@@ -2,78 +2,151 @@
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
 
 from foundations.errors import InputError
+from foundations.models.describing import stored
+from foundations.models.language_model import LanguageModel
 from foundations.models.next_token import NeuralModel
-from foundations.nn.sequences import NextToken
+from foundations.models.sampling import Sampling
+from foundations.models.saved import load_model
+from foundations.nn.sequences import PADDING, NextToken
 from foundations.nn.transformer import Transformer
 from foundations.text.byte_pairs import BytePairs
+from foundations.text.vocabulary import Vocabulary
 
-FILES = ("config.json", "vocab.json", "merges.txt", "model.safetensors")
-_SAME = {"model_type": "gpt2", "activation_function": "gelu_new", "layer_norm_epsilon": 1e-5}
-_SAME |= {"scale_attn_weights": True, "scale_attn_by_inverse_layer_idx": False, "tie_word_embeddings": True}
+# The settings that our Transformer shares with GPT-2, and cannot vary.
+ARCHITECTURE = {
+    "model_type": "gpt2",
+    "activation_function": "gelu_new",
+    "layer_norm_epsilon": 1e-5,
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "tie_word_embeddings": True,
+}
+
+
+@stored("gpt2")
+@dataclass(frozen=True, eq=False)
+class Gpt2(LanguageModel):
+    """A `LanguageModel` with published weights, whose tokens are their own. Make one with `load`."""
+
+    tokenizer: BytePairs  # type: ignore[assignment]
+    law: NeuralModel
+
+    @classmethod
+    def load(cls, source: str | Path, classes: Sequence[type] = ()) -> Self:  # type: ignore[override]
+        """Loads a GPT-2. The `source` is a folder of published files, a name on the Hugging Face hub, or a folder
+        that `save` wrote. `classes` are as in `load_model`.
+        """
+        if is_gpt2(str(source)):
+            law, tokenizer = read_gpt2(str(source))
+            return cls(tokenizer, Vocabulary(tokenizer.tokens), law)
+        if not Path(source).expanduser().is_dir() or not source:
+            raise InputError(f"{str(source)!r} is no GPT-2; name one, such as --config.model=distilbert/distilgpt2")
+        return load_model(source, classes, kinds=[cls])
+
+    def generate(self, prompt: str = "", **sampling: Any) -> str:
+        """The text that follows the `prompt`. `sampling` is as in `LanguageModel.generate`."""
+        spare = list(range(len(self.tokenizer.tokens), self.law.network.vocabulary))  # such as a token for padding
+        return self.tokenizer.decode(Sampling(**sampling).tokens(self.law, self.opening(prompt).tolist(), spare))
+
+    def encode(self, text: str) -> np.ndarray:
+        """The ids of a `text`, after the token that separates documents."""
+        return np.array([self.tokenizer.separator, *self.tokenizer.encode(text)], np.int32)
+
+    def opening(self, prompt: str) -> np.ndarray:
+        """The ids of a `prompt`. Only an empty one begins with the separator."""
+        return np.array(self.tokenizer.encode(prompt) or [self.tokenizer.separator], np.int32)
+
+    def token(self, number: int) -> str:
+        """The text of the token whose id is `number`."""
+        return self.tokenizer.decode([number]) if number < len(self.tokenizer.tokens) else f"<{number}>"
+
+    def unknown(self, text: str) -> list[str]:
+        """No token of any `text` is unknown, since each is made of bytes."""
+        return []
+
+    def _count_targets(self, ids: np.ndarray) -> int:
+        return len(ids) - 1
+
+    def _count_unknown(self, ids: np.ndarray) -> int:
+        return 0
+
+    def _describe_test(self, ids: np.ndarray) -> list[str]:
+        return [f"{self._count_targets(ids):,} of GPT-2's own tokens test."]
 
 
 def is_gpt2(source: str) -> bool:
-    """A folder of such files; or a hub name, unless it looks like a path that was mistyped."""
-    if (path := Path(source).expanduser()).exists():
+    """Whether `source` is a folder of published GPT-2 files, or a hub name that does not look like a mistyped path."""
+    path = Path(source).expanduser()
+    if path.exists():
         return (path / "model.safetensors").is_file() or (path / "merges.txt").is_file()
     owner, _, name = source.rpartition("/")
-    return (
-        bool(re.fullmatch(r"([\w-]+/)?[\w.-]+", source))
-        and (not Path(owner).is_dir() if owner else True)
-        and "gpt" in name.lower()
-    )
+    if owner and Path(owner).is_dir():
+        return False
+    return bool(re.fullmatch(r"([\w-]+/)?[\w.-]+", source)) and "gpt" in name.lower()
 
 
 def read_gpt2(source: str) -> tuple[NeuralModel, BytePairs]:
-    """From a folder, or by name from the Hugging Face hub."""
+    """The network and the tokenizer, from a folder or by name from the Hugging Face hub."""
     import safetensors.numpy
 
     try:
-        config = json.loads(_file(source, FILES[0]).read_bytes())
-        if odd := [name for name, value in _SAME.items() if config.get(name, value) != value]:
-            raise InputError(f"{source} is not a GPT-2: its {odd[0]} is {config[odd[0]]!r}")
-        vocabulary, merges, weights = (_file(source, name) for name in FILES[1:])
-        ids, lines = json.loads(vocabulary.read_bytes()), merges.read_text(encoding="utf-8").split("\n")
-        pairs = tuple(
-            (a, b) for a, b in (line.split(" ") for line in lines if line and not line.startswith("#version"))
+        config = json.loads(_file(source, "config.json").read_bytes())
+        for name, value in ARCHITECTURE.items():
+            if config.get(name, value) != value:
+                raise InputError(f"{source} is not a GPT-2: its {name} is {config[name]!r}")
+        tokenizer = _read_tokenizer(source)
+        published = safetensors.numpy.load_file(_file(source, "model.safetensors"))
+        arrays = {name.removeprefix("transformer."): array for name, array in published.items()}
+        body = Transformer(
+            config["n_embd"], config["n_layer"], config["n_head"], config["n_positions"], causal=True, activation="gelu"
         )
-        arrays = {name.removeprefix("transformer."): a for name, a in safetensors.numpy.load_file(weights).items()}
-        sizes = (config[name] for name in ("n_embd", "n_layer", "n_head", "n_positions"))
-        body = Transformer(*sizes, causal=True, activation="gelu")  # type: ignore[misc]
         network = NextToken(len(arrays["wte.weight"]), body.width, body, tied=True)
-        model = NeuralModel(network, body.context, _renamed(arrays, body.layers))
-        expected = jax.eval_shape(model.objective().init, jax.random.key(0))
-        if jax.tree.map(np.shape, expected) != jax.tree.map(np.shape, model.params) or len(ids) > network.vocabulary:
+        law = NeuralModel(network, body.context, _renamed(arrays, body.layers), unpredicted=PADDING)
+        expected = jax.eval_shape(law.objective().init, jax.random.key(0))
+        same_shapes = jax.tree.map(np.shape, expected) == jax.tree.map(np.shape, law.params)
+        if not same_shapes or len(tokenizer.tokens) > network.vocabulary:
             raise InputError(f"the weights of {source} do not have the sizes of a GPT-2 with its config and vocabulary")
-        return model, BytePairs(tuple(sorted(ids, key=ids.get)), pairs)
+        return law, tokenizer
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise InputError(f"{source} does not hold a whole GPT-2 ({type(error).__name__}: {error!s:.120})") from None
 
 
+def _read_tokenizer(source: str) -> BytePairs:
+    ids = json.loads(_file(source, "vocab.json").read_bytes())
+    merges = []
+    for line in _file(source, "merges.txt").read_text(encoding="utf-8").split("\n"):
+        if line and not line.startswith("#version"):
+            first, second = line.split(" ")
+            merges.append((first, second))
+    return BytePairs(tuple(sorted(ids, key=ids.get)), tuple(merges))
+
+
 def _file(source: str, name: str) -> Path:
-    if (folder := Path(source).expanduser()).is_dir():
+    folder = Path(source).expanduser()
+    if folder.is_dir():
         return folder / name
     import huggingface_hub
 
     try:
         return Path(huggingface_hub.hf_hub_download(source, name))
     except Exception as error:  # the client's errors share no base
-        raise InputError(
-            f"{source} is no folder here, and the hub did not give its {name} ({type(error).__name__})"
-        ) from None
+        cause = type(error).__name__
+        raise InputError(f"{source} is no folder here, and the hub did not give its {name} ({cause})") from None
 
 
 def _renamed(arrays: dict[str, np.ndarray], layers: int) -> dict[str, Any]:
-    """GPT-2 keeps each matrix as (inputs, outputs); ours are the transposes."""
+    """The published arrays as our parameters. GPT-2 keeps each matrix as (inputs, outputs); ours are the transposes."""
     names = {"positions": "wpe.weight", "last_gain": "ln_f.weight", "last_offset": "ln_f.bias"}
     branches = {"attention": ("ln_1", "attn.c_attn", "attn.c_proj"), "feedforward": ("ln_2", "mlp.c_fc", "mlp.c_proj")}
     for i in range(layers):
@@ -81,8 +154,8 @@ def _renamed(arrays: dict[str, np.ndarray], layers: int) -> dict[str, Any]:
             names |= {f"{branch}_{i}_gain": f"h.{i}.{norm}.weight", f"{branch}_{i}_offset": f"h.{i}.{norm}.bias"}
             for ours, theirs in ((f"{branch}_{i}_in", first), (f"{branch}_{i}_out", second)):
                 names |= {f"{ours}_weights": f"h.{i}.{theirs}.weight", f"{ours}_bias": f"h.{i}.{theirs}.bias"}
-    body = {ours: arrays[theirs].T if ours.endswith("_weights") else arrays[theirs] for ours, theirs in names.items()}
-    return {
-        "embedding": arrays["wte.weight"].astype(np.float32),
-        "body": {name: np.ascontiguousarray(a, np.float32) for name, a in body.items()},
-    }
+    body = {}
+    for ours, theirs in names.items():
+        array = arrays[theirs].T if ours.endswith("_weights") else arrays[theirs]
+        body[ours] = np.ascontiguousarray(array, np.float32)
+    return {"embedding": arrays["wte.weight"].astype(np.float32), "body": body}

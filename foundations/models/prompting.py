@@ -28,13 +28,14 @@ def label_log_probabilities(
     """As [text, label]: log P(label | opening, text), for a Transformer. The opening is read once, into a cache."""
     needed = len(opening) + padded_width(max(map(len, texts))) + max(map(len, labels))
     if needed > model.context:
-        raise InputError(
-            f"the prompt needs {needed:,} tokens, and the context holds {model.context:,}; use fewer shots"
-        )
-    scorer, room = _Scorer(model.network), min(model.context, padded_width(needed))
+        sizes = f"the prompt needs {needed:,} tokens, and the context holds {model.context:,}"
+        raise InputError(f"{sizes}; use fewer shots")
+    scorer = _Scorer(model.network)
+    room = min(model.context, padded_width(needed))
     empty = model.network.empty_memory()
     empty = empty._replace(layers=jax.tree.map(lambda leaf: leaf[:room], empty.layers))
-    memory = jax.jit(scorer.read)(model.params, empty, stacked([opening], min(room, padded_width(len(opening))))[0])[1]
+    (padded,) = stacked([opening], min(room, padded_width(len(opening))))
+    _, memory = jax.jit(scorer.read)(model.params, empty, padded)
     return np.array(apply_by_length(scorer, (model.params, memory, stacked(labels)), texts, 4, progress))
 
 

@@ -6,6 +6,7 @@ import flax.linen as linen
 import jax.numpy as jnp
 from jax import Array
 
+from foundations.errors import require_choice, require_share
 from foundations.nn.attention import Source, attention_weights
 from foundations.nn.feedforward import GLOROT, affine, dropped
 from foundations.nn.recurrent import Recurrent, lstm_cell, rnn_cell, unroll
@@ -16,13 +17,23 @@ from foundations.trees import Tree
 class RecurrentDecoder(linen.Module):
     """Equation 57: h₀ = c and hᵢ = RNN(yᵢ₋₁, hᵢ₋₁, cᵢ).
 
-    With the `score` "plain", every cᵢ is c. With "dot" or "bilinear" it is Σⱼ αᵢⱼ·hⱼᵉ (equations 58 to 62).
+    Attributes:
+        cell: "rnn" or "lstm".
+        width: the size of the state, which must be that of the encoder's outputs.
+        score: with "plain", every cᵢ is c. With "dot" or "bilinear" it is Σⱼ αᵢⱼ·hⱼᵉ (equations 58 to 62).
+        dropout: the share of the outputs that is silenced, when `apply` is given a "dropout" key.
     """
 
     cell: str
     width: int
     score: str = "plain"
     dropout: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_choice("cell", self.cell, ("lstm", "rnn"))
+        require_choice("score", self.score, ("plain", "dot", "bilinear"))
+        require_share("dropout", self.dropout)
+        super().__post_init__()
 
     @linen.nowrap
     def first_memory(self, source: Source) -> Tree:
@@ -39,9 +50,11 @@ class RecurrentDecoder(linen.Module):
             keys = keys @ self.param("score", GLOROT, (self.width, keys.shape[1])).T
 
         def cell(u: Array, state: Tree, drive: Array) -> tuple[Tree, Tree]:
-            alpha, c = None, source.context
+            alpha = None
+            c = source.context
             if self.score != "plain":
-                alpha = attention_weights(keys @ (state[0] if lstm else state), source.valid)
+                query = state[0] if lstm else state
+                alpha = attention_weights(keys @ query, source.valid)
                 c = alpha @ source.states
             state, h = (lstm_cell if lstm else rnn_cell)(u, state, drive + v @ c)
             return state, (h, alpha)

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from foundations import trees
+from foundations.errors import require_choice, require_count, require_share
 from foundations.nn.activations import tanh
 from foundations.nn.feedforward import GLOROT, affine, dropped
 from foundations.trees import Tree
@@ -39,8 +40,11 @@ def unroll(
     """The last state and every output. A step that is not `valid` is padding: it keeps the state, and outputs 0."""
 
     def step(state: Tree, given: tuple[Array, Array]) -> tuple[Tree, Array]:
-        new, output = cell(u, state, given[0])
-        return trees.select(given[1], new, state), trees.select(given[1], output, trees.zeros_like(output))
+        drive, is_valid = given
+        new, output = cell(u, state, drive)
+        state = trees.select(is_valid, new, state)
+        output = trees.select(is_valid, output, trees.zeros_like(output))
+        return state, output
 
     return jax.lax.scan(step, state, (drives, valid), reverse=reverse)
 
@@ -53,7 +57,8 @@ def _unroll(cell: Callable, u: Array, state: Tree, drives: Array, valid: Array, 
 
 @_unroll.defjvp
 def _unroll_jvp(cell: Callable, reverse: bool, primals: tuple, tangents: tuple) -> tuple:
-    (u, state, drives, valid), (du, d_state, d_drives, _) = primals, tangents
+    u, state, drives, valid = primals
+    du, d_state, d_drives, _ = tangents
 
     def recording(u: Array, state: Tree, drive: Array) -> tuple[Tree, Tree]:
         new, output = cell(u, state, drive)
@@ -68,10 +73,16 @@ def _unroll_jvp(cell: Callable, reverse: bool, primals: tuple, tangents: tuple) 
 
 
 class Recurrent(linen.Module):
-    """Stacked layers of "rnn" or "lstm" cells. A bidirectional layer sets both directions side by side.
+    """Stacked recurrent layers, from vectors [steps, features] to vectors [steps, outputs].
 
-    An LSTM's forget gates start at σ(1). With a `horizon`, its cells start with memories of up to that many steps, and
-    with input gates closed to match (Tallec and Ollivier, 2018).
+    Attributes:
+        cell: "rnn" or "lstm".
+        width: the size of the state, and of the output in each direction.
+        layers: the number of layers.
+        bidirectional: whether each layer also reads backwards, and sets both directions' outputs side by side.
+        dropout: the share of each layer's outputs that is silenced, when `apply` is given a "dropout" key.
+        horizon: an LSTM's cells start with memories of up to this many steps, and with input gates closed to match
+            (Tallec and Ollivier, 2018). At 1, every forget gate starts at σ(1).
     """
 
     cell: str
@@ -81,27 +92,48 @@ class Recurrent(linen.Module):
     dropout: float = 0.0
     horizon: int = 1
 
+    def __post_init__(self) -> None:
+        require_choice("cell", self.cell, ("lstm", "rnn"))
+        for name in ("width", "layers", "horizon"):
+            require_count(name, getattr(self, name))
+        require_share("dropout", self.dropout)
+        super().__post_init__()
+
     def empty_memory(self, inputs: int) -> Any:
+        """Each layer's state before the first step. It does not depend on the size of the `inputs`."""
         zeros = jnp.zeros(self.width)
-        return [(zeros, zeros) if self.cell == "lstm" else zeros] * self.layers
+        state = (zeros, zeros) if self.cell == "lstm" else zeros
+        return [state] * self.layers
 
     @linen.compact
     def __call__(self, x: Array, valid: Array, memory: Any = None) -> tuple[Array, Any]:
-        """From [steps, features] to [steps, outputs], and the memory from which more steps could go on."""
-        empty, states = self.empty_memory(x.shape[-1]), []
+        """Reads one sequence.
+
+        Args:
+            x: the inputs, as [steps, features].
+            valid: [steps], false where there is padding.
+            memory: the states to go on from; by default zeros.
+
+        Returns:
+            The top layer's outputs, as [steps, width] or [steps, 2·width], and the memory after the last step.
+        """
+        empty = self.empty_memory(x.shape[-1])
+        states = []
         for layer, state in enumerate(memory or empty):
             state, y = self._sweep(f"forward_{layer}", state, x, valid, reverse=False)
             if self.bidirectional:
-                y = jnp.hstack([y, self._sweep(f"backward_{layer}", empty[layer], x, valid, reverse=True)[1]])
+                _, backward = self._sweep(f"backward_{layer}", empty[layer], x, valid, reverse=True)
+                y = jnp.hstack([y, backward])
             x = dropped(self, y)
             states.append(state)
         return x, states
 
     @linen.nowrap
     def last_states(self, outputs: Array, valid: Array) -> Array:
-        """Of the top layer: each direction's output once it has read the whole sequence."""
-        forward = outputs[jnp.max(jnp.arange(len(outputs)) * valid), : self.width]
-        return jnp.concatenate([forward, outputs[jnp.argmax(valid), self.width :]])
+        """Each direction's output once it has read the whole sequence, side by side."""
+        last = jnp.max(jnp.arange(len(outputs)) * valid)
+        first = jnp.argmax(valid)
+        return jnp.concatenate([outputs[last, : self.width], outputs[first, self.width :]])
 
     def _sweep(self, name: str, state: Tree, x: Array, valid: Array, reverse: bool) -> tuple[Tree, Array]:
         gates = 4 if self.cell == "lstm" else 1

@@ -10,6 +10,7 @@ import flax.linen as linen
 import jax.numpy as jnp
 from jax import Array
 
+from foundations.errors import require_choice, require_count, require_share
 from foundations.nn.activations import relu
 from foundations.nn.feedforward import affine, dropout, dropped
 from foundations.nn.recurrent import Recurrent
@@ -18,19 +19,34 @@ PADDING = -1  # a place in a sequence that holds no token, or in a batch that ho
 
 
 class Window(linen.Module):
-    """Section 5.1.3: a feed-forward network on the last `tokens` embeddings, side by side."""
+    """Section 5.1.3: a feed-forward network on the last few embeddings, side by side. It is called as `Recurrent` is.
+
+    Attributes:
+        tokens: how many embeddings it sees.
+        width: the size of each hidden layer, and of the output.
+        layers: the number of hidden layers.
+        dropout: the share of hidden units that is silenced, when `apply` is given a "dropout" key.
+    """
 
     tokens: int
     width: int
     layers: int = 1
     dropout: float = 0.0
 
+    def __post_init__(self) -> None:
+        for name in ("tokens", "width", "layers"):
+            require_count(name, getattr(self, name))
+        require_share("dropout", self.dropout)
+        super().__post_init__()
+
     def empty_memory(self, inputs: int) -> Array:
         return jnp.zeros((self.tokens - 1, inputs))
 
     @linen.compact
     def __call__(self, x: Array, valid: Array, memory: Array | None = None) -> tuple[Array, Array]:
-        known = jnp.vstack([self.empty_memory(x.shape[1]) if memory is None else memory, x * valid[:, None]])
+        if memory is None:
+            memory = self.empty_memory(x.shape[1])
+        known = jnp.vstack([memory, x * valid[:, None]])
         y = jnp.hstack([known[i : i + len(x)] for i in range(self.tokens)])
         for layer in range(self.layers):
             y = dropped(self, relu(affine(self, f"hidden_{layer}", y, self.width)))
@@ -70,21 +86,28 @@ class NextToken(linen.Module):
     def __call__(self, tokens: Array, memory: Any = None, at: Any = None) -> tuple[Array, Any]:
         table = embedding(self, self.vocabulary, self.dimensions, 0.1)
         ids = jnp.maximum(tokens, 0)
-        few = isinstance(self.body, Recurrent) and self.vocabulary <= min(4 * len(ids), 256)
-        y, memory = self.body(_Rows(table, ids) if few else table[ids], tokens != PADDING, memory)
-        y = y if at is None else y[at][None]
+        few_kinds = type(self.body) is Recurrent and self.vocabulary <= min(4 * len(ids), 256)
+        x = _Rows(table, ids) if few_kinds else table[ids]
+        y, memory = self.body(x, tokens != PADDING, memory)
+        if at is not None:
+            y = y[at][None]
         logits = y @ table.T if self.tied else affine(self, "output", y, self.vocabulary)
-        return logits if at is None else logits[0], memory
+        if at is not None:
+            logits = logits[0]
+        return logits, memory
 
 
 class SequenceClassifier(linen.Module):
     """Section 5.1.2: token ids, or an image cut into patches, to the logits of its classes.
 
     Attributes:
-        vocabulary: 0 for an image, which comes as the pixels of a square, row by row.
-        body: None takes the embeddings as they are.
-        pooling: "mean", "max", "last", or "concatenate", for which every sequence is padded to one length.
+        vocabulary: the number of token ids; or 0 for an image, which comes as the pixels of a square, row by row.
+        dimensions: the size of an embedding.
+        body: what mixes the tokens, such as a `Transformer`. None takes the embeddings as they are.
         head: a network from the pooled vector to the logits.
+        pooling: "mean", "max", "last", or "concatenate", for which every sequence is padded to one length.
+        patch: the side of the squares that are an image's tokens.
+        dropout: the share of the embeddings' entries that is silenced, when `apply` is given a "dropout" key.
     """
 
     vocabulary: int
@@ -95,11 +118,17 @@ class SequenceClassifier(linen.Module):
     patch: int = 2
     dropout: float = 0.0
 
+    def __post_init__(self) -> None:
+        require_choice("pooling", self.pooling, ("mean", "max", "last", "concatenate"))
+        require_share("dropout", self.dropout)
+        super().__post_init__()
+
     @linen.compact
     def __call__(self, given: Array) -> Array:
         if self.vocabulary:
             table = embedding(self, self.vocabulary, self.dimensions, 0.01)  # a rare word keeps its start, as noise
-            x, valid = table[jnp.maximum(given, 0)], given != PADDING
+            x = table[jnp.maximum(given, 0)]
+            valid = given != PADDING
             if self.dropout and self.has_rng("dropout"):  # whole words too, or it learns each text by its rarest one
                 x = x * dropout(jnp.ones((len(x), 1)), self.dropout / 2, self.make_rng("dropout"))
         else:
@@ -127,8 +156,10 @@ class TokenClassifier(linen.Module):
     @linen.compact
     def __call__(self, words: Array) -> Array:
         vectors = embedding(self, self.vocabulary, self.dimensions, 0.03)[jnp.maximum(words, 0)]
-        x = jnp.sum(vectors * dropped(self, (words > 0).astype(float))[..., None], axis=1)  # id 0 is unknown
-        return affine(self, "output", self.body(dropped(self, x), words[:, 0] != PADDING)[0], self.classes)
+        known = dropped(self, (words > 0).astype(float))  # id 0 is unknown
+        x = jnp.sum(vectors * known[..., None], axis=1)
+        y, _ = self.body(dropped(self, x), words[:, 0] != PADDING)
+        return affine(self, "output", y, self.classes)
 
 
 def patches(pixels: Array, side: int) -> Array:
@@ -143,4 +174,6 @@ def pooled(x: Array, valid: Array, pooling: str) -> Array:
     x = jnp.where(valid[:, None], x, 0)
     if pooling == "last":
         return x[jnp.max(jnp.arange(len(x)) * valid)]
-    return x.ravel() if pooling == "concatenate" else x.sum(axis=0) / jnp.maximum(valid.sum(), 1)
+    if pooling == "concatenate":
+        return x.ravel()
+    return x.sum(axis=0) / jnp.maximum(valid.sum(), 1)

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from foundations.errors import InputError, require_choice, require_count, require_share
 from foundations.nn import activations
 from foundations.nn.attention import Source, causal_mask, multi_head, positional_encoding, standardised
 from foundations.nn.feedforward import affine, dropped
@@ -21,13 +22,21 @@ class Cache(NamedTuple):
 
 
 class Transformer(linen.Module):
-    """An encoder, or if `causal` a decoder. Given a `source`, each layer also attends to an encoder's outputs.
+    """A stack of attention and feed-forward layers, from vectors [tokens, width] to vectors [tokens, width].
+
+    To change it, write a subclass that overrides `feedforward` or `attend`.
 
     Attributes:
+        width: the size of each token's vector. It must be a multiple of `heads`.
+        layers: the number of layers.
+        heads: the number of attention heads in each.
         context: the most tokens that it takes.
+        causal: whether a token sees only those before it, as in a decoder. An encoder's tokens see all the others.
         positions: "learned", "sinusoidal" or "none".
         merge: "concatenate" the heads and project them, or "sum" heads that each have the full width.
         norm: "before" each branch, as in GPT-2, or "after" each skip connection, as in the first Transformer.
+        activation: the name of the feed-forward activation, such as "relu" or "gelu".
+        dropout: the share of each branch's outputs that is silenced, when `apply` is given a "dropout" key.
     """
 
     width: int
@@ -41,41 +50,94 @@ class Transformer(linen.Module):
     activation: str = "relu"
     dropout: float = 0.0
 
+    def __post_init__(self) -> None:
+        for name in ("width", "layers", "heads", "context"):
+            require_count(name, getattr(self, name))
+        if self.width % self.heads:
+            raise InputError(f"width must be a multiple of heads, and {self.width} is not one of {self.heads}")
+        require_choice("positions", self.positions, ("learned", "sinusoidal", "none"))
+        require_choice("merge", self.merge, ("concatenate", "sum"))
+        require_choice("norm", self.norm, ("before", "after"))
+        require_share("dropout", self.dropout)
+        activations.by_name(self.activation)
+        super().__post_init__()
+
     @property
     def value_width(self) -> int:
-        return self.width * (self.heads if self.merge == "sum" else 1)
+        """The size of a token's values, over all heads."""
+        return self.width * self.heads if self.merge == "sum" else self.width
 
     def empty_memory(self, inputs: int) -> Cache:
-        room = jnp.zeros((self.context, self.width)), jnp.zeros((self.context, self.value_width))
-        return Cache(jnp.zeros((), jnp.int32), [room] * self.layers)
+        """A cache that has read no token. The size of the `inputs` is always `width`."""
+        keys = jnp.zeros((self.context, self.width))
+        values = jnp.zeros((self.context, self.value_width))
+        return Cache(jnp.zeros((), jnp.int32), [(keys, values)] * self.layers)
 
     @linen.compact
     def __call__(
         self, x: Array, valid: Array, memory: Cache | None = None, source: Source | None = None
     ) -> tuple[Array, Cache | None]:
-        """From [tokens, width] to the same. A `memory` counts any padding among the tokens that it has read."""
+        """Mixes the tokens of one sequence.
+
+        Args:
+            x: the tokens' vectors, as [tokens, width].
+            valid: [tokens], false where there is padding.
+            memory: a cache of earlier tokens, padding included, to go on from.
+            source: an encoder's outputs, to which each layer then also attends.
+
+        Returns:
+            The new vectors, as [tokens, width], and the cache after these tokens, or None if none was given.
+        """
         first = 0 if memory is None else memory.length
-        x = x + self._positions(first + jnp.maximum(jnp.cumsum(valid) - 1, 0))
+        places = first + jnp.maximum(jnp.cumsum(valid) - 1, 0)
+        x = x + self._positions(places)
         if memory is None:
             allowed = valid[None] & (causal_mask(len(x), len(x)) if self.causal else True)
         else:
-            allowed = causal_mask(len(x), len(memory.layers[0][0]), first)
-        kept: list = []
-        for i in range(self.layers):
-            past = None if memory is None else (first, *memory.layers[i])
-            x = self._skip(f"attention_{i}", x, self._attend, i, allowed, past, kept)
+            room = len(memory.layers[0][0])
+            allowed = causal_mask(len(x), room, first)
+        kept: list[tuple[Array, Array]] = []
+        for layer in range(self.layers):
+            x = self._skip(f"attention_{layer}", x, self._self_attention, layer, allowed, memory, kept)
             if source is not None:
-                x = self._skip(f"source_{i}", x, self._consult, source)
-            x = self._skip(f"feedforward_{i}", x, self._feedforward)
+                x = self._skip(f"source_{layer}", x, self._cross_attention, source)
+            x = self._skip(f"feedforward_{layer}", x, self.feedforward)
             self.sow("intermediates", "stream", x)
-        x = self._norm("last", x) if self.norm == "before" else x
-        return x, None if memory is None else Cache(first + jnp.int32(len(x)), kept)
+        if self.norm == "before":
+            x = self._norm("last", x)
+        if memory is None:
+            return x, None
+        return x, Cache(first + jnp.int32(len(x)), kept)
+
+    def feedforward(self, name: str, x: Array) -> Array:
+        """One layer's feed-forward branch, from `x` as [tokens, width] to the same. `name` differs for each layer."""
+        activation = activations.by_name(self.activation)
+        hidden = activation(affine(self, f"{name}_in", x, 4 * self.width))
+        return affine(self, f"{name}_out", hidden, self.width, gain=self._branch_gain)
+
+    def attend(self, queries: Array, keys: Array, values: Array, allowed: Array) -> tuple[Array, Array]:
+        """Attention with all the heads, each of which has its own slice of the features.
+
+        Args:
+            queries: [tokens, width].
+            keys: [keys, width].
+            values: [keys, value_width].
+            allowed: which keys each query may see, as [tokens, keys] or [1, keys].
+
+        Returns:
+            The outputs, as [tokens, heads, features], and the weights, as [heads, tokens, keys].
+        """
+        return multi_head(queries, keys, values, self.heads, allowed)
 
     def _positions(self, places: Array) -> Array | float:
-        if self.positions == "learned":
-            table = self.param("positions", linen.initializers.normal(0.1, float), (self.context, self.width))
-            return jnp.asarray(table)[places]
-        return positional_encoding(places, self.width) if self.positions == "sinusoidal" else 0.0
+        if self.positions == "none":
+            return 0.0
+        if self.positions == "sinusoidal":
+            return positional_encoding(places, self.width)
+        table = jnp.asarray(self.param("positions", linen.initializers.normal(0.1, float), (self.context, self.width)))
+        if len(places) > self.context:  # padding may run past the context, but a token there has no position
+            return table.at[places].get(mode="fill", fill_value=jnp.nan)
+        return table[places]
 
     def _skip(self, name: str, x: Array, branch: Callable[..., Array], *more: Any) -> Array:
         if self.norm == "before":
@@ -87,27 +149,30 @@ class Transformer(linen.Module):
         offset = self.param(f"{name}_offset", linen.initializers.zeros, (self.width,), float)
         return gain[None] * standardised(x) + offset[None]
 
-    def _attend(self, name: str, x: Array, layer: int, allowed: Array, past: tuple | None, kept: list) -> Array:
-        q, k, v = jnp.split(
-            affine(self, f"{name}_in", x, 2 * self.width + self.value_width), [self.width, 2 * self.width], axis=1
-        )
-        if past is not None:
-            k, v = (
-                jax.lax.dynamic_update_slice_in_dim(old, new, past[0], 0)
-                for old, new in zip(past[1:], (k, v), strict=True)
-            )
-            kept.append((k, v))
-        heads, weights = multi_head(q, k, v, self.heads, allowed)
+    def _self_attention(
+        self, name: str, x: Array, layer: int, allowed: Array, memory: Cache | None, kept: list
+    ) -> Array:
+        """With a `memory`, this layer's keys and values so far are appended to `kept`."""
+        projected = affine(self, f"{name}_in", x, 2 * self.width + self.value_width)
+        queries, keys, values = jnp.split(projected, [self.width, 2 * self.width], axis=1)
+        if memory is not None:
+            old_keys, old_values = memory.layers[layer]
+            keys = jax.lax.dynamic_update_slice_in_dim(old_keys, keys, memory.length, 0)
+            values = jax.lax.dynamic_update_slice_in_dim(old_values, values, memory.length, 0)
+            kept.append((keys, values))
+        heads, weights = self.attend(queries, keys, values, allowed)
         self.sow("intermediates", "attention", weights)
         if self.has_variable("ablation", "silenced"):
-            heads = jnp.where(self.get_variable("ablation", "silenced")[layer][None, :, None], 0, heads)
+            silenced: Array = self.get_variable("ablation", "silenced")[layer]
+            heads = jnp.where(silenced[None, :, None], 0, heads)
         return self._merged(name, heads)
 
-    def _consult(self, name: str, x: Array, source: Source) -> Array:
+    def _cross_attention(self, name: str, x: Array, source: Source) -> Array:
         """The queries are the decoder's, and the keys and values the encoder's."""
-        q = affine(self, f"{name}_query", x, self.width)
-        k, v = jnp.split(affine(self, f"{name}_in", source.states, self.width + self.value_width), [self.width], axis=1)
-        heads, weights = multi_head(q, k, v, self.heads, source.valid[None])
+        queries = affine(self, f"{name}_query", x, self.width)
+        projected = affine(self, f"{name}_in", source.states, self.width + self.value_width)
+        keys, values = jnp.split(projected, [self.width], axis=1)
+        heads, weights = self.attend(queries, keys, values, source.valid[None])
         self.sow("intermediates", "alignment", weights.mean(axis=0))
         return self._merged(name, heads)
 
@@ -115,10 +180,6 @@ class Transformer(linen.Module):
         if self.merge == "sum":
             return heads.sum(axis=1)
         return affine(self, f"{name}_out", heads.reshape(len(heads), -1), self.width, gain=self._branch_gain)
-
-    def _feedforward(self, name: str, x: Array) -> Array:
-        hidden = activations.by_name(self.activation)(affine(self, f"{name}_in", x, 4 * self.width))
-        return affine(self, f"{name}_out", hidden, self.width, gain=self._branch_gain)
 
     @property
     def _branch_gain(self) -> float:

@@ -6,6 +6,7 @@ As in optax, a chain passes along a vector that points uphill, D·g, and its las
 
 from foundations.optim.adaptive import adagrad, adagrad_norm, adam, amsgrad
 from foundations.optim.averaging import average
+from foundations.optim.by_name import named
 from foundations.optim.constraints import ball, box, clip, normalize, project
 from foundations.optim.descent import diminishing, gradient_descent, polyak, sgd, silver_steps
 from foundations.optim.directions import newton, newton_direction, precondition
@@ -30,6 +31,7 @@ __all__ = [
     "gradient_descent",
     "heavy_ball",
     "limited_line_search",
+    "named",
     "nesterov",
     "newton",
     "newton_direction",

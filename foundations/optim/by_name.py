@@ -58,6 +58,16 @@ def by_name(name: str, terms: int = 1, batch_size: int = 1) -> Method:
     return Method(name, known[name], lambda t: batch_size * t)
 
 
+def named(name: str) -> Callable[..., optax.GradientTransformation]:
+    """The function that makes the optimizer called `name` from a learning rate and any other settings.
+
+    The name is one of ours, or else one of optax's; "optax.adam" asks for optax's.
+    """
+    if name in ("svrg", "saga"):
+        raise InputError(f"{name} samples terms, and must be told how many; call optim.{name} itself")
+    return by_name(name).make
+
+
 def refuse_if_in_optax(name: str) -> None:
     """Says how to run a function that optax has and `names()` lacks, so that it is not reported as a misspelling."""
     bare = name.removeprefix("optax.").removeprefix("contrib.")

@@ -1,1 +1,7 @@
 """Shows results: in the terminal, as figure files, and as one HTML page."""
+
+from foundations.figures import Bars, Curves, HeatMap, Series, over_seeds
+from foundations.report.model import Report, Section
+from foundations.report.showing import compare, show, verdicts
+
+__all__ = ["Bars", "Curves", "HeatMap", "Report", "Section", "Series", "compare", "over_seeds", "show", "verdicts"]

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-from foundations.report.sections import Report, Section
+from foundations.report.model import Report, Section
 
 ANY = "any"
 CHAPTERS = {"A": "appendix", "B": "beyond the book"}
@@ -33,7 +33,8 @@ def showing(sections: Iterable[Section], check: dict[str, Any] | None = None) ->
 
 
 def _traits(section: Section, only: dict[str, Any] | None = None) -> list[tuple[str, str, str]]:
-    errors = [{"verdict": "error", "form": "corrected"}] * bool(section.error)
-    return [
-        (section.chapter, check["verdict"], check["form"]) for check in ([only] if only else section.checks + errors)
-    ]
+    """The chapter, the verdict and the form of each of the section's checks, or of `only` one."""
+    checks = [only] if only else list(section.checks)
+    if section.error and not only:
+        checks.append({"verdict": "error", "form": "corrected"})
+    return [(section.chapter, check["verdict"], check["form"]) for check in checks]

@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from foundations.report import filters, terminal
-from foundations.report.sections import Report
+from foundations.report.model import Report
 
 _FORMULA = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
 _BAR_OR_SLASH = re.compile(r'<mo(?: stretchy="false")?>(&#x0007C;|&#x0002F;)')

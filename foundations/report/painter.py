@@ -11,6 +11,7 @@ from typing import Self
 
 from foundations.figures import Figure
 from foundations.report import drawing
+from foundations.report.model import Drawn
 
 
 class Painter:
@@ -31,25 +32,29 @@ class Painter:
         finally:
             self._pool.shutdown(cancel_futures=True)
 
-    def paint(self, figure: Figure, name: str) -> dict[str, str]:
-        """Queues a figure, and returns its entry for a section."""
-        file = f"figures/{name}.svg"
-        (self._folder / file).unlink(missing_ok=True)
-        self._pending.append(self._pool.submit(drawing.save, figure, self._folder / file))
-        return _entry(figure, file)
+    def paint(self, figure: Figure, name: str) -> Drawn:
+        """Queues a figure, and returns its place in a section."""
+        drawn = _place(figure, name)
+        (self._folder / drawn.file).unlink(missing_ok=True)
+        self._pending.append(self._pool.submit(drawing.save, figure, self._folder / drawn.file))
+        return drawn
 
 
-def paint_all(figures: Iterable[Figure], folder: Path, stem: str) -> list[dict[str, str]]:
-    """Draws a few figures in this process, and returns their entries for a section."""
-    entries = []
+def paint_all(figures: Iterable[Figure | Drawn], folder: Path, stem: str) -> list[Drawn]:
+    """Draws, in this process, those of a section's figures that are not yet files."""
+    done = []
     for number, figure in enumerate(figures, 1):
-        entries.append(_entry(figure, f"figures/{stem}-{number}.svg"))
-        drawing.save(figure, folder / entries[-1]["file"])
-    return entries
+        if isinstance(figure, Drawn):
+            done.append(figure)
+            continue
+        drawn = _place(figure, f"{stem}-{number}")
+        drawing.save(figure, folder / drawn.file)
+        done.append(drawn)
+    return done
 
 
-def _entry(figure: Figure, file: str) -> dict[str, str]:
-    return {"file": file, "title": figure.title, "caption": figure.caption}
+def _place(figure: Figure, name: str) -> Drawn:
+    return Drawn(f"figures/{name}.svg", figure.title, figure.caption)
 
 
 def _follow_parent() -> None:
@@ -57,7 +62,8 @@ def _follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent:
             parent.join()
             os._exit(1)
 

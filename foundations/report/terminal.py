@@ -1,129 +1,38 @@
-"""Progress, and the short table at the end of a run."""
+"""The short summary at the end of a run."""
 
-import datetime
 import sys
-import time
 from pathlib import Path
-from typing import Self
+from typing import Any
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from foundations.report.sections import Report, Section
+from foundations.report.model import VERDICTS, Report, Section
+from foundations.report.progress import say
 
 COLOURS = {"holds": "green", "refuted": "red", "inconclusive": "yellow", "not-applicable": "dim"}
-LINE_EVERY = 10.0  # seconds between lines in a log, while one part runs
-
-
-class Progress:
-    """A bar on a terminal, and plain lines in a log. Both go to stderr."""
-
-    def __init__(self, parts: int) -> None:
-        self._live = sys.stderr.isatty()
-        columns = (
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TimeElapsedColumn(),
-        )
-        self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, disable=not self._live)
-        self._task = self._bar.add_task("", total=parts)
-        self._parts, self._begun, self._label, self._last_line = parts, 0, "", 0.0
-
-    def __enter__(self) -> Self:
-        self._bar.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._live:
-            self._bar.stop()
-
-    def begin(self, name: str) -> None:
-        self._begun += 1
-        self._label = f"[{self._begun}/{self._parts}] {name}"
-        self._show(self._label)
-
-    def within(self, fraction: float) -> None:
-        """How far the current computation has come."""
-        if self._live or time.monotonic() - self._last_line > LINE_EVERY:
-            self._show(f"{self._label}: {fraction:4.0%}")
-
-    def _show(self, text: str) -> None:
-        self._bar.update(self._task, description=f"{text:<60}", completed=self._begun - 1)
-        self._last_line = time.monotonic()
-        if not self._live:
-            print(text, file=sys.stderr, flush=True)
-
-
-class Countdown:
-    """How far some work has come, and how long the rest may take at the pace so far."""
-
-    def __init__(self) -> None:
-        columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
-        self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
-        self._task = self._bar.add_task("", total=1)
-        self._name, self._began, self._due = "", 0.0, 0.0
-        self._marks: list[tuple[float, float]] = []  # the share done and the time, at each hundredth
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._bar.live.is_started:
-            self._bar.stop()
-
-    def update(self, name: str, fraction: float, detail: str = "") -> None:
-        now, live = time.monotonic(), sys.stderr.isatty()
-        if name != self._name:
-            self._name, self._began, self._due, self._marks = name, now, now + 0.5, [(fraction, now)]
-        if fraction >= self._marks[-1][0] + 0.01:
-            self._marks.append((fraction, now))
-        if now < self._due:
-            return
-        text = ", ".join(filter(None, [f"{name}: {fraction:.0%}", detail, self._time_left(fraction, now)]))
-        self._due = now + (0.1 if live else min(2 * (now - self._began), LINE_EVERY))
-        if live:
-            self._bar.start()
-            self._bar.update(self._task, description=text, completed=fraction)
-        else:
-            say(text)
-
-    def _time_left(self, fraction: float, now: float) -> str:
-        """From the later half of the marks, since the first steps include compiling."""
-        done, then = self._marks[(len(self._marks) - 1) // 2]
-        if len(self._marks) < 4 or fraction <= done:
-            return ""
-        return f"about {datetime.timedelta(seconds=round((now - then) * (1 - fraction) / (fraction - done)))} left"
-
-
-def say(*lines: str) -> None:
-    for line in lines:
-        print(line, file=sys.stderr, flush=True)
+FEW = 5  # with fewer checks of the user's own, each is told in full
 
 
 def summarise(report: Report, folder: Path) -> None:
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 140)
-    if judged := [section for section in report.sections if section.checks or section.error]:
+    judged = [section for section in report.sections if section.checks or section.error]
+    if judged:
         console.print(_verdicts(judged))
     for section in report.sections:
         if section.table:
-            table = Table(*section.table[0], box=box.SIMPLE_HEAD)
-            for row in section.table[1:]:
-                table.add_row(*row)
-            console.print(table)
+            console.print(_table(section))
         if section.output:
             console.print(f"{section.output}\n", soft_wrap=True)
         if section.error:
             say(f"{section.id} raised {section.error.strip().splitlines()[-1]}")
-    few = report.own_data and len(report.checks) < 5
+    in_full = not report.expects_all and len(report.checks) < FEW
     for check in report.checks:
-        if few or check["verdict"] != check["expected"]:
-            rate = f"\nObserved rate: {check['rate']['text']}" if few and check["rate"] else ""
-            covered = f"\n{check['coverage']}" if check["coverage"] else ""
-            told = f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}{covered}{rate}"
-            console.print(told, soft_wrap=True)
-    if report.checks and not few:
+        if in_full or check["verdict"] != check["expected"]:
+            console.print(_told(check, with_rate=in_full), soft_wrap=True)
+    if report.checks and not in_full:
         console.print(_coverage(report), soft_wrap=True)
     if report.checks:
         console.print(headline(report), style="bold")
@@ -134,13 +43,31 @@ def summarise(report: Report, folder: Path) -> None:
 
 def headline(report: Report) -> str:
     counts = report.counts()
-    total = f"{counts['checks']} check" + "s" * (counts["checks"] != 1)
+    total = "1 check" if counts["checks"] == 1 else f"{counts['checks']} checks"
     errors = f" {counts['errors']} of the claims raised an error." if counts["errors"] else ""
-    if report.own_data:
-        parts = [f"{counts[name.replace('-', '_')]} {name}" for name in COLOURS if counts[name.replace("-", "_")]]
-        return f"{total}: {', '.join(parts)}.{errors}"
-    outcome = f"{counts['unexpected']} not as expected" if counts["unexpected"] else "every verdict as expected"
-    return f"{total}, {outcome}.{errors}"
+    if report.expects_all:
+        outcome = f"{counts['unexpected']} not as expected" if counts["unexpected"] else "every verdict as expected"
+        return f"{total}, {outcome}.{errors}"
+    by_verdict = {name: counts[name.replace("-", "_")] for name in VERDICTS}
+    listed = ", ".join(f"{count} {name}" for name, count in by_verdict.items() if count)
+    return f"{total}: {listed}.{errors}"
+
+
+def _table(section: Section) -> Table:
+    header, *rows = ([str(cell) for cell in row] for row in section.table)
+    table = Table(*header, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _told(check: dict[str, Any], with_rate: bool) -> str:
+    lines = [f"{check['claim']} on {check['instance']}: {check['verdict']}: {check['reason']}"]
+    if check["coverage"]:
+        lines.append(check["coverage"])
+    if with_rate and check["rate"]:
+        lines.append(f"Observed rate: {check['rate']['text']}")
+    return "\n".join(lines)
 
 
 def _coverage(report: Report) -> str:
@@ -155,13 +82,20 @@ def _coverage(report: Report) -> str:
 
 
 def _verdicts(sections: list[Section]) -> Table:
-    forms = [form for form in ("corrected", "as-printed", "control") if any(s.of_form(form) for s in sections)]
-    table = Table("claim", "source", *(forms if len(forms) > 1 else ["verdict"]), "ratio", box=box.SIMPLE_HEAD)
+    present = {check["form"] for section in sections for check in section.checks}
+    forms = [form for form in ("corrected", "as-printed", "control") if form in present] or ["corrected"]
+    headings = forms if len(forms) > 1 else ["verdict"]
+    table = Table("claim", "source", *headings, "ratio", box=box.SIMPLE_HEAD)
     for section in sections:
-        cells = [
-            Text(", ").join(Text(f"{v} ×{n}" if n > 1 else v, COLOURS[v]) for v, n in section.tally(form).items())
-            for form in forms or ["corrected"]
-        ]
-        ratio = "error" if section.error else "" if section.tightest is None else f"{section.tightest:.4g}"
-        table.add_row(section.id, section.source.split(",")[0], *cells, ratio)
+        ratio = "" if section.tightest is None else f"{section.tightest:.4g}"
+        cells = [_tally(section, form) for form in forms]
+        table.add_row(section.id, section.source.split(",")[0], *cells, "error" if section.error else ratio)
     return table
+
+
+def _tally(section: Section, form: str) -> Text:
+    parts = []
+    for verdict, count in section.tally(form).items():
+        label = f"{verdict} ×{count}" if count > 1 else verdict
+        parts.append(Text(label, COLOURS[verdict]))
+    return Text(", ").join(parts)

@@ -2,5 +2,6 @@
 
 from foundations.run.job import Job
 from foundations.run.script import script
+from foundations.run.user_code import UserCode
 
-__all__ = ["Job", "script"]
+__all__ = ["Job", "UserCode", "script"]

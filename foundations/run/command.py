@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from foundations import __version__
 from foundations.errors import unknown
 from foundations.run import sources
-from foundations.run.job import program
+from foundations.run.experiment import Experiment, program
 from foundations.run.script import execute, refuse
 
 MAIN_JOB = "theorems"
@@ -27,13 +28,10 @@ def main() -> NoReturn:
 
 
 def dispatch(arguments: Sequence[str]) -> int:
-    scripts, launched = sources.experiments(), program().endswith(".sh")
+    scripts = sources.experiments()
+    has_tests = program().endswith(".sh")
     if arguments and arguments[0] in ("-h", "--help", "help"):
-        print(f"Usage: {program()} EXPERIMENT[:VARIANT] [--workdir=DIR] [--config=FILE] [--config.FIELD=VALUE ...]")
-        print(f"\nExperiments (the default is {MAIN_JOB}):")
-        print(*(f"  {name:<12} {sources.summary(path)}" for name, path in scripts.items()), sep="\n")
-        print(f"\n`{program()} EXPERIMENT --help` lists its variants and fields.")
-        print(f"`{program()} test` runs the tests.\n" * launched, end="")
+        _print_help(scripts, has_tests)
         return 0
     if arguments and arguments[0] == "--version":
         print(f"Foundations {__version__}")
@@ -42,5 +40,16 @@ def dispatch(arguments: Sequence[str]) -> int:
         arguments = [MAIN_JOB, *arguments]
     name, _, variant = arguments[0].partition(":")
     if name not in scripts:
-        return refuse(unknown("experiment", name, [*scripts, "test"] if launched else scripts))
-    return execute(sources.load(scripts[name]).main, name, variant, arguments[1:])
+        return refuse(unknown("experiment", name, [*scripts, "test"] if has_tests else scripts))
+    return execute(Experiment.of_script(scripts[name]), variant, arguments[1:])
+
+
+def _print_help(scripts: dict[str, Path], has_tests: bool) -> None:
+    print(f"Usage: {program()} EXPERIMENT[:VARIANT] [--workdir=DIR] [--config=FILE] [--config.FIELD=VALUE ...]")
+    print(f"\nExperiments (the default is {MAIN_JOB}):")
+    for name, path in scripts.items():
+        summary, _, _ = sources.docstring(path).partition("\n")
+        print(f"  {name:<14} {summary}")
+    print(f"\n`{program()} EXPERIMENT --help` lists its variants and fields.")
+    if has_tests:
+        print(f"`{program()} test` runs the tests.")

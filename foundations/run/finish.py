@@ -1,26 +1,54 @@
-"""The end of every run: results.json, report.html and a short table."""
+"""The end of every run: the figures, results.json, report.html and a short summary."""
 
+import dataclasses
 import shutil
-from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from foundations.report import page, terminal
-from foundations.report.sections import Report
-from foundations.run.job import ENSEMBLES, Job, environment
+from foundations.errors import InputError
+from foundations.report import Report, page, terminal
+from foundations.report.painter import paint_all
+from foundations.report.progress import say
+from foundations.run.launch import ENSEMBLES, Launch, environment
 from foundations.storage.files import write_json, write_whole
 
 FORMAT = 1
+RESERVED = ("format", "experiment", "environment", "metrics", "checks", "errors", "notes")
 
 
-def finish(job: Job, report: Report, metrics: Mapping[str, float], **more: Any) -> None:
-    folder, where = job.open(), environment(job.precision)
-    results = {"format": FORMAT, "experiment": job.experiment, "environment": where, "metrics": metrics, **more}
-    if report.checks:
-        results["checks"] = report.checks
-    if errors := {section.id: section.error for section in report.sections if section.error}:
-        results["errors"] = errors
-    write_json(folder / "results.json", results | {"notes": report.notes})
-    write_whole(folder / "report.html", page.render(report, folder, job.command(), where))
-    if not errors:
+def finish(launch: Launch, report: Report) -> None:
+    folder = launch.open()
+    launch.display.clear()
+    unsaid = [note for note in dict.fromkeys(report.notes) if note not in launch.notes]
+    say(*unsaid)
+    report = _drawn(report, folder, launch.experiment.name)
+    report = dataclasses.replace(report, notes=launch.notes + unsaid)
+    where = environment("widest" if report.checks else report.precision)
+    write_json(folder / "results.json", _results(report, launch.experiment.name, where))
+    write_whole(folder / "report.html", page.render(report, folder, launch.command(), where))
+    if not report.errors:
         shutil.rmtree(folder / ENSEMBLES, ignore_errors=True)
     terminal.summarise(report, folder)
+
+
+def _drawn(report: Report, folder: Path, experiment: str) -> Report:
+    """The report, with an id for each section and a file for each figure."""
+    sections = []
+    for number, section in enumerate(report.sections, 1):
+        figures = paint_all(section.figures, folder, f"{experiment}-{number}")
+        sections.append(dataclasses.replace(section, id=section.id or f"part-{number}", figures=figures))
+    return dataclasses.replace(report, sections=sections)
+
+
+def _results(report: Report, experiment: str, where: dict[str, Any]) -> dict[str, Any]:
+    for name in report.more:
+        if name in RESERVED:
+            raise InputError(f"results.json has a key {name!r} of its own; rename that entry of the report's `more`")
+    counts = report.counts() if report.checks or report.errors else {}
+    metrics = {**counts, **report.metrics}
+    results = {"format": FORMAT, "experiment": experiment, "environment": where, "metrics": metrics, **report.more}
+    if report.checks:
+        results["checks"] = report.checks
+    if report.errors:
+        results["errors"] = report.errors
+    return results | {"notes": report.notes}

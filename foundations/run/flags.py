@@ -1,7 +1,7 @@
 """From command-line arguments to a locked config."""
 
-import math
 import re
+import types
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,104 +9,130 @@ from typing import Any
 from absl import flags
 from ml_collections import ConfigDict
 
-from foundations.errors import InputError, require_count, unknown
-from foundations.run import sources
+from foundations.errors import InputError, unknown
+from foundations.run import sources, values
+from foundations.run.experiment import Experiment, load_config
 
-MAX_COUNT = 2**31 - 1  # JAX counts in int32
+RESERVED = ("format", "experiment")  # config.json has these beside the fields
 
 
-def parse(experiment: str, variant: str, arguments: Sequence[str]) -> tuple[ConfigDict, str]:
+def given_config(arguments: Sequence[str]) -> str:
+    """The file that --config names, without any variant; or "" if there is none."""
+    found = ""
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if argument.startswith("--config="):
+            found = argument.removeprefix("--config=")
+        elif argument == "--config":
+            found = following
+    return found.partition(":")[0]
+
+
+def defaults_of(experiment: Experiment) -> dict[str, Any]:
+    return flattened(experiment.config_module.get_config())
+
+
+def flattened(config: Any, prefix: str = "") -> dict[str, Any]:
+    """The fields of a config, with those of a nested one named as outer.inner."""
+    fields: dict[str, Any] = {}
+    for name, value in config.items():
+        if isinstance(value, Mapping | ConfigDict):
+            fields |= flattened(value, f"{prefix}{name}.")
+        else:
+            fields[f"{prefix}{name}"] = value
+    return fields
+
+
+def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tuple[ConfigDict, str]:
     """The config and the work directory. Flags override a --config file, which overrides a variant and the defaults."""
-    module = sources.load(sources.default_config(experiment))
-    config = module.get_config()
-    defaults = config.to_dict()
+    module = experiment.config_module
+    defaults = defaults_of(experiment)
+    for name, value in defaults.items():
+        if name in RESERVED:
+            raise InputError(f"{experiment.config_file}: a field cannot be named {name}; rename it")
+        values.require_plain(name, value)
+
     given = _read_flags(defaults, arguments)
-    file, _, file_variant = given.pop("config", "").partition(":")
-    own_file = bool(file) and Path(file).resolve() != sources.default_config(experiment)
-    changes = _variant(module, variant)
-    changes |= _from_file(Path(file), file_variant) if own_file else _variant(module, file_variant)
     workdir = given.pop("workdir", "")
+    file, _, file_variant = given.pop("config", "").partition(":")
+    changes = _variant(module, variant)
+    source = module
+    if file and experiment.config_file and Path(file).expanduser().resolve() != experiment.config_file.resolve():
+        source = load_config(Path(file))
+        changes |= flattened(source.get_config())
+    changes |= _variant(source, file_variant)
     changes |= {name.removeprefix("config."): value for name, value in given.items()}
+
+    fields = dict(defaults)
     for name, value in changes.items():
         if name not in defaults:
             raise unknown("field", name, defaults)
-        config[name] = _checked(name, value, defaults[name], name in getattr(module, "ZERO_ALLOWED", ()))
-    return config.lock(), workdir
+        fields[name] = values.converted(name, value, defaults[name], module)
+    values.require_in_range(fields, module)
+    return _nested(fields).lock(), workdir
+
+
+def _nested(fields: Mapping[str, Any]) -> ConfigDict:
+    root: dict[str, Any] = {}
+    for name, value in fields.items():
+        *outer, last = name.split(".")
+        place = root
+        for part in outer:
+            place = place.setdefault(part, {})
+        place[last] = value
+    return ConfigDict(root)
 
 
 def _read_flags(defaults: Mapping[str, Any], arguments: Sequence[str]) -> dict[str, str]:
-    values = flags.FlagValues()
+    known = flags.FlagValues()
     for name in ("workdir", "config", *(f"config.{field}" for field in defaults)):
-        flags.DEFINE_string(name, None, name, flag_values=values, module_name=__name__)
+        flags.DEFINE_string(name, None, name, flag_values=known, module_name=__name__)
     try:
-        leftover = values(["foundations", *arguments])[1:]
+        _, *leftover = known(["foundations", *arguments])
     except flags.UnrecognizedFlagError as error:
         if error.flagname.startswith("config."):
             raise unknown("field", error.flagname.removeprefix("config."), defaults) from None
-        raise unknown("flag", f"--{error.flagname}", [f"--{name}" for name in values]) from None
+        raise unknown("flag", f"--{error.flagname}", [f"--{name}" for name in known]) from None
     except flags.Error as error:
         raise InputError(f"{error}; write --NAME=VALUE") from None
     if leftover:
-        raise InputError(
-            f"unexpected argument {leftover[0]!r}; write --config.FIELD=VALUE, and quote a value with spaces"
-        )
-    return {name: str(values[name].value) for name in values if values[name].value is not None}
+        advice = "write --config.FIELD=VALUE, and quote a value with spaces"
+        raise InputError(f"unexpected argument {leftover[0]!r}; {advice}")
+    return {name: str(known[name].value) for name in known if known[name].value is not None}
 
 
-def _variant(module: Any, name: str) -> dict[str, Any]:
+def _variant(module: types.ModuleType, name: str) -> dict[str, Any]:
     variants = getattr(module, "VARIANTS", {})
     if name and name not in variants:
         raise unknown("variant", name, variants)
-    return dict(variants.get(name, {}))
+    return flattened(variants.get(name, {}))
 
 
-def _from_file(path: Path, variant: str) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"--config: there is no file {path}")
-    try:
-        module = sources.load(path)
-        if not hasattr(module, "get_config"):
-            raise InputError(f"{path} must define get_config(), which returns a ConfigDict")
-        return dict(module.get_config()) | _variant(module, variant)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(sources.blame(error, path) or f"{path} is not a config file: {error}") from None
+def describe(experiment: Experiment) -> str:
+    """The text of --help. A field's help is the comment beside it in the config."""
+    module = experiment.config_module
+    start = " ".join(experiment.invocation)
+    options = "[--workdir=DIR] [--config.FIELD=VALUE ...]"
+    usage = f"{start}[:VARIANT] [--config=FILE]" if experiment.is_ours else start
+    parts = [sources.docstring(experiment.script), f"Usage: {usage} {options}"]
 
+    label = experiment.name if experiment.is_ours else f"--config={experiment.config_file}"
+    variants = []
+    for name, changes in getattr(module, "VARIANTS", {}).items():
+        changed = " ".join(f"{field}={value}" for field, value in changes.items())
+        variants.append(f"  {label}:{name:<11} {changed}")
+    if variants:
+        parts.append("\n".join(["Variants:", *variants]))
 
-def _checked(name: str, value: Any, default: Any, zero_allowed: bool = False) -> Any:
-    """`value` in the type of the default. A whole number is a count, unless its default is 0 or 0 is allowed."""
-    if isinstance(default, str):
-        return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    try:
-        number = float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number, such as {default}, not {value!r}") from None
-    if isinstance(default, int):
-        require_count(
-            name, int(number) if number.is_integer() else number, least=0 if zero_allowed else min(default, 1)
-        )
-        if number > MAX_COUNT:
-            raise InputError(f"{name} is {int(number):,}, and the limit is {MAX_COUNT:,}")
-        return int(number)
-    if not 0 <= number < math.inf:
-        raise InputError(f"{name} must be finite and 0 or more, not {value}")
-    return number
-
-
-def describe(experiment: str) -> str:
-    """The variants, and the fields with their defaults. A field's help is the comment beside it in the config."""
-    path = sources.default_config(experiment)
-    module = sources.load(path)
-    comments = dict(re.findall(r"^\s*config\.(\w+) = .*?  # (.*)$", path.read_text(encoding="utf-8"), re.MULTILINE))
-    config, lines = module.get_config(), []
-    if variants := getattr(module, "VARIANTS", {}):
-        lines.append("Variants:")
-        for name, changes in variants.items():
-            lines.append(
-                f"  {experiment}:{name:<12}" + " ".join(f"{field}={value}" for field, value in changes.items())
-            )
-        lines.append("")
-    lines.append("Fields:")
-    lines += [f"  {f'--config.{name}={config[name]!r}':<34} {text}" for name, text in comments.items()]
-    return "\n".join(lines)
+    text = experiment.config_file.read_text(encoding="utf-8") if experiment.config_file else ""
+    comments = dict(re.findall(r"^\s*config\.([\w.]+) = .*?  # (.*)$", text, re.MULTILINE))
+    defaults = defaults_of(experiment)
+    fields = []
+    for name in dict.fromkeys([*comments, *defaults]):  # in the file's order
+        if name in defaults:
+            flag = f"--config.{name}={defaults[name]!r}"
+            fields.append(f"  {flag:<34} {comments.get(name, '')}".rstrip())
+    if fields:
+        parts.append("\n".join(["Fields:", *fields]))
+    if hasattr(module, "more_help"):
+        parts.append(module.more_help())
+    return "\n\n".join(part for part in parts if part)

@@ -1,77 +1,166 @@
-"""What an experiment script is handed."""
+"""What an experiment script is handed. The library loads on first use, so that a mistyped flag is refused at once."""
 
-import contextlib
-import importlib.metadata
-import os
-import platform
-import shlex
-import tempfile
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ml_collections import ConfigDict
 
-from foundations import __version__
-from foundations.run import processes, sources, workdir
+from foundations.errors import InputError
+from foundations.run import values
+from foundations.run.launch import ENSEMBLES, Launch
 
-ENSEMBLES = "ensembles"
+if TYPE_CHECKING:
+    import optax
+
+    from foundations.learning import Epochs, Objective, State
+    from foundations.storage.checkpoints import Checkpoints, Resumable
+    from foundations.storage.ledger import Ledger
 
 
-class Job(contextlib.ExitStack):
-    """One run of one experiment. The work directory is made on first use, so that bad input leaves nothing behind."""
+class Job:
+    """The config, the work directory and the terminal of one run. `script` makes it, and hands it to `main`.
 
-    def __init__(self, experiment: str, config: ConfigDict, requested_workdir: str) -> None:
-        super().__init__()
-        self.experiment, self.config = experiment, config
-        self._requested = requested_workdir
-        self.opened: Path | None = None
-        self.precision = ""  # if not the widest
+    Attributes:
+        config: the locked ConfigDict, after every flag.
+    """
 
-    def open(self) -> Path:
-        if self.opened is None:
-            if processes.is_first():
-                self.opened = self.enter_context(
-                    workdir.claimed(self._requested, self.experiment, self.config.to_dict())
-                )
-            else:
-                self.opened = Path(self.enter_context(tempfile.TemporaryDirectory()))
-            processes.copy_from_first(self.opened)
-        return self.opened
+    def __init__(self, launch: Launch, config: ConfigDict, place: str = "") -> None:
+        self.config = config
+        self._launch = launch
+        self._place = place
 
-    def resumable(self, progress: Callable[[float], None]) -> Callable[[float], None]:
-        """A progress with which long ensembles keep checkpoints, until the run finishes."""
-        from foundations.report.terminal import say
+    # Reading the config.
+
+    def fields(self, *names: str) -> dict[str, Any]:
+        """The fields with these `names`, to pass on as keyword arguments."""
+        return {name: self.config[name] for name in names}
+
+    def entries(self, field: str, kind: type = str, least: int = 1) -> list:
+        """What a `field` lists between commas, in its order.
+
+        With the `kind` int they must be whole numbers of at least `least`, and with float positive numbers.
+        """
+        return values.listed(field, self.config[field], kind, least)
+
+    def grid(self, field: str, kind: type = int, least: int = 1) -> list:
+        """The different `entries` of a `field`, of which there must be some. Numbers come in rising order.
+
+        `kind` and `least` are as in `entries`.
+        """
+        distinct = list(dict.fromkeys(self.entries(field, kind, least)))
+        if not distinct:
+            raise InputError(f"{field} must list at least one entry")
+        return distinct if kind is str else sorted(distinct)
+
+    def with_defaults(self, **usual: Any) -> "Job":
+        """This job, with each field that is 0 or empty set to its `usual` value."""
+        filled = {name: value for name, value in usual.items() if not self.config[name]}
+        return Job(self._launch, ConfigDict(self.config.to_dict() | filled).lock(), self._place)
+
+    # The terminal.
+
+    def say(self, *lines: str) -> None:
+        """Tells the user some `lines`."""
+        from foundations.report.progress import say
+
+        say(*lines)
+
+    def note(self, *lines: str) -> None:
+        """Tells the user some `lines`, which the report then repeats."""
+        self._launch.notes += lines
+        self.say(*lines)
+
+    def progress(self, name: str) -> Callable[..., None]:
+        """A function that shows how far the work called `name` has come. It takes the share done, and any detail."""
+        return functools.partial(self._launch.display.update, f"{name} {self._place}".strip())
+
+    def resumable(self, name: str) -> "Resumable":
+        """Announces the stage `name`, and returns a `progress` with which its long ensembles keep checkpoints."""
         from foundations.storage.checkpoints import Resumable
 
-        return Resumable(self.open() / ENSEMBLES, progress, say=say)
+        folder = self._launch.open() / ENSEMBLES
+        self._launch.display.begin(f"{name} {self._place}".strip())
+        return Resumable(folder, self.progress(name), say=self.say)
 
-    def command(self, *extra: str, **changes: Any) -> str:
-        """The command that repeats this run, with some fields changed."""
-        defaults = sources.load(sources.default_config(self.experiment)).get_config()
-        fields = self.config.to_dict() | changes
-        options = [f"--config.{name}={value}" for name, value in fields.items() if value != defaults[name]]
-        return shlex.join([program(), self.experiment, *options, *extra])
+    def command(self, **changes: Any) -> str:
+        """The command that repeats this run, with some `changes` to its fields."""
+        return self._launch.command(**changes)
 
+    # The work directory.
 
-def program() -> str:
-    """How the user started us."""
-    return os.environ.get("FOUNDATIONS_COMMAND", "foundations")
+    @property
+    def folder(self) -> Path:
+        """The work directory. It is made on first use, so read and check the input before you ask for it."""
+        return self._launch.open() / self._place
 
+    def within(self, name: str) -> "Job":
+        """The job of one of several trainings, whose `folder` is the subfolder `name`."""
+        return Job(self._launch, self.config, str(Path(self._place, name)))
 
-def environment(precision: str = "") -> dict[str, Any]:
-    import jax
-    import numpy as np
+    def write(self, name: str, content: str | Iterable[Sequence[Any]]) -> Path:
+        """Writes the file `name` in `folder`, whole or not at all. The `content` is a text, or the rows of a CSV."""
+        from foundations.storage.files import write_csv, write_whole
 
-    from foundations import devices
+        path = self.folder / name
+        if isinstance(content, str):
+            write_whole(path, content)
+        else:
+            write_csv(path, content)
+        return path
 
-    return {
-        "foundations": __version__,
-        "python": platform.python_version(),
-        **{name: importlib.metadata.version(name) for name in ("jax", "optax", "numpy")},
-        "backend": jax.default_backend(),
-        "device": jax.devices()[0].device_kind,
-        "devices": jax.device_count(),
-        "processes": jax.process_count(),
-        "precision": precision or np.dtype(devices.float_type()).name,
-    }
+    def checkpoints(self, depends_on: Any) -> "Checkpoints":
+        """The run's checkpoints, for a loop of your own. `depends_on` is its data; the config is guarded already."""
+        from foundations.storage.checkpoints import Checkpoints
+
+        seconds = self.config.get("checkpoint_seconds", 20.0)
+        return Checkpoints(self.folder / "checkpoints", depends_on, seconds=seconds, say=self.say)
+
+    def ledger(self, depends_on: Any) -> "Ledger":
+        """A record of finished runs, whose `result(name, function, *arguments)` computes each number only once.
+
+        `depends_on` holds the arrays that decide those numbers. A record made from others is refused.
+        """
+        from foundations.storage.ledger import Ledger
+
+        return Ledger(self.folder, depends_on, self.say)
+
+    # Training.
+
+    def optimizer(self, steps: int, rows: int = 1, batch_size: int = 1) -> "optax.GradientTransformation":
+        """The config's optimizer, by `learning.recipe`, for `steps` batches of `batch_size` out of `rows`.
+
+        It reads the fields `optimizer` and `learning_rate`, and any of `decay`, `clip`, `warmup` and `weight_decay`.
+        Pass the method itself to a model's `fit`, which knows those three numbers.
+        """
+        from foundations import learning
+
+        schedule = self._present("decay", "clip", "warmup", "weight_decay")
+        sizes: dict[str, Any] = {"steps": steps, "rows": rows, "batch_size": batch_size}
+        return learning.recipe(self.config.optimizer, self.config.learning_rate, **sizes, **schedule)
+
+    def training(self) -> dict[str, Any]:
+        """Keyword arguments for `learning.fit` or a model's `fit`, which make it train through `train`.
+
+        They include any of the fields `root_seed`, `seeds`, `patience`, `tolerance` and `precision`.
+        """
+        return {"loop": self.train} | self._present("root_seed", "seeds", "patience", "tolerance", "precision")
+
+    def train(
+        self, objective: "Objective", batches: "Epochs", optimizer: "optax.GradientTransformation", **options: Any
+    ) -> "State":
+        """`learning.train`, with its `objective`, `batches`, `optimizer` and `options`, as a command should run it.
+
+        It refuses what would not fit in memory, shows progress, keeps checkpoints in `folder`, and goes on from the
+        last of them. Give each further training of a script its own job, from `within`.
+        """
+        from foundations.run.training import train
+
+        if self._place in self._launch.trained:  # it would resume from the other's checkpoints, and train nothing
+            raise InputError("this job has already trained a model; give the next its own, from job.within(name)")
+        self._launch.trained.add(self._place)
+        return train(self, objective, batches, optimizer, **options)
+
+    def _present(self, *names: str) -> dict[str, Any]:
+        return {name: self.config[name] for name in names if name in self.config}

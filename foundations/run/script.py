@@ -6,53 +6,78 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from foundations.errors import InputError
-from foundations.run import flags, processes
-from foundations.run.job import Job, program
+from foundations.run import flags, processes, sources
+from foundations.run.experiment import Experiment
+from foundations.run.job import Job
+from foundations.run.launch import Launch
 
+if TYPE_CHECKING:
+    from foundations.report import Report
+
+Main: TypeAlias = Callable[[Job], "Report"]
 BAD_INPUT = 2
 PROCESS_LOST = 3
 INTERRUPTED = 130
 
 
-def script(main: Callable[[Job], int]) -> NoReturn:
-    """The last line of an experiment script, for `python experiments/NAME.py`."""
-    sys.exit(execute(main, Path(main.__code__.co_filename).stem, "", sys.argv[1:]))
+def script(main: Main) -> NoReturn:
+    """The last line of an experiment script: reads the flags, calls `main`, writes its report, and exits.
+
+    `main` takes a `Job` and returns a `report.Report`. The defaults come from the file that `--config` names, or else
+    from NAME_config.py beside the script NAME.py.
+    """
+    arguments = sys.argv[1:]
+    experiment = Experiment.of_script(Path(sys.argv[0]), flags.given_config(arguments))
+    sys.exit(execute(experiment, "", arguments, main))
 
 
-def execute(main: Callable[[Job], int], experiment: str, variant: str, arguments: Sequence[str]) -> int:
-    if {"-h", "--help"} & set(arguments):
-        usage = f"Usage: {program()} {experiment}[:VARIANT] [--workdir=DIR] [--config=FILE] [--config.FIELD=VALUE ...]"
-        more = main.__globals__.get("more_help", str)()
-        print("\n\n".join(filter(None, [main.__globals__["__doc__"].strip(), usage, flags.describe(experiment), more])))
-        return 0
-    job = None
+def execute(experiment: Experiment, variant: str, arguments: Sequence[str], main: Main | None = None) -> int:
+    """Without a `main`, the script is loaded once its flags have proved good, so that a mistake never waits for JAX."""
+    launch = None
     terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        job = Job(experiment, *flags.parse(experiment, variant, arguments))
+        if {"-h", "--help"} & set(arguments):
+            print(flags.describe(experiment))
+            return 0
+        config, workdir = flags.parse(experiment, variant, arguments)
+        launch = Launch(experiment, config, workdir)
         _start_jax()
-        with processes.joined(f"{experiment} {job.config.to_dict()}"), job:
-            return main(job)
+        with processes.joined(f"{experiment.name} {launch.fields}"), launch:
+            launch.require_free()
+            main = main or sources.load(experiment.script).main
+            return _report_on(launch, main(Job(launch, config)))
     except InputError as error:
         return processes.leave(refuse(error))
     except KeyboardInterrupt:
-        print(f"Interrupted.{_resuming(job)}", file=sys.stderr)
+        print(f"Interrupted.{_resuming(launch)}", file=sys.stderr)
         return processes.leave(INTERRUPTED)
     except Exception as error:
         if not processes.is_lost(error):
             raise
-        print(f"error: another process of this run has ended, or cannot be reached.{_resuming(job)}", file=sys.stderr)
+        lost = "another process of this run has ended, or cannot be reached"
+        print(f"error: {lost}.{_resuming(launch)}", file=sys.stderr)
         return processes.leave(PROCESS_LOST)
     finally:
         signal.signal(signal.SIGTERM, terminate)
 
 
-def _resuming(job: Job | None) -> str:
-    return (
-        f" To resume: {job.command(f'--workdir={job.opened}')}" if job and job.opened and processes.is_first() else ""
-    )
+def _report_on(launch: Launch, report: object) -> int:
+    from foundations.report import Report
+    from foundations.run.finish import finish
+
+    if not isinstance(report, Report):
+        raise InputError(f"main must return a report, as from report.show(title, …), and not {report!r:.40}")
+    finish(launch, report)
+    return int(report.failed)
+
+
+def _resuming(launch: Launch | None) -> str:
+    if not (launch and launch.opened and processes.is_first()):
+        return ""
+    return f" To resume: {launch.command(f'--workdir={launch.opened}')}"
 
 
 def refuse(error: InputError) -> int:
@@ -61,22 +86,25 @@ def refuse(error: InputError) -> int:
 
 
 def _start_jax() -> None:
-    """Every core, and a compilation cache unless the user has chosen one."""
+    """Gives JAX every core, and a compilation cache unless the user has chosen one."""
     import jax
 
     from foundations import devices
     from foundations.storage.files import cache_folder
 
-    if (chosen := os.environ.get("FOUNDATIONS_PRECISION") or "float64") not in ("float32", "float64"):
+    chosen = os.environ.get("FOUNDATIONS_PRECISION") or "float64"
+    if chosen not in ("float32", "float64"):
         raise InputError(f"FOUNDATIONS_PRECISION must be float32 or float64, not {chosen!r}")
     gc.set_threshold(50_000)  # tracing makes many small objects, and collecting them often is slow
     devices.use_all_cores()
     jax.config.update("jax_traceback_in_locations_limit", 0)  # only profilers read them, and they slow each compile
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    if not jax.config.values["jax_compilation_cache_dir"]:
-        try:
-            (folder := cache_folder() / "compiled").mkdir(parents=True, exist_ok=True)
-        except OSError:
-            return  # a read-only home only makes the next run slower
-        if os.access(folder, os.W_OK):
-            jax.config.update("jax_compilation_cache_dir", str(folder))
+    if jax.config.values["jax_compilation_cache_dir"]:
+        return
+    folder = cache_folder() / "compiled"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return  # a read-only home only makes the next run slower
+    if os.access(folder, os.W_OK):
+        jax.config.update("jax_compilation_cache_dir", str(folder))

@@ -1,6 +1,7 @@
 """Finds and loads experiment scripts and their configs, in a checkout or in an installed wheel."""
 
 import ast
+import hashlib
 import re
 import sys
 import traceback
@@ -19,9 +20,17 @@ def default_config(experiment: str) -> Path:
     return HOME / "configs" / f"{experiment}.py"
 
 
-def summary(script: Path) -> str:
-    """The first line of a script's docstring, read without running it."""
-    return (ast.get_docstring(ast.parse(script.read_bytes())) or "").split("\n")[0]
+def docstring(script: Path) -> str:
+    """A script's docstring, read without running it."""
+    return ast.get_docstring(ast.parse(script.read_bytes())) or ""
+
+
+def library_digest() -> bytes:
+    """Changes with any line of the library."""
+    digest = hashlib.sha256()
+    for source in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.digest()
 
 
 def load(path: Path) -> types.ModuleType:
@@ -35,7 +44,8 @@ def load(path: Path) -> types.ModuleType:
 
 def blame(error: BaseException, path: Path) -> str | None:
     """An error in one line, placed at the innermost line of `path` that led to it; None if that file had no part."""
-    message = f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
+    first_line, _, _ = str(error).strip().partition("\n")
+    message = f"{type(error).__name__}: {first_line}"
     if isinstance(error, SyntaxError) and error.filename == str(path):
         return f"{path}, line {error.lineno}: `{(error.text or '').strip()}`: SyntaxError: {error.msg}"
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]

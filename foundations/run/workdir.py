@@ -7,42 +7,69 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from foundations.errors import InputError
-from foundations.storage.files import require_format, write_json
+from foundations.run.experiment import Experiment
+from foundations.storage.files import require_format, write_json, write_whole
 
 FORMAT = 1
+SCRIPT_DIGEST = "script.sha256"
+ELSEWHERE = "choose another --workdir"
+
+
+class Request(NamedTuple):
+    folder: str  # empty asks for a new one under runs/
+    experiment: Experiment
+    fields: dict[str, Any]
 
 
 @contextlib.contextmanager
-def claimed(requested: str, experiment: str, config: dict[str, Any]) -> Iterator[Path]:
+def claimed(request: Request) -> Iterator[Path]:
     """The directory, locked for the block. Another run's files are never touched."""
-    folder = Path(requested or "runs").expanduser()
-    try:
+    folder = Path(request.folder or "runs").expanduser()
+    experiment = request.experiment
+    with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        if not requested:
-            folder = _fresh(folder / f"{experiment}-{time.strftime('%Y%m%d-%H%M%S')}")
-        _require_same(folder, experiment, config)
+        if not request.folder:
+            folder = _fresh(folder / f"{experiment.name}-{time.strftime('%Y%m%d-%H%M%S')}")
+        _require_same(folder, request)
         tempfile.TemporaryFile(dir=folder).close()
         lock = (folder / ".lock").open("a")
-    except OSError as error:
-        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise InputError(f"cannot write to the work directory {folder}: {cause}; choose another --workdir") from None
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"another run is using {folder}; wait for it, or choose another --workdir") from None
+            raise InputError(f"another run is using {folder}; wait for it, or {ELSEWHERE}") from None
         except OSError:
             pass  # some network file systems have no locks
-        _require_same(folder, experiment, config)
-        write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment, **config})
+        _require_same(folder, request)
+        write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment.name, **request.fields})
+        if not experiment.is_ours:
+            write_whole(folder / SCRIPT_DIGEST, experiment.digest)
         yield folder
 
 
+def require_usable(request: Request) -> None:
+    """Makes the checks of `claimed` that write nothing."""
+    if request.folder:
+        folder = Path(request.folder).expanduser()
+        with _writing(folder):
+            _require_same(folder, request)
+
+
+@contextlib.contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"cannot write to the work directory {folder}: {cause}; {ELSEWHERE}") from None
+
+
 def _fresh(stem: Path) -> Path:
-    folder, attempt = stem, 1
+    folder = stem
+    attempt = 1
     while True:
         try:
             folder.mkdir()
@@ -53,19 +80,32 @@ def _fresh(stem: Path) -> Path:
             return folder
 
 
-def _require_same(folder: Path, experiment: str, config: dict[str, Any]) -> None:
-    advice = "choose another --workdir"
-    if not (folder / "config.json").exists():
-        if taken := [name for name in ("results.json", "report.html") if (folder / name).exists()]:
-            raise InputError(f"{folder} holds a {taken[0]} that is not from this run; {advice}")
+def _require_same(folder: Path, request: Request) -> None:
+    stored = folder / "config.json"
+    name = request.experiment.name
+    if not stored.exists():
+        for file in ("results.json", "report.html"):
+            if (folder / file).exists():
+                raise InputError(f"{folder} holds a {file} that is not from this run; {ELSEWHERE}")
         return
     try:
-        saved = dict(json.loads((folder / "config.json").read_bytes()))
+        saved = dict(json.loads(stored.read_bytes()))
     except (TypeError, ValueError):
         saved = {}
-    if saved.get("experiment") != experiment:
-        raise InputError(f"{folder} holds a config.json that is not from the {experiment} experiment; {advice}")
-    require_format(folder / "config.json", saved.get("format", FORMAT), FORMAT)
-    for name, value in config.items():
-        if saved.get(name, value) != value:  # a field added since that run is no conflict
-            raise InputError(f"{folder} holds a run with {name}={saved[name]!r}, not {value!r}; {advice}")
+    if saved.get("experiment") != name:
+        raise InputError(f"{folder} holds a config.json that is not from the {name} experiment; {ELSEWHERE}")
+    require_format(stored, saved.get("format", FORMAT), FORMAT)
+    for field, value in json.loads(json.dumps(request.fields)).items():  # as stored, where a tuple is a list
+        if saved.get(field, value) != value:  # a field added since that run is no conflict
+            raise InputError(f"{folder} holds a run with {field}={saved[field]!r}, not {value!r}; {ELSEWHERE}")
+    _require_same_script(folder, request.experiment)
+
+
+def _require_same_script(folder: Path, experiment: Experiment) -> None:
+    """An edit to a loss or an optimizer changes no array's shape, so only this keeps its old training from resuming."""
+    stored = folder / SCRIPT_DIGEST
+    if not stored.is_file() or stored.read_bytes().decode(errors="replace") == experiment.digest:
+        return
+    if any(folder.rglob("checkpoints")) or any(folder.rglob("runs.json")):
+        changed = f"{experiment.script.name} has changed since it trained in {folder}"
+        raise InputError(f"{changed}; {ELSEWHERE}, or delete {stored} if the change does not affect the training")

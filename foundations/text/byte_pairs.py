@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import regex
 
@@ -21,6 +22,7 @@ _BYTES = {chr(letter): bytes([byte]) for byte, letter in _LETTERS.items()}
 class BytePairs:
     tokens: tuple[str, ...]
     merges: tuple[bpe.Pair, ...]
+    by_words: ClassVar[bool] = False  # spaces and line ends are tokens like any other
 
     @functools.cached_property
     def _ids(self) -> dict[str, int]:

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations.errors import InputError, unknown
+from foundations.errors import InputError, require_count, unknown
 from foundations.text.vocabulary import MARKERS, START, Vocabulary, marked
 
 BLOCK = 32  # words that share their noise
@@ -50,6 +50,8 @@ class Word2Vec:
     def __post_init__(self) -> None:
         if self.method not in ("skipgram", "cbow"):
             raise unknown("method", self.method, ("skipgram", "cbow"))
+        for name in ("dimensions", "window", "negatives", "epochs"):
+            require_count(name, getattr(self, name))
 
 
 class State(NamedTuple):

@@ -2,5 +2,6 @@
 
 from foundations.worst_case.certificate import Certificate
 from foundations.worst_case.solving import WorstCase, solve
+from foundations.worst_case.studying import study
 
-__all__ = ["Certificate", "WorstCase", "solve"]
+__all__ = ["Certificate", "WorstCase", "solve", "study"]

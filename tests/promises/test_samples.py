@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from foundations.tasks.saved import KINDS
 from numpy.testing import assert_allclose
 
 import foundations
 from foundations.data.text.arpa import read_arpa
 from foundations.data.text.word_files import read_vectors
 from foundations.run import sources
-from foundations.tasks.saved import KINDS
 from tests.promises.make_sample import SAMPLES, answer
 
 

@@ -8,6 +8,8 @@ import types
 from pathlib import Path
 
 import pytest
+from foundations.tasks.language_models import Sampling
+from foundations.tasks.saved import KINDS
 
 import foundations
 from foundations.claims.rates import Rate
@@ -15,8 +17,6 @@ from foundations.claims.result import Condition, Evidence
 from foundations.optim import averaging, line_search, momentum, stopping
 from foundations.problems import custom
 from foundations.run import sources
-from foundations.tasks.language_models import Sampling
-from foundations.tasks.saved import KINDS
 from foundations.theorems import CATALOGUE
 
 ROOTS = {name: getattr(foundations, name) for name in foundations.__all__}

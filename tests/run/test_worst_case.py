@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import pytest
-
 from foundations.run.conjectures import EXAMPLES
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from foundations.tasks import benchmarking
 
 from foundations.benchmarks import ensembles
-from foundations.tasks import benchmarking
 
 
 @pytest.mark.parametrize("method", ensembles.RATES)

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from foundations.tasks import induction, scaling, training
 from numpy.testing import assert_allclose
 
 from foundations import load_model
-from foundations.tasks import induction, scaling, training
 
 
 def run(command, line, folder, *more):

@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from foundations.tasks import recall
 from numpy.testing import assert_allclose
 from scipy import special
 
 from foundations import InputError, load_model
 from foundations.models.gpt2 import read_gpt2
-from foundations.tasks import recall
 from foundations.text import byte_pairs
 
 WORK = "--workdir=work"

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from foundations.tasks.splits import TEST
 from numpy.testing import assert_allclose
 from sklearn import datasets, linear_model, metrics, preprocessing
 
 from foundations import InputError, learning, load_model
 from foundations.storage.arrays import load_arrays
-from foundations.tasks.splits import TEST
 
 SMALL = "--config.hidden=8", "--config.epochs=3", "--config.seeds=2"
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import conllu
 import pytest
-
-from foundations import load_model
 from foundations.tasks.bitexts import Trial, hold_out
 from foundations.tasks.translation_scores import scores
+
+from foundations import load_model
 
 WORK = "--workdir=work"
 

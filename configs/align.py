@@ -1,0 +1,34 @@
+"""Defaults for the align experiment."""
+
+from ml_collections import ConfigDict
+
+LIMITS = {"layers": 100, "length": 4096, "epochs": 100_000}
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.data = ""  # a table with a column of captions; empty means the digits, with generated captions
+    config.test_data = ""  # a second file; empty means a share of the first
+    config.target = ""  # the column of captions, by name or number; empty means the last
+    config.decimal = ""  # point or comma, for a file in which that is ambiguous
+    config.test_share = 0.2  # of the rows, if there is no test_data
+    config.validation_share = 0.1  # of the other rows; the epoch that does best there is kept
+    config.scaling = "range"  # of numbers: standard, range or none
+    config.dimensions = 32  # of the shared space
+    config.hidden = "256"  # the widths of the hidden layers of the rows' tower, separated by commas
+    config.dropout = 0.2  # the share of those units silenced at each step
+    config.length = 32  # the captions' tower reads at most this many tokens
+    config.width = 32  # of that tower, which is a Transformer
+    config.layers = 1  # of that Transformer
+    config.heads = 4  # of its attention
+    config.epochs = 40  # passes over the pairs
+    config.batch_size = 64  # pairs at each step, each of which must be told from the others
+    config.optimizer = "adam"  # one of ours or optax's
+    config.learning_rate = 0.003  # at its peak
+    config.warmup = 0.05  # the share of the steps over which the rate first rises
+    config.decay = "cosine"  # or linear, inverse, none
+    config.weight_decay = 0.1  # as in AdamW
+    config.clip = 1.0  # the longest gradient; 0 is no limit
+    config.root_seed = 0  # another value draws another split and run
+    config.checkpoint_seconds = 20.0  # between checkpoints
+    return config

@@ -1,0 +1,186 @@
+"""Reads labelled rows and splits them three ways. Test rows have no say in anything but the test score."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foundations import learning
+from foundations.data import in_memory, named
+from foundations.data.tables import cleaning, columns
+from foundations.data.tables.encoding import Field
+from foundations.data.tables.frames import Frame, Layout, read_frame
+from foundations.data.tables.matching import read_like
+from foundations.data.text.labelled import read_examples
+from foundations.data.text.matching_texts import read_texts_like
+from foundations.errors import InputError, require_choice, require_share
+
+TRAIN, VALIDATION, TEST = range(3)
+MAX_CLASSES = 100
+
+
+class Splits(NamedTuple):
+    """Labelled rows with no missing value, split three ways.
+
+    Attributes:
+        name: that of their file or data set.
+        train: the rows that train. `len(train)` counts them, and `train.target.values` are their targets.
+        validation: the rows that choose the best step.
+        test: the rows that test.
+        target: the target's `name`, and its classes as `levels`.
+        known_rows: how many rows of the first file train or validate.
+        notes: what was read, in sentences for the user.
+    """
+
+    name: str
+    train: Frame
+    validation: Frame
+    test: Frame
+    target: Field
+    known_rows: int
+    notes: tuple[str, ...]
+
+    @property
+    def are_texts(self) -> bool:
+        """Whether each row is a text, and not a row of a table."""
+        return self.train.layout.format == "text"
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers a network must give: one for a quantity or two classes, and otherwise one for each class."""
+        classes = len(self.target.levels)
+        return classes if classes > 2 else 1
+
+
+def read_splits(
+    source: str | Path | tuple[Any, Any],
+    predicts: str = "class",
+    *,
+    test_data: str = "",
+    target: str = "",
+    text: str = "",
+    decimal: str = "",
+    test_share: float | None = 0.2,
+    validation_share: float = 0.1,
+    root_seed: int = 0,
+) -> Splits:
+    """Reads a table or labelled texts, for a predictor.
+
+    Args:
+        source: a file or a data set's name; or a pair of rows and their targets, where the rows are an array
+            [rows, features], a dict of columns or a list of texts.
+        predicts: what the target is: a "class", a "quantity", or a "text" such as a caption.
+        test_data: a second file. By default it is the data set's own, or else `test_share` of the rows.
+        target: a column's name, or its number from 1. By default it is the last.
+        text: for classes, the column of texts. By default it is any that is found; "none" reads a table.
+        decimal: "point" or "comma", for a file in which that is ambiguous.
+        test_share: the share of the rows that test, if no file does. With None, no row tests.
+        validation_share: the share of the other rows that validate, if the data set has no file for that.
+        root_seed: another value draws another split.
+
+    Returns:
+        The training, validation and test rows. Classes keep their proportions in each.
+    """
+    require_choice("predicts", predicts, ("class", "quantity", "text"))
+    if isinstance(source, tuple):
+        frame = in_memory.labelled_frame(*source)
+        source = ""
+    elif predicts == "class":
+        frame = read_examples(source, target, decimal, text)
+    else:
+        frame = read_frame(source, target, decimal)
+
+    test_source = "" if test_share is None else named.test_source(source, test_data)
+    has_validation_file = named.has(source, "validation")
+    held_for_test = 0.0 if test_source else test_share or 0.0
+    held_for_validation = 0.0 if has_validation_file else validation_share
+    frame, roles = _split(frame, predicts, held_for_test, held_for_validation, root_seed)
+    train, validation, test = (frame.rows(roles == role) for role in (TRAIN, VALIDATION, TEST))
+    _require_variety(train)
+    known = frame.rows(roles != TEST)
+    field = _target_field(predicts, train, known)
+
+    notes = list(train.notes)
+    if validation_share and has_validation_file:
+        validation = _read_held_out(str(source), "validation", train, field, decimal)
+    if test_source:
+        test = _read_held_out(test_source, "test", train, field, decimal)
+        notes += [f"{test.name}: {note}" for note in test.notes]
+    if test_share is not None and not len(test):
+        raise InputError(f"{test.path}: no row is left to test on; raise test_share, or give test_data")
+    sizes = f"{len(train):,} rows train, {len(validation):,} validate and {len(test):,} test"
+    return Splits(train.name, train, validation, test, field, len(known), (f"Read {train.name}: {sizes}.", *notes))
+
+
+def read_matching(
+    source: str | Path, layout: Layout, fields: tuple[Field, ...], target: Field, decimal: str, every_row: bool = False
+) -> Frame:
+    """Reads a later file of rows or of texts, into the columns of the first."""
+    if layout.format == "text":
+        return read_texts_like(source, layout, fields[0], target)
+    return read_like(source, layout, fields, target, decimal, every_row)
+
+
+def text_field(frame: Frame) -> Field:
+    """The field of a frame whose only feature is a text."""
+    (column,) = frame.features
+    return Field(column.name, column.position, is_text=True)
+
+
+def _split(
+    frame: Frame, predicts: str, test_share: float, validation_share: float, seed: int
+) -> tuple[Frame, np.ndarray]:
+    """The usable columns of the complete rows, and the role of each of those rows."""
+    require_share("test_share", test_share)
+    require_share("validation_share", validation_share)
+    labelled = np.flatnonzero(~frame.target.missing)
+    groups = _groups(frame.rows(labelled), predicts)
+    known, test = learning.split(groups, test_share, [seed, TEST])
+    _, validation = learning.split(groups[known], validation_share, [seed, VALIDATION])
+    roles = np.full(len(frame), TRAIN)
+    roles[labelled[test]] = TEST
+    roles[labelled[known[validation]]] = VALIDATION
+    frame = cleaning.usable_columns(frame, (roles == TRAIN) & ~frame.target.missing)
+    return cleaning.complete_rows(frame), roles[cleaning.is_complete(frame)]
+
+
+def _groups(frame: Frame, predicts: str) -> np.ndarray:
+    """What a split keeps in proportion: the classes, if there are any."""
+    target = frame.target
+    another = "choose another with --config.target"
+    if predicts == "quantity" and target.is_text:
+        raise InputError(f"{frame.path}: the target {target.name!r} is text; use classify, or {another}")
+    if predicts == "text" and not target.is_text:
+        raise InputError(f"{frame.path}: the target {target.name!r} holds numbers, and not texts; {another}")
+    if predicts != "class":
+        return np.zeros(len(frame))
+    levels = columns.distinct(target.values)
+    if len(levels) > min(MAX_CLASSES, max(20, len(frame) / 5)):
+        fix = another if target.is_text else f"{another}, or use regress"
+        found = f"the target {target.name!r} has {len(levels):,} different values in {len(frame):,} rows"
+        raise InputError(f"{frame.path}: {found}, too many for classes; {fix}")
+    return columns.codes(target.values, levels)
+
+
+def _require_variety(train: Frame) -> None:
+    seen = columns.distinct(train.target.values)
+    if len(seen) < 2:
+        found = f"only the value {columns.shown(seen[0])!r}" if seen else "no value"
+        raise InputError(f"{train.path}: the training rows have {found} of {train.target.name!r}; it must vary")
+
+
+def _target_field(predicts: str, train: Frame, known: Frame) -> Field:
+    if predicts == "class":
+        return Field.fit(known.target, categorical=True)
+    if predicts == "quantity":
+        return Field.fit(train.target, "standard")
+    return Field(train.target.name, train.target.position, is_text=True)
+
+
+def _read_held_out(source: str, role: str, train: Frame, target: Field, decimal: str) -> Frame:
+    are_texts = train.layout.format == "text"
+    fields = (text_field(train),) if are_texts else tuple(Field.fit(column) for column in train.features)
+    frame = read_matching(named.file_for(source, role), train.layout, fields, target, decimal)
+    if frame.target.missing.all():
+        raise InputError(f"{frame.path} has no values of {target.name!r}; for rows without them, use predict")
+    return cleaning.complete_rows(frame)

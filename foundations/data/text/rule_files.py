@@ -1,0 +1,66 @@
+"""Reads grammars, the sentences to try on them, and the rules of a conversation."""
+
+import re
+from pathlib import Path
+
+from foundations.data.text.texts import SAMPLES, numbered_lines, read_text
+from foundations.errors import InputError, unknown
+from foundations.text import conversation, grammar
+from foundations.text.conversation import Script
+from foundations.text.grammar import BOOK, Grammar
+
+_COUNTED = re.compile(r"(\d{1,4000}) : (.*)")
+
+
+def read_grammar(source: str) -> Grammar:
+    """Reads a context-free grammar. The `source` is a file in NLTK's notation, "borges" or "parentheses".
+
+    Returns:
+        The grammar, with its `start`, `rules` and `words`, and the line of each `undefined` variable.
+    """
+    return grammar.read_grammar(grammar_text(source), source)
+
+
+def grammar_text(source: str) -> str:
+    if Path(source).expanduser().is_file():
+        return read_text(source).text
+    if source in BOOK:
+        return BOOK[source]
+    if Path(source).suffix:
+        raise InputError(f"there is no file {source}")
+    raise unknown("file or grammar", source, BOOK)
+
+
+def read_sentences(source: str, grammar: Grammar) -> tuple[dict[int, str], list[int]]:
+    """Reads a `source` with a sentence on each line. A # begins a comment, unless the `grammar` has such words.
+
+    Returns:
+        Each sentence under the number of its line; and the expected numbers of parses, if every line begins with a
+        count and a colon, as in NLTK's test suites.
+    """
+    comments = () if any(word.startswith("#") for word in grammar.words) else ("#",)
+    lines = dict(numbered_lines(read_text(source).text, comments))
+    if not lines:
+        raise InputError(f"{source} has only comments")
+    counted = {}
+    for number, line in lines.items():
+        found = _COUNTED.fullmatch(line)
+        if not found:
+            return lines, []
+        counted[number] = found
+    counts_are_words = ":" in grammar.words and all(found[1] in grammar.words for found in counted.values())
+    if counts_are_words:
+        return lines, []
+    sentences = {number: found[2] for number, found in counted.items()}
+    return sentences, [int(found[1]) for found in counted.values()]
+
+
+def read_script(source: str) -> Script:
+    """Reads the rules of a conversation. The `source` is a TOML file, "english" or "spanish".
+
+    Returns:
+        The rules, for `text.converse`. Their `example` lists things that someone might say.
+    """
+    is_shipped = source in ("english", "spanish") and not Path(source).is_file()
+    file = SAMPLES / f"{source}.toml" if is_shipped else source
+    return conversation.read_script(read_text(file).text, source)

@@ -1,0 +1,75 @@
+"""One launch of one experiment: its work directory, its progress display and its notes."""
+
+import contextlib
+import importlib.metadata
+import platform
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from foundations import __version__
+from foundations.run import flags, processes, workdir
+from foundations.run.experiment import Experiment
+
+ENSEMBLES = "ensembles"
+
+
+class Launch(contextlib.ExitStack):
+    """The work directory is made on first use, so that bad input leaves nothing behind."""
+
+    def __init__(self, experiment: Experiment, config: ConfigDict, requested_workdir: str) -> None:
+        from foundations.report.progress import Progress
+
+        super().__init__()
+        self.experiment = experiment
+        self.fields = flags.flattened(config)
+        self.notes: list[str] = []
+        self.trained: set[str] = set()  # the subfolders whose checkpoints a training has taken
+        self.display = self.enter_context(Progress())
+        self.opened: Path | None = None
+        self._request = workdir.Request(requested_workdir, experiment, self.fields)
+
+    def require_free(self) -> None:
+        """Refuses a work directory that holds another run, before any time is spent."""
+        if processes.is_first():
+            workdir.require_usable(self._request)
+
+    def open(self) -> Path:
+        if self.opened is None:
+            if processes.is_first():
+                self.opened = self.enter_context(workdir.claimed(self._request))
+            else:
+                self.opened = Path(self.enter_context(tempfile.TemporaryDirectory()))
+            processes.copy_from_first(self.opened)
+        return self.opened
+
+    def command(self, *extra: str, **changes: Any) -> str:
+        """The command that repeats this run, with some fields changed."""
+        defaults = flags.defaults_of(self.experiment)
+        options = []
+        for name, value in (self.fields | changes).items():
+            if value != defaults[name]:
+                written = ",".join(map(str, value)) if isinstance(defaults[name], list | tuple) else value
+                options.append(f"--config.{name}={written}")
+        return shlex.join([*self.experiment.invocation, *options, *extra])
+
+
+def environment(precision: str = "widest") -> dict[str, Any]:
+    import jax
+    import numpy as np
+
+    from foundations import devices
+
+    return {
+        "foundations": __version__,
+        "python": platform.python_version(),
+        **{name: importlib.metadata.version(name) for name in ("jax", "optax", "numpy")},
+        "backend": jax.default_backend(),
+        "device": jax.devices()[0].device_kind,
+        "devices": jax.device_count(),
+        "processes": jax.process_count(),
+        "precision": np.dtype(devices.float_type()).name if precision == "widest" else precision,
+    }

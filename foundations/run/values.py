@@ -1,0 +1,98 @@
+"""The value of one field: its type follows its default, and its range follows the tables of its config file."""
+
+import ast
+import json
+import math
+import re
+import types
+from collections.abc import Mapping
+from typing import Any
+
+from foundations.errors import InputError, require_at_most, require_choice, require_count
+
+MAX_COUNT = 2**31 - 1  # JAX counts in int32
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def require_plain(name: str, value: Any) -> None:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        kinds = "a string, a finite number, a truth value or a tuple of them"
+        raise InputError(f"{name} is {value!r:.60}, and a field must be {kinds}, so that it can be stored") from None
+
+
+def converted(name: str, value: Any, default: Any, module: types.ModuleType) -> Any:
+    """`value` in the type of the field's default."""
+    if isinstance(default, str):
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if isinstance(default, bool):
+        require_choice(f"value of {name}", str(value).lower(), _TRUTHS)
+        return _TRUTHS[str(value).lower()]
+    if isinstance(default, int | float):
+        return _number(name, value, default, module)
+    if isinstance(default, list | tuple):
+        given = value if isinstance(value, list | tuple) else entries(str(value))
+        first = default[0] if default else None
+        return type(default)(converted(name, entry, first, module) for entry in given)
+    return _literal(name, value)
+
+
+def _number(name: str, value: Any, default: float, module: types.ModuleType) -> float:
+    """A whole number is a count of at least 1, and any other is 0 or more, unless the config says otherwise."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number, such as {default}, not {value!r}") from None
+    signed = default < 0 or name in getattr(module, "NEGATIVE_ALLOWED", ())
+    if isinstance(default, float):
+        if not math.isfinite(number) or (number < 0 and not signed):
+            raise InputError(f"{name} must be {'finite' if signed else 'finite and 0 or more'}, not {value}")
+        return number
+    may_be_zero = default == 0 or name in getattr(module, "ZERO_ALLOWED", ())
+    least = 0 if may_be_zero else 1
+    require_count(name, int(number) if number.is_integer() else number, least=-MAX_COUNT if signed else least)
+    require_at_most(name, int(number), MAX_COUNT)
+    return int(number)
+
+
+def _literal(name: str, value: Any) -> Any:
+    """With no type to follow, a flag is read as Python would read it, or else as a string."""
+    try:
+        found = ast.literal_eval(value) if isinstance(value, str) else value
+    except (ValueError, SyntaxError):
+        return value
+    require_plain(name, found)
+    return found
+
+
+def require_in_range(fields: Mapping[str, Any], module: types.ModuleType) -> None:
+    for name, choices in getattr(module, "CHOICES", {}).items():
+        if name in fields:
+            require_choice(name, fields[name], choices)
+    for name, most in getattr(module, "LIMITS", {}).items():
+        if name in fields:
+            require_at_most(name, fields[name], most)
+
+
+def entries(text: str) -> list[str]:
+    """The entries of a list. Brackets and quotes around them do no harm."""
+    return re.findall(r"[^\s,;()\[\]'\"]+", text)
+
+
+def listed(name: str, value: Any, kind: type, least: int) -> list:
+    """The entries of a field, as strings, as whole numbers of at least `least`, or as positive numbers."""
+    found = entries(str(value))
+    if kind is str:
+        return found
+    if kind is int:
+        if not all(re.fullmatch(r"0|[1-9][0-9]{0,11}", entry) and int(entry) >= least for entry in found):
+            raise InputError(f"{name} must list whole numbers of at least {least}, such as 4,16; got {value!r}")
+        return [int(entry) for entry in found]
+    try:
+        numbers = [float(entry) for entry in found]
+    except ValueError:
+        numbers = [math.nan]
+    if not all(0 < number < math.inf for number in numbers):
+        raise InputError(f"{name} must list positive numbers, with a decimal point and not a comma; got {value!r}")
+    return numbers

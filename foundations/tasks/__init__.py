@@ -1,1 +1,0 @@
-"""Read, prepare, train, save and apply: written once for all models."""
