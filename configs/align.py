@@ -21,10 +21,10 @@ def get_config() -> ConfigDict:
     config.width = 32  # of that tower, which is a Transformer
     config.layers = 1  # of that Transformer
     config.heads = 4  # of its attention
-    config.epochs = 40  # passes over the pairs
+    config.epochs = 60  # passes over the pairs
     config.batch_size = 64  # pairs at each step, each of which must be told from the others
     config.optimizer = "adam"  # one of ours or optax's
-    config.learning_rate = 0.003  # at its peak
+    config.learning_rate = 0.01  # at its peak
     config.warmup = 0.05  # the share of the steps over which the rate first rises
     config.decay = "cosine"  # or linear, inverse, none
     config.weight_decay = 0.1  # as in AdamW

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import data, learning, models, nn, report, run, text
+from foundations import InputError, data, learning, models, nn, report, run, text
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 TEMPLATES = ["a handwritten {}", "the digit {}", "a small picture of the number {}", "someone wrote {} here"]
@@ -39,6 +39,8 @@ class Alignment(models.Model):
 
 def main(job: run.Job) -> report.Report:
     config = job.config
+    if config.batch_size < 2:
+        raise InputError("each pair is told from the others in its batch, so batch_size must be at least 2")
     reading = job.fields("test_data", "target", "decimal", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data or "digits", "text" if config.data else "class", **reading)
     parts = [splits.train, splits.validation, splits.test]

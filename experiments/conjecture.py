@@ -36,7 +36,7 @@ def problem_for(job: run.Job, code: run.UserCode, own: Any) -> tuple[problems.Pr
     config = job.config
     if not (own is None or isinstance(own, problems.Problem) or callable(own)):
         raise InputError(f"{code.path}: `problem` must come from foundations.problems, not be a {type(own).__name__}")
-    if data.is_counterexample(Path(config.data)):
+    if data.is_counterexample(config.data):
         return foundations.load_counterexample(config.data), {}
     if isinstance(own, problems.Problem):
         if config.data:

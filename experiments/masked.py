@@ -39,18 +39,17 @@ class MaskedModel(models.Model):
 
 def main(job: run.Job) -> report.Report:
     config = job.config
-    if config.prompt and not BLANK.search(config.prompt):
-        raise InputError("the prompt has no blank; write ___ or [MASK] for each token to fill in")
     if config.model:
         model = MaskedModel.load(config.model, classes=[Encoder])
-        if not config.prompt:
-            raise InputError("a saved model needs --config.prompt, a text with ___ for each token to fill in")
         return report.show("Filling in a blank", fill_in(model, config.prompt))
 
     corpus = data.read_corpus(config.data, **job.fields("test_data", "tokenizer", "normalize", "merges", "min_count"))
     job.note(*corpus.notes)
     body = nn.Transformer(**job.fields("width", "layers", "heads", "context", "positions", "dropout"))
     network = Encoder(len(corpus.vocabulary), body)
+    model = MaskedModel(corpus.tokenizer, corpus.vocabulary, network, params=None)
+    if config.prompt:
+        encode_prompt(model, config.prompt)  # refuses a bad one before any training
     random = np.random.default_rng(config.root_seed)
     held = len(corpus.train) // 20
     streams = corpus.train[held:], corpus.train[:held], corpus.test
@@ -72,7 +71,7 @@ def main(job: run.Job) -> report.Report:
     objective = learning.Objective(lambda key: network.init(key, train[0][0]), loss, evaluation_batch=32)
     options = job.fields("steps", "batch_size") | job.training()
     state = learning.fit(objective, train, job.optimizer, validation=validation, evaluations=10, **options)
-    model = MaskedModel(corpus.tokenizer, corpus.vocabulary, network, state.best_params())
+    model.params = state.best_params()
     model.save(job.folder)
 
     scores = learning.evaluate(objective, state.best, test)
@@ -84,7 +83,8 @@ def main(job: run.Job) -> report.Report:
         f"It restores {metrics['test_accuracy']:.1%} of {len(hidden):,} masked test tokens, against "
         f"{metrics['baseline_accuracy']:.1%} for the commonest token. An unknown token counts as an error."
     )
-    tokens = corpus.vocabulary.decode(token for token in test[0][0] if token > text.END)
+    most_varied = max(test[0], key=lambda row: len(set(row)))
+    tokens = corpus.vocabulary.decode(token for token in most_varied[1:-1] if token > text.END)
     tokens[len(tokens) // 2 : len(tokens) // 2 + 1] = ["___"]
     prompt = config.prompt or corpus.tokenizer.join(tokens)
     return report.show(f"A masked language model of {corpus.name}", lead, metrics, fill_in(model, prompt), state)
@@ -105,21 +105,27 @@ def with_blanks(
     return rows, chosen
 
 
-def fill_in(model: MaskedModel, prompt: str) -> report.Report:
-    mask = model.network.vocabulary
+def encode_prompt(model: MaskedModel, prompt: str) -> np.ndarray:
     pieces = BLANK.split(prompt)
+    if len(pieces) == 1:
+        raise InputError("the prompt has no blank; write ___ or [MASK] for each token to fill in")
     if model.tokenizer.kind == "bpe":  # its tokens hold the space before them
         pieces = [piece.rstrip(" ") for piece in pieces]
-    encoded = [[mask, *model.vocabulary.encode(model.tokenizer.split(piece))] for piece in pieces]
-    ids = np.concatenate(encoded)[1:]
+    after_masks = [[model.network.vocabulary, *model.vocabulary.encode(model.tokenizer.split(own))] for own in pieces]
+    ids = np.concatenate(after_masks)[1:]
     if model.tokenizer.by_words:
         ids = np.array([text.START, *ids, text.END])
     if len(ids) > model.network.body.context:
         raise InputError(f"the prompt has {len(ids)} tokens, and the context holds {model.network.body.context}")
+    return ids
+
+
+def fill_in(model: MaskedModel, prompt: str) -> report.Report:
+    ids = encode_prompt(model, prompt)
     logits: Any = jax.jit(model.network.apply)(model.params, ids)
     table = [["blank", "likeliest tokens"]]
     answers = []
-    for number, chances in enumerate(np.asarray(nn.softmax(logits))[ids == mask], 1):
+    for number, chances in enumerate(np.asarray(nn.softmax(logits))[ids == model.network.vocabulary], 1):
         best = [token for token in np.argsort(-chances)[:8] if token > text.END][:5]
         table.append([str(number), ",  ".join(f"{model.vocabulary.tokens[i]!r} {chances[i]:.3f}" for i in best)])
         answers.append(model.vocabulary.tokens[best[0]])

@@ -17,7 +17,7 @@ foundations.use_all_cores()
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 
 # Their tiny networks take far longer to optimise than to run. Verdicts are tested as users compile them.
-UNOPTIMISED = ("explain", "learning", "nn", "promises", "tasks")
+UNOPTIMISED = ("experiments", "explain", "learning", "models", "nn", "promises", "storage")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,7 +29,9 @@ def private_cache():
 
 @pytest.fixture(autouse=True)
 def quick_compiling(request, monkeypatch):
-    quick = request.path.parent.name in UNOPTIMISED and not request.node.get_closest_marker("slow")
+    gives_verdicts = request.path.name in ("test_own_work.py", "test_worst_case.py")
+    is_slow = request.node.get_closest_marker("slow")
+    quick = request.path.parent.name in UNOPTIMISED and not (gives_verdicts or is_slow)
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(quick))
     jax.config.update("jax_disable_most_optimizations", quick)
 

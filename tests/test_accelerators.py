@@ -6,16 +6,16 @@ import jax
 import numpy as np
 import optax
 import pytest
-from foundations.tasks import translator
-from foundations.tasks.goals import Classes, Field
-from foundations.tasks.predictor import Predictor
-from foundations.tasks.tagger import Tagger
 
 from foundations import Claim, check, devices, learning, measures, nn, optim, problems, simulate
 from foundations.ensemble import engine, sampling
 from foundations.ensemble.method import freeze_method
 from foundations.learning import loop
+from foundations.models import translator
 from foundations.models.next_token import NeuralModel
+from foundations.models.predictor import Predictor
+from foundations.models.tagger import Tagger
+from foundations.models.targets import Classes, Field
 from foundations.nn.encoder_decoder import EncoderDecoder, RecurrentDecoder
 from foundations.nn.recurrent import Recurrent
 from foundations.nn.sequences import NextToken, SequenceClassifier, TokenClassifier, Window
@@ -36,7 +36,10 @@ def lowers(function, *arguments):
 
 
 def classifier(network, inputs):
-    return Predictor(None, network, Classes(Field("y", 0, levels=(0, 1)))).objective(inputs[0], 0.1), (inputs, LABELS)
+    return Predictor(None, network, Classes(Field("y", 0, levels=(0, 1)))).objective((inputs, LABELS), 0.1), (
+        inputs,
+        LABELS,
+    )
 
 
 def language_model(body):

@@ -1,7 +1,10 @@
 """The manual's examples run, and what it points to is there."""
 
+import json
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,7 @@ from sklearn import datasets
 
 from foundations.data import generated, named
 from foundations.run import flags, sources
+from foundations.run.experiment import Experiment
 from foundations.theorems import CATALOGUE, select
 
 ROOT = Path(__file__).parents[1]
@@ -21,6 +25,8 @@ BRIEFLY = {
     "language_model": "steps=3",
     "embed": "epochs=1",
     "recall": "steps=2",
+    "masked": "steps=3",
+    "align": "epochs=1",
     "tag": "epochs=1",
     "translate": "steps=3 beams=1",
     "explain": "steps=2",
@@ -33,19 +39,37 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[name].read_text("utf-8"), re.DOTALL)
 
 
+def parse(experiment, arguments):
+    name, _, variant = experiment.partition(":")
+    flags.parse(Experiment.of_script(sources.experiments()[name]), variant, arguments)
+
+
 def commands(name):
     """Each with the comment beside it. The bare main job has a test of its own, in a browser."""
     lines = re.findall(r"^\./launch\.sh ((?!test)\w[^#\n]*)(.*)", "".join(blocks(name, "sh")), re.MULTILINE)
     return [(shlex.split(line), comment) for line, comment in lines]
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name != "scripts.md"])
 def test_python_examples_print_what_their_comments_say(name, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "\n".join(blocks(name, "python"))
     exec(code, {})
     promised = re.findall(r"^print\(.*  # (.*)$", code, re.MULTILINE)
     assert promised and capsys.readouterr().out.splitlines() == promised
+
+
+@pytest.mark.slow
+def test_a_newcomers_script_trains_a_changed_transformer_and_generates_its_language(tmp_path):
+    script, config = blocks("scripts.md", "python")
+    assert len(script.splitlines()) < 40
+    (tmp_path / "mine.py").write_text(script, encoding="utf-8")
+    (tmp_path / "mine_config.py").write_text(config, encoding="utf-8")
+    line = [sys.executable, "mine.py", "--config=mine_config.py", "--workdir=work"]
+    subprocess.run(line, cwd=tmp_path, check=True, capture_output=True)
+    results = json.loads((tmp_path / "work/results.json").read_bytes())
+    assert results["metrics"]["test_loss"] < 1 < np.log(results["metrics"]["vocabulary"]) / 2
+    assert "Generated" in (tmp_path / "work/report.html").read_text("utf-8")
 
 
 @pytest.fixture
@@ -89,7 +113,7 @@ def test_the_conjecture_in_the_readme_is_refuted(command, own_files):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_names_only_flags_and_places_that_exist(name):
     for (first, *arguments), _ in commands(name):
-        flags.parse(*first.partition(":")[::2], arguments)
+        parse(first, arguments)
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[name].read_text("utf-8")):
         target = PAGES[name].parent / (file or name)
         assert target.is_file()
@@ -108,7 +132,7 @@ def test_the_map_of_the_book_places_every_claim_and_the_manual_every_page_and_ex
         beneath = {entry.id for entry in select(f"section {section}")}
         assert {entry.id for entry in select(listed.replace("`", ""))} <= beneath, section
     for experiment in experiments:
-        flags.parse(*experiment.partition(":")[::2], [])
+        parse(experiment, [])
     listed = re.findall(r"^\| \[`(\w+)`\]", PAGES["running.md"].read_text("utf-8"), re.MULTILINE)
     assert sorted(listed) == sorted(sources.experiments())
     assert set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES["README.md"].read_text("utf-8"))) == {*PAGES} - {"README.md"}

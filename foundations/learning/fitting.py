@@ -34,7 +34,7 @@ def fit(
     evaluations: int | None = None,
     lengths: np.ndarray | None = None,
     precision: str = "float32",
-    loop: Callable[..., State] = train,
+    loop: Callable[..., State] | None = None,
     **options: Any,
 ) -> State:
     """Batches the examples, works out the steps, and trains.
@@ -50,7 +50,7 @@ def fit(
         evaluations: how many times the validation examples are scored; by default once an epoch.
         lengths: if the examples are padded sequences, their true lengths, so that short ones can share a batch.
         precision: "float32" or "float64".
-        loop: `train`, or a function that is called as it is, such as `Job.train`.
+        loop: a function to call in place of `train`, such as `Job.train`.
         **options: for the loop, such as `validation`, `seeds`, `root_seed` and `patience`.
 
     Returns:
@@ -67,7 +67,7 @@ def fit(
     with _in_precision(precision):
         if callable(optimizer):
             optimizer = optimizer(steps=steps, rows=trees.length(examples), batch_size=batches.size)
-        return loop(objective, batches, optimizer, steps=steps, **options)
+        return (loop or train)(objective, batches, optimizer, steps=steps, **options)
 
 
 def _in_precision(precision: str) -> contextlib.AbstractContextManager:

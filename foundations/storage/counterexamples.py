@@ -57,7 +57,9 @@ def _describe_a_function(pieces: Pieces, start: np.ndarray) -> bool:
     return is_finite and bool(0 <= pieces.strong_convexity <= pieces.smoothness)
 
 
-def is_counterexample(path: Path) -> bool:
+def is_counterexample(path: str | Path) -> bool:
+    """Whether `path` is a file that `save_counterexample` wrote, and not a table."""
+    path = Path(path)
     if not (path.is_file() and zipfile.is_zipfile(path)):
         return False
     try:

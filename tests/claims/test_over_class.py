@@ -39,6 +39,7 @@ def test_nesterovs_bound_is_about_the_theorems_sequence():
     assert_allclose(result.comparison.measured[[0, 4, 9]], [0.166667, 0.034894, 0.012335], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_adam_does_not_meet_the_rate_and_its_counterexample_replays(tmp_path):
     adam = optax.adam(0.3)
     claim = Claim(

@@ -281,13 +281,13 @@ def test_classes_1_1_and_1_10_differ_but_1_and_1_0_do_not(save, form, labels, cl
 @pytest.mark.parametrize(
     ("limit", "arguments"),
     [
-        ("rules.MAX_MATCHES", "rules --config.pattern=e"),
-        ("ngram_language.MAX_NGRAMS", "language_model:ngram"),
-        ("documents.MAX_ENTRIES", "classify:logistic"),
+        ("text.extraction.MAX_MATCHES", "rules --config.pattern=e"),
+        ("models.ngram_counts.MAX_NGRAMS", "language_model:ngram"),
+        ("models.documents.MAX_ENTRIES", "classify:logistic"),
     ],
 )
 def test_a_text_past_the_limit_of_its_task_is_refused(command, save, monkeypatch, limit, arguments):
-    monkeypatch.setattr(f"foundations.tasks.{limit}", 7)
+    monkeypatch.setattr(f"foundations.{limit}", 7)
     data = save(LABELLED["label and sentence"] * 5)
     status, output, _ = command(*arguments.split(), f"--config.data={data}", "--workdir=work")
     assert status == 2 and re.search(r"limit (is|of) 7\b", output.err)

@@ -25,7 +25,7 @@ from foundations import (
     simulate,
     worst_case,
 )
-from foundations.ensemble import engine, race, stepping
+from foundations.ensemble import engine, racing, stepping
 from foundations.ensemble.method import freeze_method
 from foundations.optim.by_name import by_name, names
 
@@ -450,7 +450,7 @@ def test_the_worst_case_of_opaque_sam_is_what_it_reaches_on_a_real_function():
 
 def test_the_race_refuses_muon_on_a_vector_before_it_starts(parabola):
     with pytest.raises(InputError, match="NAdam"):
-        race.require_runnable(parabola, [by_name("sgd"), by_name("muon")], 1, "replacement")
+        racing.require_runnable(parabola, [by_name("sgd"), by_name("muon")], 1, "replacement")
 
 
 @pytest.mark.parametrize("choose", [by_name, lambda name: learning.recipe(name, 0.1, steps=1)])

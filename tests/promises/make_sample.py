@@ -5,6 +5,7 @@ python -m tests.promises.make_sample
 
 import contextlib
 import json
+import re
 import shutil
 import tarfile
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import foundations
+from foundations.models.describing import KINDS
 from foundations.run.command import dispatch
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -59,6 +61,8 @@ RUNS = {
     "parses": "parse generate=2",
     "advice": "advice data=table.csv target=label epochs=1 seeds=2 hidden=2",
     "recall": "recall distances=1 width=2 steps=1 seeds=1",
+    "masked": "masked data=text.txt width=4 layers=1 heads=2 context=8 steps=10 optimizer=adam",
+    "align": "align hidden=3 dimensions=4 width=4 heads=2 epochs=1",
     "benchmark": "benchmark peers=nltk rounds=1",
 }
 BULKY = ("*/figures", "induction/model", "induction/checkpoints", "scaling/width-*")
@@ -97,6 +101,10 @@ def main():
             str(path.parents[1]): json.loads(path.read_bytes())["model"]["type"]
             for path in sorted(Path().rglob("model.json"))
         }
+        kinds = {folder: kind for folder, kind in kinds.items() if kind != "own"}
+        described = "".join(path.read_text("utf-8") for path in Path().rglob("model.json"))
+        lacking = set(KINDS) - set(re.findall(r'"type": "(.*)"', described))
+        assert not lacking, f"add a run that stores these parts of a model: {lacking}"
         worst = foundations.load_counterexample("worst/worst_function.npz")
         index = {
             "runs": {folder: [arguments(folder, line), statuses[folder]] for folder, line in RUNS.items()},

@@ -21,7 +21,7 @@ from foundations.learning import loop
         ("language_model:lstm context=4097", "limit is 4,096"),
         ("language_model data=long.txt tokenizer=character order=20", "limit of 60,000,000"),
         ("scaling context=4097", "limit is 4,096"),
-        ("scaling widths=" + ",".join(map(str, range(1, 27))), "at most 100 runs"),
+        ("scaling widths=" + ",".join(map(str, range(4, 108, 4))), "at most 100 runs"),
         ("embed data=borges window=101", "at most 100"),
         ("embed data=borges dimensions=10000000", "limit of 125,000,000"),
         ("parse trees=10001", "limit is 10,000"),
@@ -30,7 +30,7 @@ from foundations.learning import loop
         ("tag length=1025", "limit is 1,024"),
         ("translate length=513", "limit is 512"),
         ("translate data=wide.tsv tokenizer=whitespace", "limit is 50,000"),
-        ("conjecture horizon=41", "limited to 40"),
+        ("conjecture horizon=41", "limit is 40"),
     ],
 )
 def test_a_size_past_its_limit_is_refused_first(command, monkeypatch, line, message):

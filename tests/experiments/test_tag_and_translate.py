@@ -5,10 +5,10 @@ from pathlib import Path
 
 import conllu
 import pytest
-from foundations.tasks.bitexts import Trial, hold_out
-from foundations.tasks.translation_scores import scores
 
 from foundations import load_model
+from foundations.data.text.bitexts import Trial, hold_out
+from foundations.models.translation_scores import scores
 
 WORK = "--workdir=work"
 
@@ -79,7 +79,7 @@ def test_no_held_out_sentence_trains_on_either_side():
         ("tag --config.data=pairs", "line 1: a line of CoNLL-U has 10 columns"),
         ("translate --config.data=pairs", "too few different sentences"),
         ("translate --config.length=2", "raise length"),
-        ("translate --config.beams=99", "from 1 to 32"),
+        ("translate --config.beams=99", "limit is 32"),
         ("translate:dot --config.width=7", "must be even"),
     ],
 )

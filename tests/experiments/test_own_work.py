@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from foundations.run.conjectures import EXAMPLES
 from numpy.testing import assert_allclose
 
 from foundations import problems
+from foundations.run import sources
+
+EXAMPLES = sources.HOME / "configs" / "conjectures"
 
 HOSTILE = "<script>alert(1)</script>"
 TEMPLATE = (EXAMPLES / "false.py").read_text()

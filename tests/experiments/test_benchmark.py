@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from foundations.tasks import benchmarking
 
-from foundations.benchmarks import ensembles
+from foundations.benchmarks import ensembles, races
 
 
 @pytest.mark.parametrize("method", ensembles.RATES)
@@ -15,7 +14,7 @@ def test_the_engine_and_its_peers_do_the_same_work(method):
 
 def test_a_race_gives_a_ratio_and_a_missing_peer_is_skipped_by_name(command, monkeypatch):
     pytest.importorskip("nltk")
-    monkeypatch.setitem(benchmarking.RACES, "torch", ("no_such_peer", None))
+    monkeypatch.setitem(races.RACES, "torch", ("no_such_peer", None))
     status, output, results = command("benchmark", "--config.peers=torch,nltk", "--config.rounds=1", "--workdir=work")
     assert status == 0 and list(results["metrics"]) == ["nltk_parses"]
     assert results["notes"] == ["no_such_peer is not installed, so it was skipped."]

@@ -1,12 +1,13 @@
 import json
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
-from foundations.tasks import induction, scaling, training
 from numpy.testing import assert_allclose
 
-from foundations import load_model
+from foundations import learning, load_model
+from foundations.explain import induction
 
 
 def run(command, line, folder, *more):
@@ -53,7 +54,7 @@ def test_a_pretrained_start_keeps_what_it_knew_and_scratch_does_not(command):
     assert_allclose(load_model("labels").params["embedding"], load_model("lm").law.params["embedding"], atol=1e-6)
     assert "saga takes one example" in run(command, f"transfer data=l.txt text=text {still} optimizer=saga", "saga")
     Path("greek.txt").write_text("αβγδ" * 200, encoding="utf-8")
-    assert "lm does not fit greek.txt" in run(command, f"transfer:language_model data=greek.txt {still}", "greek")
+    assert "does not fit greek.txt" in run(command, f"transfer:language_model data=greek.txt {still}", "greek")
     inside = run(command, "explain model=lm prompt=añobañ", "inside")
     assert inside["next_token"] == "o" and np.shape(inside["ablation"]) == (1, 2)
 
@@ -61,17 +62,17 @@ def test_a_pretrained_start_keeps_what_it_knew_and_scratch_does_not(command):
 def test_scaling_repeats_no_finished_run_and_leaves_the_largest_out_of_its_fit(command, monkeypatch):
     trained = []
 
-    def fit(objective, rows, _, config, desk, steps):
+    def fit(objective, rows, optimizer, **options):
         """Stands in for training, with a known law; but the largest run is off it."""
         if len(trained) == 4 and not Path("stopped").exists():
             Path("stopped").touch()
             raise KeyboardInterrupt
-        n = training.size(scaling.jax.eval_shape(objective.init, scaling.jax.random.key(0)))
+        n = learning.count_numbers(jax.eval_shape(objective.init, jax.random.key(0)))
         trained.append(1 + 9 / n**0.3 + 50 / rows[:, 1:].size ** 0.4 + (len(trained) == 11))
         return type("State", (), {"best": trained[-1]})
 
-    monkeypatch.setattr(training, "fit", fit)
-    monkeypatch.setattr(scaling.learning, "evaluate", lambda objective, loss, test: {"loss": [loss]})
+    monkeypatch.setattr(learning, "fit", fit)
+    monkeypatch.setattr(learning, "evaluate", lambda objective, loss, test: {"loss": [loss]})
     assert "To resume" in run(command, "scaling widths=4,16,64", "work")
     metrics = run(command, "scaling widths=4,16,64", "work")["metrics"]
     assert len(trained) == metrics["runs"] == 12

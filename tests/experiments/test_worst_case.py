@@ -1,7 +1,10 @@
 from pathlib import Path
 
 import pytest
-from foundations.run.conjectures import EXAMPLES
+
+from foundations.run import sources
+
+EXAMPLES = sources.HOME / "configs" / "conjectures"
 
 
 def test_the_experiment_reports_both_values_and_draws_the_function(command):
@@ -26,6 +29,7 @@ def test_a_bad_question_is_refused_before_it_starts(command, tmp_path, arguments
     assert status == 2 and message in output.err and not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_bound_that_holds_on_the_data_falls_to_a_saved_counterexample(command):
     Path("mine.py").write_text((EXAMPLES / "true.py").read_text().replace("c.smoothness),", "c.smoothness, 0.5),"))
     arguments = "conjecture", "--config.file=mine.py", "--config.steps=5", "--workdir=work"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from foundations.tasks.splits import TEST
 from numpy.testing import assert_allclose
 from sklearn import datasets, linear_model, metrics, preprocessing
 
 from foundations import InputError, learning, load_model
+from foundations.data.splits import TEST
 from foundations.storage.arrays import load_arrays
 
 SMALL = "--config.hidden=8", "--config.epochs=3", "--config.seeds=2"

@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from foundations.tasks import recall
 from numpy.testing import assert_allclose
 from scipy import special
 
-from foundations import InputError, load_model
+from foundations import InputError, load_model, nn
 from foundations.models.gpt2 import read_gpt2
+from foundations.run import sources
 from foundations.text import byte_pairs
 
 WORK = "--workdir=work"
@@ -103,7 +103,8 @@ def test_bad_input_is_refused_before_a_work_directory_is_made(command, arguments
 
 @pytest.mark.slow
 def test_attention_recalls_a_first_token_and_an_untrained_rnn_passes_less_gradient_the_farther_back(command):
-    norms = recall.gradient_norms(recall.bodies(8, 40)["rnn"], 8, 40, 2, 0)
+    recall = sources.load(sources.experiments()["recall"])
+    norms = recall.gradient_norms(nn.Recurrent("rnn", 8), length=40, width=8, seeds=2, root_seed=0)
     assert (norms[:, -1] < norms[:, 0] / 1000).all()
     small = "--config.distances=3", "--config.steps=60", "--config.seeds=1", "--config.width=8"
     assert command("recall", *small, "--config.learning_rate=0.05", WORK)[2]["metrics"]["accuracy_attention_3"] > 0.9
