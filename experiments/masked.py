@@ -84,7 +84,7 @@ def main(job: run.Job) -> report.Report:
         f"{metrics['baseline_accuracy']:.1%} for the commonest token. An unknown token counts as an error."
     )
     most_varied = max(test[0], key=lambda row: len(set(row)))
-    tokens = corpus.vocabulary.decode(token for token in most_varied[1:-1] if token > text.END)
+    tokens = corpus.vocabulary.decode(token for token in most_varied[: config.context // 2] if token > text.END)
     tokens[len(tokens) // 2 : len(tokens) // 2 + 1] = ["___"]
     prompt = config.prompt or corpus.tokenizer.join(tokens)
     return report.show(f"A masked language model of {corpus.name}", lead, metrics, fill_in(model, prompt), state)

@@ -24,7 +24,8 @@ KEPT = ("checkpoints", "ensembles", "parts", "figures", "runs.json")  # what a r
 @contextlib.contextmanager
 def joined(request: str) -> Iterator[None]:
     """Joins the other processes, if the environment names any. All must have the same `request`."""
-    if not any(given := [os.environ.get(name, "") for name in SETTINGS]):
+    given = [os.environ.get(name, "") for name in SETTINGS]
+    if not any(given):
         yield
         return
     import jax
@@ -49,7 +50,8 @@ def joined(request: str) -> Iterator[None]:
     devices.require_agreement(own.encode(), "another command, jax or number of devices")
     with contextlib.ExitStack() as quiet:
         if not is_first():
-            quiet.enter_context(contextlib.redirect_stdout(sink := quiet.enter_context(Path(os.devnull).open("w"))))
+            sink = quiet.enter_context(Path(os.devnull).open("w"))
+            quiet.enter_context(contextlib.redirect_stdout(sink))
             quiet.enter_context(contextlib.redirect_stderr(sink))
         yield
 
@@ -68,7 +70,8 @@ def leave(status: int) -> int:
     if _several():
         sys.stdout.flush()
         sys.stderr.flush()
-        time.sleep(2 * is_first())  # so that those with the same error can report it
+        if is_first():
+            time.sleep(2)  # so that those with the same error can report it
         os._exit(status)
     return status
 
@@ -81,8 +84,8 @@ def copy_from_first(folder: Path) -> None:
 
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
-        for path in [*folder.glob("*"), *folder.glob("*/*")] * is_first():
-            if path.name in KEPT:
+        for path in [*folder.glob("*"), *folder.glob("*/*")]:
+            if is_first() and path.name in KEPT:
                 archive.add(path, path.relative_to(folder))
     words = np.frombuffer(packed.getvalue(), np.uint32)
     length = int(broadcast_one_to_all(np.uint32(len(words))))

@@ -204,8 +204,8 @@ def test_a_loaded_model_names_a_bad_argument(command):
     with pytest.raises(InputError, match="temperature must be 0 or more"):
         load_model("words").generate(temperature=-1)
     command("classify:lexicon", "--workdir=rule")
-    with pytest.raises(InputError, match="reads a file"):
-        load_model("rule").predict(["good"])
+    with pytest.raises(InputError, match="list of texts"):
+        load_model("rule").predict([1.0])
 
 
 def test_the_shipped_reviews_are_negated_too_seldom_to_turn_the_lexicon_round(command):
