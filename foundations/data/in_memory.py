@@ -41,11 +41,21 @@ def frame_like(rows: Any, layout: Layout, fields: Sequence[Field], target: Field
         texts = _matched(_named_columns(rows), fields)[0] if _has_names(rows) else rows
         features = [Column(field.name, texts_of(texts), field.position)]
     else:
-        cells = _matched(_named_columns(rows), fields) if _has_names(rows) else _in_order(rows, fields)
+        cells = _table_like(rows, layout, fields)
         features = [_column(f.name, own, f.position, f.is_text) for f, own in zip(fields, cells, strict=True)]
     blanks = np.full(len(features[0].values), None)
     no_targets = _column(target.name, blanks, target.position, target.is_text)
     return _frame(Layout("arrays", len(fields) + 1), features, no_targets)
+
+
+def _table_like(rows: Any, layout: Layout, fields: Sequence[Field]) -> list[np.ndarray]:
+    if not _has_names(rows):
+        return _in_order(rows, fields)
+    named = _named_columns(rows)
+    if layout.header or all(isinstance(name, str) for name, _ in rows.items()):
+        return _matched(named, fields)
+    # Columns with no names are numbered from 1 by us, and from 0 by pandas, so only their order can be trusted.
+    return _in_order(np.array([cells.tolist() for cells in named.values()], object).T, fields)
 
 
 def texts_of(texts: Any) -> np.ndarray:
@@ -74,6 +84,8 @@ def _has_names(rows: Any) -> bool:
 
 def _cells(values: Any) -> np.ndarray:
     """An array that keeps each value's own type, where NumPy would turn a number beside a string into a string."""
+    if np.ma.isMaskedArray(values):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     if hasattr(values, "dtype") and np.asarray(values).dtype.kind in "biuf":
         return np.asarray(values)
     return np.array(values, object)

@@ -83,6 +83,8 @@ def read_splits(
     """
     require_choice("predicts", predicts, ("class", "quantity", "text"))
     if isinstance(source, tuple):
+        if target or text not in ("", "none"):
+            raise InputError("target and text name columns of a file; with rows in memory, leave them out")
         frame = in_memory.labelled_frame(*source)
         source = ""
     elif predicts == "class":

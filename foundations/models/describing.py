@@ -71,13 +71,21 @@ def name_of(kind: type) -> str | None:
     return next((name for name, known in KINDS.items() if known is kind), None)
 
 
-def described(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
-    """`value` in plain values. Each array is put in `arrays` under its `path`, and leaves that name behind."""
+def described(value: Any, path: str, arrays: dict[str, np.ndarray], modules: set[int]) -> Any:
+    """`value` in plain values. Each array is put in `arrays` under its `path`, and leaves that name behind.
+
+    `modules` gathers the identities of the flax modules that have been met.
+    """
+    if isinstance(value, linen.Module):
+        if id(value) in modules:  # it would load as two modules, each looking for parameters of its own
+            advice = "make it inside the module that uses it twice"
+            raise InputError(f"cannot save {path.replace(':', '.')}, which another field holds too; {advice}")
+        modules.add(id(value))
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"type": "float", "value": str(value)}
-    if value is None or isinstance(value, str | int | float):
+    if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, np.ndarray | jax.Array) and value.dtype != object:
         if not value.size:
@@ -87,16 +95,16 @@ def described(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         arrays[path] = np.asarray(value)
         return {"type": "array", "name": path}
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
-        items = {key: described(item, f"{path}:{key}", arrays) for key, item in value.items()}
+        items = {key: described(item, f"{path}:{key}", arrays, modules) for key, item in value.items()}
         return {"type": "dict", "items": items}
     if type(value) in (list, tuple):
-        return [described(entry, f"{path}:{i}", arrays) for i, entry in enumerate(value)]
+        return [described(entry, f"{path}:{i}", arrays, modules) for i, entry in enumerate(value)]
     if isinstance(value, type) or not (dataclasses.is_dataclass(value) or hasattr(value, "_fields")):
         advice = "a field may hold only numbers, strings, arrays, tuples, dicts and modules, so name it by a string"
         raise InputError(f"cannot save {path.replace(':', '.')}, which is {value!r:.60}; {advice}")
     kind = name_of(type(value))
     own = _stored_fields(value, with_defaults=kind is not None)
-    fields = {name: described(entry, f"{path}:{name}", arrays) for name, entry in own.items()}
+    fields = {name: described(entry, f"{path}:{name}", arrays, modules) for name, entry in own.items()}
     if kind is None:
         return {"type": "own", "class": type(value).__name__, "fields": fields}
     return {"type": kind, **fields}
@@ -135,7 +143,7 @@ def rebuilt(value: Any, arrays: Mapping[str, np.ndarray], classes: Mapping[str, 
         case {"type": "own", "class": name, "fields": own}:
             if name not in classes:
                 advice = f"load it from Python, and pass classes=[{name}]"
-                raise InputError(f"this model uses {name}, a class of your own; {advice}")
+                raise InputError(f"this model uses {name}, which is not a class of ours; {advice}")
             return classes[name](**each(own))
         case {"type": name, **fields}:
             return KINDS[name](**each(fields))

@@ -20,6 +20,7 @@ from foundations.data.text.texts import read_text
 from foundations.errors import InputError, require_count, require_share
 from foundations.learning.fitting import Optimizer
 from foundations.models.describing import stored, unstored
+from foundations.models.networks import hashable
 from foundations.models.next_token import NeuralModel, windows
 from foundations.models.ngram_counts import Estimate
 from foundations.models.sampling import Sampling
@@ -33,13 +34,6 @@ from foundations.text.vocabulary import END, START, UNKNOWN, Vocabulary
 BUDGET = 1_536_000  # training tokens, at most, unless `steps` is given
 MAX_OVERLAP = 32_000_000  # tokens in the overlapping windows of a long run
 LEAST_STEPS = 100
-
-
-class Descent(NamedTuple):
-    """How a network was trained."""
-
-    state: learning.State
-    tokens_per_step: int
 
 
 class TextScores(NamedTuple):
@@ -57,13 +51,17 @@ class LanguageModel(Model):
         tokenizer: what cuts a text into tokens.
         vocabulary: what numbers them.
         law: the n-grams, or the network with its parameters.
-        training: the record of its training or counting. It is not saved.
+        training: the last state of the run that trained it. It is not saved, and nor are the next two.
+        tokens_per_step: the size of that run's batches.
+        counts: those from which n-grams were estimated.
     """
 
     tokenizer: Tokenizer
     vocabulary: Vocabulary
     law: NgramModel | NeuralModel
-    training: Descent | Estimate | None = unstored()
+    training: learning.State | None = unstored()
+    tokens_per_step: int = unstored(0)
+    counts: Estimate | None = unstored()
 
     @classmethod
     def create(
@@ -97,7 +95,7 @@ class LanguageModel(Model):
             raise InputError(f"window is {body.tokens:,}, which is more than the context of {context:,}")
         _require_length(corpus, context)
         network = NextToken(len(corpus.vocabulary), dimensions, body, is_transformer if tied is None else tied)
-        law = NeuralModel(network, context)
+        law = NeuralModel(hashable(network), context)
         law.require_causal()
         return cls(corpus.tokenizer, corpus.vocabulary, law)
 
@@ -112,7 +110,7 @@ class LanguageModel(Model):
             k: what "add_k" adds to each count.
         """
         estimate = Estimate.of(corpus.train, len(corpus.vocabulary), order, smoothing, k)
-        return cls(corpus.tokenizer, corpus.vocabulary, estimate.law, training=estimate)
+        return cls(corpus.tokenizer, corpus.vocabulary, estimate.law, counts=estimate)
 
     @classmethod
     def load(cls, source: str | Path, classes: Sequence[type] = (), **tokenizing: str) -> Self:
@@ -173,7 +171,7 @@ class LanguageModel(Model):
             examples = _overlapping(examples, passes, root_seed)
         options = {"evaluations": 10, "validation": validation, "root_seed": root_seed, "start": law.params} | options
         state = learning.fit(law.objective(), examples, optimizer, steps=steps, batch_size=batch_size, **options)
-        return dataclasses.replace(self.trained(state), training=Descent(state, each))
+        return dataclasses.replace(self.trained(state), tokens_per_step=each)
 
     def generate(self, prompt: str = "", **sampling: Any) -> str:
         """The text that follows the `prompt`. With tokens that are words, each sentence ends a line.
@@ -215,9 +213,9 @@ class LanguageModel(Model):
         self._require_own_tokens(corpus)
         log_p = self.law.log_probabilities(corpus.test)
         metrics: dict[str, float] = {"train_tokens": self._count_targets(corpus.train)}
-        if isinstance(self.training, Descent):
-            state = self.training.state
-            metrics |= {"tokens_seen": state.step * self.training.tokens_per_step, "steps": state.step}
+        state = self.training
+        if state:
+            metrics |= {"tokens_seen": state.step * self.tokens_per_step, "steps": state.step}
             if "validation_loss" in state.history:
                 metrics["validation_loss"] = state.best_loss[state.best_seed]
         with np.errstate(over="ignore"):
@@ -254,9 +252,9 @@ class LanguageModel(Model):
 
     def write_arpa(self, path: str | Path) -> bool:
         """Writes smoothed n-grams from `estimate` to `path` in ARPA format. Returns whether this model is such."""
-        if not (isinstance(self.training, Estimate) and self.training.is_smoothed):
+        if not (self.counts and self.counts.is_smoothed):
             return False
-        arpa.write_arpa(self.training.law, self.vocabulary, Path(path))
+        arpa.write_arpa(self.counts.law, self.vocabulary, Path(path))
         return True
 
     def doubts(self, prompt: str) -> list[str]:
@@ -297,7 +295,7 @@ class LanguageModel(Model):
         """The model with the best parameters of a training run's last `state`."""
         law = dataclasses.replace(self._network(), params=state.best_params())
         law.require_causal()
-        return dataclasses.replace(self, law=law, training=None)
+        return dataclasses.replace(self, law=law, training=state)
 
     def encode(self, text: str) -> np.ndarray:
         """The ids of a `text`, beginning with the token that starts it."""

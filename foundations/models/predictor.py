@@ -19,7 +19,7 @@ from foundations.learning.fitting import Optimizer
 from foundations.models.columns import Columns
 from foundations.models.describing import stored, unstored
 from foundations.models.documents import Documents, Tokens
-from foundations.models.networks import first_params, require_trained
+from foundations.models.networks import first_params, hashable, require_trained
 from foundations.models.saved import Model
 from foundations.models.targets import Classes, Quantity, Target, written
 from foundations.nn.feedforward import dropout_keys
@@ -104,7 +104,7 @@ class Predictor(Model):
         if isinstance(network, nn.Majority) and goal.outputs > 1:
             advice = "try classify:logistic with vectors=lexicon"
             raise InputError(f"a lexicon tells two classes apart, not {goal.outputs}; {advice}")
-        return cls(inputs, network, goal)
+        return cls(inputs, hashable(network), goal)
 
     def fit(
         self, splits: Splits, optimizer: Optimizer, *, l2: float = 0.0, batch_size: int | None = 64, **options: Any

@@ -25,7 +25,7 @@ class Model:
     def save(self, folder: str | Path) -> None:
         """Writes the model to `folder`/model. One that was there is replaced whole, or not at all."""
         arrays: dict[str, np.ndarray] = {}
-        description = described(self, "model", arrays)
+        description = described(self, "model", arrays, set())
         home = Path(folder).expanduser() / "model"
         # The name comes from the contents, so that model.json changes from one whole model to another.
         place = home / f"arrays-{checksum(arrays).hex()[:12]}"

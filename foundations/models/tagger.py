@@ -22,7 +22,7 @@ from foundations.errors import InputError, require_count, require_share
 from foundations.learning.fitting import Optimizer
 from foundations.learning.objective import apply_by_length
 from foundations.models.describing import stored, unstored
-from foundations.models.networks import first_params, require_trained
+from foundations.models.networks import first_params, hashable, require_trained
 from foundations.models.saved import Model
 from foundations.nn.feedforward import dropout_keys
 from foundations.nn.sequences import PADDING, TokenClassifier
@@ -112,7 +112,7 @@ class Tagger(Model):
         vocabulary = Vocabulary.of(clue for word in words for clue in clues(word))
         segmenter = Segmenter.of(words, (own for sentence in treebank.train for own in sentence.contractions()))
         network = TokenClassifier(len(vocabulary), dimensions, body, len(tags), dropout)
-        return cls(segmenter, vocabulary, tags, treebank.column, length, network)
+        return cls(segmenter, vocabulary, tags, treebank.column, length, hashable(network))
 
     def fit(
         self, treebank: TaggedSentences, optimizer: Optimizer, *, batch_size: int | None = 32, **options: Any
@@ -128,6 +128,10 @@ class Tagger(Model):
         Returns:
             The trained model. This one is not changed.
         """
+        _, tags = tagged_words(treebank.train, treebank.column)
+        new = sorted(set(tags) - set(self.tags))
+        if new:
+            raise InputError(f"{treebank.name} has tags that the model cannot give: {', '.join(new[:10])}")
         examples = self.examples(treebank.train)
         options["validation"] = self.examples(treebank.validation) if treebank.validation else None
         options["lengths"] = np.sum(examples[0][:, :, 0] != PADDING, axis=1)

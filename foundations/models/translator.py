@@ -24,7 +24,7 @@ from foundations.learning.fitting import Optimizer
 from foundations.learning.objective import apply_by_length
 from foundations.models import translation_scores
 from foundations.models.describing import stored, unstored
-from foundations.models.networks import first_params, require_trained
+from foundations.models.networks import first_params, hashable, require_trained
 from foundations.models.saved import Model
 from foundations.nn.encoder_decoder import EncoderDecoder
 from foundations.nn.feedforward import dropout_keys
@@ -37,14 +37,6 @@ Progress: TypeAlias = Callable[[float], None] | None
 MAX_BEAMS = 32
 MAX_TOKENS = 50_000
 _SENTENCE_BREAK = regex.compile(r"\p{Ll}{2}[.!?] +[¿¡]?\p{Lu}")
-
-
-class Descent(NamedTuple):
-    """How a translator was trained."""
-
-    state: learning.State
-    pairs: int
-    notes: list[str]
 
 
 class Translations(NamedTuple):
@@ -107,7 +99,9 @@ class Translator(Model):
         network: the embeddings, the encoder and the decoder.
         params: the network's parameters, or None before training.
         reverse: whether it goes from the second side of a file's pairs to the first.
-        training: the record of its training. It is not saved.
+        training: the last state of the run that trained it. It is not saved, and nor are the next two.
+        pairs: how many pairs `fit` trained on.
+        notes: which it left out, in sentences for the user.
     """
 
     source: Side
@@ -116,7 +110,9 @@ class Translator(Model):
     network: EncoderDecoder
     params: Tree = None
     reverse: bool = False
-    training: Descent | None = unstored()
+    training: learning.State | None = unstored()
+    pairs: int = unstored(0)
+    notes: tuple[str, ...] = unstored(())
 
     @classmethod
     def create(
@@ -161,7 +157,7 @@ class Translator(Model):
             source = Side.of([sentence for sentence, _ in bitext.train], tokenizer, merges)
             target = Side.of([sentence for _, sentence in bitext.train], tokenizer, merges)
         network = EncoderDecoder(len(source.vocabulary), len(target.vocabulary), dimensions, encoder, decoder, dropout)
-        return cls(source, target, length, network, reverse=bitext.reverse)
+        return cls(source, target, length, hashable(network), reverse=bitext.reverse)
 
     def fit(self, bitext: Bitext, optimizer: Optimizer, *, batch_size: int | None = 64, **options: Any) -> Self:
         """Trains on `bitext.train`, from the model's parameters if it has any. Pairs past `length` are left out.
@@ -186,7 +182,7 @@ class Translator(Model):
         lengths = np.max([np.sum(side != PADDING, axis=1) for side in examples], axis=0)
         options = {"evaluations": 10, "validation": validation, "lengths": lengths, "start": self.params} | options
         state = learning.fit(self.objective(), examples, optimizer, batch_size=batch_size, **options)
-        return dataclasses.replace(self.trained(state), training=Descent(state, len(lengths), notes))
+        return dataclasses.replace(self.trained(state), pairs=len(lengths), notes=tuple(notes))
 
     def translate(self, sentences: Sequence[str], beams: int = 4, progress: Progress = None) -> list[str]:
         """Translates a list of `sentences`, keeping `beams` translations of each while it searches.
@@ -238,10 +234,10 @@ class Translator(Model):
         metrics, signature = translation_scores.scores(translations, bitext.test)
         notes = self.doubts(sources)
         if self.training:
-            state = self.training.state
+            state = self.training
             metrics |= {"validation_loss": state.best_loss[state.best_seed], "steps": state.step}
-            metrics["train_pairs"] = self.training.pairs
-            notes = self.training.notes + notes
+            metrics["train_pairs"] = self.pairs
+            notes = [*self.notes, *notes]
         metrics |= {
             "parameters": learning.count_numbers(self.params),
             "test_sentences": len(sources),
@@ -296,7 +292,7 @@ class Translator(Model):
 
     def trained(self, state: learning.State) -> Self:
         """The model with the best parameters of a training run's last `state`."""
-        return dataclasses.replace(self, params=state.best_params(), training=None)
+        return dataclasses.replace(self, params=state.best_params(), training=state)
 
     def doubts(self, sentences: Sequence[str]) -> list[str]:
         """Notes on those `sentences` that are too long to be read at once, or that hold an unknown token."""
@@ -343,8 +339,21 @@ class _Search:
     def __call__(self, params: Tree, tokens: jax.Array) -> jax.Array:
         source: Any = self.network.apply({"params": params}, tokens, method="encode")
 
-        def step(token: jax.Array, memory: Tree) -> tuple[jax.Array, Tree]:
-            logits, memory = self.network.apply({"params": params}, source, token[None], memory, method="decode")
+        def decode(tokens: jax.Array, memory: Tree) -> Any:
+            return self.network.apply({"params": params}, source, tokens, memory, method="decode")
+
+        def from_memory(token: jax.Array, memory: Tree) -> tuple[jax.Array, Tree]:
+            logits, memory = decode(token[None], memory)
             return logits[0], memory
 
-        return beam_search(step, self.network.first_memory(source), self.beams, self.length)
+        def from_the_start(token: jax.Array, so_far: Tree) -> tuple[jax.Array, Tree]:
+            written, count = so_far
+            written = written.at[count].set(token.astype(written.dtype))
+            logits, _ = decode(written, None)
+            return logits[count], (written, count + 1)
+
+        if type(self.network.decoder) in (nn.Transformer, nn.RecurrentDecoder):
+            return beam_search(from_memory, self.network.first_memory(source), self.beams, self.length)
+        # A changed decoder may depend on more than its memory holds, such as a token's place.
+        nothing = jnp.full(self.length + 1, PADDING, jnp.int32), jnp.zeros((), jnp.int32)
+        return beam_search(from_the_start, nothing, self.beams, self.length)

@@ -17,7 +17,7 @@ def show(title: str, *findings: Any) -> Report:
         title: the report's heading.
         *findings: in the order in which to show them. A finding is a `Section`; a sentence for the lead; a dict of
             metrics; a training run's `learning.State`; another `Report`; or what the library returns to be shown,
-            such as a model's `score`. None is passed over.
+            such as a model's `score`. None is passed over. A metric that comes again is named with _2, _3 and so on.
     """
     from foundations.report.views import view
 
@@ -27,13 +27,27 @@ def show(title: str, *findings: Any) -> Report:
         title,
         [section for part in parts for section in part.sections],
         lead=" ".join(part.lead for part in parts if part.lead),
-        metrics={name: value for part in parts for name, value in part.metrics.items()},
-        more={name: value for part in parts for name, value in part.more.items()},
+        metrics=_joined([part.metrics for part in parts]),
+        more=_joined([part.more for part in parts]),
         notes=[note for part in parts for note in part.notes],
         precision=precisions[-1] if precisions else "float32",
         notation=[row for part in parts for row in part.notation],
         expects_all=any(part.expects_all for part in parts),
     )
+
+
+def _joined(entries: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """One dict for results.json. A name that is already there gets a number, so that the second loss is loss_2."""
+    joined: dict[str, Any] = {}
+    for own in entries:
+        for name, value in own.items():
+            free = name
+            number = 1
+            while free in joined:
+                number += 1
+                free = f"{name}_{number}"
+            joined[free] = value
+    return joined
 
 
 def compare(title: str, runs: "Mapping[str, State | Diverged]", text: str = "", x_label: str = "step") -> Section:

@@ -52,8 +52,7 @@ class Launch(contextlib.ExitStack):
         options = []
         for name, value in (self.fields | changes).items():
             if value != defaults[name]:
-                written = ",".join(map(str, value)) if isinstance(defaults[name], list | tuple) else value
-                options.append(f"--config.{name}={written}")
+                options.append(f"--config.{name}={value}")
         return shlex.join([*self.experiment.invocation, *options, *extra])
 
 

@@ -32,9 +32,7 @@ def converted(name: str, value: Any, default: Any, module: types.ModuleType) -> 
     if isinstance(default, int | float):
         return _number(name, value, default, module)
     if isinstance(default, list | tuple):
-        given = value if isinstance(value, list | tuple) else entries(str(value))
-        first = default[0] if default else None
-        return type(default)(converted(name, entry, first, module) for entry in given)
+        return _sequence(name, value, default)
     return _literal(name, value)
 
 
@@ -54,6 +52,30 @@ def _number(name: str, value: Any, default: float, module: types.ModuleType) -> 
     require_count(name, int(number) if number.is_integer() else number, least=-MAX_COUNT if signed else least)
     require_at_most(name, int(number), MAX_COUNT)
     return int(number)
+
+
+def _sequence(name: str, value: Any, default: list | tuple) -> Any:
+    """A flag is a Python tuple or list, or entries between commas. Each must be of a kind that the default has."""
+    given = _literal(name, value)
+    if isinstance(given, str):
+        given = [_literal(name, entry.strip()) for entry in given.strip("()[]").split(",") if entry.strip()]
+    if not isinstance(given, list | tuple):
+        given = [given]
+    kinds = {_kind(entry) for entry in default}
+    found = []
+    for entry in given:
+        if kinds == {"strings"} and _kind(entry) != "tuples":
+            entry = str(entry)
+        is_widened = _kind(entry) == "whole numbers" and "numbers" in kinds
+        if kinds and not (_kind(entry) in kinds or is_widened):
+            raise InputError(f"{name} must list {' or '.join(sorted(kinds))}, as in {default}, and not {entry!r}")
+        found.append(entry)
+    return type(default)(found)
+
+
+def _kind(value: Any) -> str:
+    names = {bool: "truth values", int: "whole numbers", float: "numbers", str: "strings", type(None): "None"}
+    return names.get(type(value), "tuples")
 
 
 def _literal(name: str, value: Any) -> Any:

@@ -1,3 +1,5 @@
+import enum
+
 import flax.linen as linen
 import numpy as np
 import optax
@@ -79,6 +81,28 @@ def test_a_module_of_ones_own_trains_and_loads_only_with_its_class(tmp_path):
         models.Predictor.create(splits, Mine(3)).fit(splits, optax.adam(0.05))
     with pytest.raises(InputError, match="batch_stats"):
         models.Predictor.create(splits, linen.BatchNorm(True)).fit(splits, optax.adam(0.05))
+
+
+def test_columns_numbered_from_0_are_taken_in_order_and_a_mask_means_missing():
+    x = RANDOM.normal(size=(30, 2))
+    splits = data.read_splits((x, x[:, 0]), "quantity", validation_share=0)
+    model = models.Predictor.create(splits, nn.FeedForward([], 1))  # a list, which JAX cannot hash
+    model = model.fit(splits, optax.sgd(0.3), batch_size=None, steps=100, evaluations=1)
+    assert_allclose(model.predict({0: [5.0], 1: [7.0]})["prediction"], [5], atol=0.01)
+    with pytest.raises(InputError, match="have 3 columns"):
+        model.predict({0: [5.0], 1: [7.0], 2: [9.0]})
+    with pytest.warns(UserWarning, match="2 is missing"):
+        model.predict(np.ma.masked_greater([[5.0, 7.0]], 6))
+
+
+def test_what_would_load_as_something_else_is_not_saved(linear, tmp_path):
+    shared = nn.FeedForward((), 3)
+    for network, message in [
+        (Mine(1, enum.StrEnum("Kind", "TANH").TANH), "cannot save model.network.activation"),
+        (linen.Sequential((shared, shared)), "another field holds too"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            models.Predictor(linear.inputs, network, linear.goal).save(tmp_path)
 
 
 def test_a_classifier_of_texts_predicts_from_a_list():

@@ -1,5 +1,6 @@
 """A script outside the checkout has the flags, the work directory, the resuming and the report of one of ours."""
 
+import html
 import json
 import runpy
 import shlex
@@ -71,8 +72,24 @@ def test_it_takes_flags_of_each_type_and_its_report_holds_the_command_that_resum
     fields = {"steps": 2, "rate": 0.5, "shift": -3, "loud": False, "sizes": [4, 5, 6], "inner": {"name": "b"}}
     assert (results("work")["config"], results("work")["metrics"]) == (fields, {"mean": 3})
     command = Path("work/report.html").read_text().partition("<footer>")[2].split("pre>")[1].removesuffix("</")
-    status, output = python(command.removeprefix("python ") + " --workdir=work")
+    status, output = python(html.unescape(command).removeprefix("python ") + " --workdir=work")
     assert status == 0 and "Resumed from the checkpoint at step 2" in output
+
+
+@pytest.mark.parametrize(
+    ("default", "flag", "expected"),
+    [
+        (((1, 2),), "((5,6),(7,8))", [[5, 6], [7, 8]]),
+        (("a",), "new york,la,7", ["new york", "la", "7"]),
+        (("adam", 0.1), "sgd,0.5", ["sgd", 0.5]),
+        ((1, 0.5), "0,0.5", [0, 0.5]),
+        ((3, 4), "0", [0]),
+    ],
+)
+def test_a_tuple_keeps_its_shape_and_its_types(python, default, flag, expected):
+    Path("mine_config.py").write_text(CONFIG.replace("(1, 2)", repr(default)))
+    assert python(f"mine.py --config.sizes={shlex.quote(flag)} --workdir=work")[0] == 0
+    assert results("work")["config"]["sizes"] == expected
 
 
 def test_a_changed_script_does_not_resume_the_old_training(python):
@@ -97,7 +114,7 @@ def test_a_second_training_cannot_take_the_checkpoints_of_the_first(python):
         ("--config.step=3", 2, "did you mean 'steps'"),
         ("--config.steps=11", 2, "the limit is 10"),
         ("--config.loud=maybe", 2, "value of loud"),
-        ("--config.sizes=1,x", 2, "sizes must be a number"),
+        ("--config.sizes=1,x", 2, "sizes must list whole numbers"),
         ("--config=absent.py", 2, "no file absent.py"),
     ],
 )

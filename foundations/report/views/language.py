@@ -11,7 +11,7 @@ from foundations.errors import InputError
 from foundations.explain import heads
 from foundations.figures import Curves, HeatMap, Series
 from foundations.models import LanguageModel
-from foundations.models.language_model import Descent, TextScores
+from foundations.models.language_model import TextScores
 from foundations.models.next_token import NeuralModel
 from foundations.models.ngram_counts import Estimate
 from foundations.nn.attention import positional_encoding
@@ -28,11 +28,11 @@ def _scores(found: TextScores) -> Report:
     model = found.model
     sections = []
     notes = []
-    if isinstance(model.training, Estimate):
-        sections.append(_by_order(model.training, found.corpus))
-        notes = _fallbacks(model.training)
-    if isinstance(model.training, Descent):
-        sections.append(learning_curves(model.training.state))
+    if model.counts:
+        sections.append(_by_order(model.counts, found.corpus))
+        notes = _fallbacks(model.counts)
+    if model.training:
+        sections.append(learning_curves(model.training))
     if isinstance(model.law, NeuralModel) and isinstance(model.law.network.body, nn.Transformer):
         sections.append(_inside(model, model.law, found.corpus))
     with contextlib.suppress(InputError):  # the model may know nothing but <unk>

@@ -21,7 +21,7 @@ def _scores(found: TranslatorScores) -> Report:
     sections.append(_some_sentences(found))
     lead = f"Test BLEU {found.metrics['bleu']:.2f} and chrF {found.metrics['chrf']:.2f}."
     if found.model.training:
-        state = found.model.training.state
+        state = found.model.training
         sections.append(learning_curves(state))
         lead += f" It trained for {state.step:,} steps."
     more = {"by_length": found.by_length}
