@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from flax import nnx
 from numpy.testing import assert_allclose
 
 from foundations import Claim, InputError, StepClaim, check, exact_means, measures, problems, simulate
@@ -173,9 +172,13 @@ def test_a_layer_that_needs_a_key_or_a_batch_is_refused(layer, message):
         problems.finite_sum(lambda x, row: model.apply(x, row[None], mutable=["batch_stats"])[0].sum(), rows, start)
 
 
-def test_other_things_that_a_problem_cannot_hold_are_refused():
+def test_an_nnx_module_is_refused():
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)  # it lags behind the newest JAX
     with pytest.raises(InputError, match="NNX"):
         problems.finite_sum(lambda model, row: model(row).sum(), np.eye(3), nnx.Linear(3, 1, rngs=nnx.Rngs(0)))
+
+
+def test_other_things_that_a_problem_cannot_hold_are_refused():
     with pytest.raises(InputError, match="not a function"):
         problems.with_noise(LINE, lambda key, x: x)
     with pytest.raises(InputError, match="complex"):

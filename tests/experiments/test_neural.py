@@ -7,7 +7,7 @@ import safetensors.numpy
 from numpy.testing import assert_allclose
 from scipy import special
 
-from foundations import InputError, load_model, nn
+from foundations import InputError, load_model, models, nn
 from foundations.models.gpt2 import read_gpt2
 from foundations.run import sources
 from foundations.text import byte_pairs
@@ -156,6 +156,11 @@ def test_a_folder_of_gpt2_files_gives_the_logits_of_a_plain_forward_pass(tmp_pat
     ids = tokenizer.encode("el año")
     assert len(ids) == 6 and tokenizer.decode(ids) == "el año"
     assert_allclose(model.following(ids), gpt2_by_numpy(weights, ids), atol=1e-4)
+    models.Gpt2.load(tmp_path).save(tmp_path / "saved")
+    (token,) = tokenizer.encode('"')
+    assert token == 1  # the id that starts a sentence in our own vocabularies, where it is not scored
+    expected = special.log_softmax(gpt2_by_numpy(weights, [tokenizer.separator]))[[token]]
+    assert_allclose(load_model(tmp_path / "saved").log_probabilities('"'), expected, atol=1e-4)
     (tmp_path / "config.json").write_text(json.dumps({"n_embd": 4, "n_layer": 1, "n_head": 2, "n_positions": 32}))
     with pytest.raises(InputError, match="do not have the sizes"):
         read_gpt2(str(tmp_path))
