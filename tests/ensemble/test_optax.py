@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import logging
 import typing
 
 import jax
@@ -13,58 +12,41 @@ import pytest
 from numpy.testing import assert_allclose
 from optax import contrib
 
-from foundations import (
-    Claim,
-    InputError,
-    Verdict,
-    check,
-    disturbing,
-    learning,
-    measures,
-    problems,
-    simulate,
-    worst_case,
-)
-from foundations.ensemble import engine, racing, stepping
+from foundations import InputError, disturbing, problems, simulate
+from foundations.ensemble import engine, stepping
 from foundations.ensemble.method import freeze_method
-from foundations.optim.by_name import by_name, names
+from tests.ensemble.optax_loops import (
+    ASCENT,
+    CLIP,
+    DATA,
+    SGD,
+    START,
+    STEPS,
+    at_evaluation_point,
+    at_evaluation_point_of_the_matrix,
+    at_last_outer_step,
+    at_slow_weights,
+    dpsgd,
+    example_loss,
+    lookahead,
+    plain,
+    with_each_example,
+    with_gradient_function,
+    with_line_search,
+    with_objective,
+    with_objective_of_the_matrix,
+    with_value,
+)
 
 pytestmark = pytest.mark.usefixtures("x64")
 
-STEPS = 7  # odd, so that a run ends between two synchronisations
-RANDOM = np.random.default_rng(0)
-DATA = RANDOM.normal(size=(5, 3)), RANDOM.normal(size=(5, 2))
-START = {"bias": RANDOM.normal(size=2), "matrix": RANDOM.normal(size=(3, 2))}
 MATRIX_ONLY = {"bias": False, "matrix": True}
 LABELS = {"bias": "bias", "matrix": "matrix"}
-SGD = optax.sgd(0.1, momentum=0.5)
-ASCENT = optax.chain(contrib.normalize(), optax.sgd(0.1))
-
-
-def example_loss(params, example):
-    features, targets = example
-    return jnp.sum((features @ params["matrix"] + params["bias"] - targets) ** 2) / 2
-
-
-def loss(params):
-    return jnp.mean(jax.vmap(example_loss, (None, 0))(params, DATA))
-
-
-value_and_gradient = jax.jit(jax.value_and_grad(loss))
-example_gradients = jax.jit(jax.vmap(jax.grad(example_loss), (None, 0)))
 
 
 @pytest.fixture(scope="module")
 def problem():
     return problems.finite_sum(example_loss, DATA, START)
-
-
-@pytest.fixture(scope="module")
-def parabola():
-    """f(x) = x²/2, from x = 1."""
-    return problems.from_function(
-        lambda x: x @ x / 2, np.ones(1), minimizer=np.zeros(1), minimum=0.0, smoothness=1.0, strong_convexity=1.0
-    )
 
 
 @pytest.fixture(autouse=True)
@@ -73,82 +55,8 @@ def unoptimised(quick_compiling):
     jax.config.update("jax_disable_most_optimizations", True)
 
 
-# The calling conventions. Each takes one step, and returns the parameters, the state and the point to evaluate.
-
-
-def stepped(optimizer, gradient, state, params, **extras):
-    with jax.disable_jit():  # or each step would compile the optimizer's loops and branches again
-        updates, state = optimizer.update(gradient, state, params, **extras)
-    params = optax.apply_updates(params, updates)
-    return params, state, params
-
-
-def plain(optimizer, params, state):
-    return stepped(optimizer, value_and_gradient(params)[1], state, params)
-
-
-def with_value(optimizer, params, state):
-    value, gradient = value_and_gradient(params)
-    return stepped(optimizer, gradient, state, params, value=value)
-
-
-def with_line_search(optimizer, params, state):
-    value, gradient = value_and_gradient(params)
-    return stepped(optimizer, gradient, state, params, value=value, grad=gradient, value_fn=loss)
-
-
-def with_objective(optimizer, params, state):
-    return stepped(optimizer, value_and_gradient(params)[1], state, params, obj_fn=loss)
-
-
-def with_objective_of_the_matrix(optimizer, params, state):
-    def objective(part):
-        return loss({"bias": params["bias"], "matrix": part["matrix"]})
-
-    return stepped(optimizer, value_and_gradient(params)[1], state, params, obj_fn=objective)
-
-
-def with_gradient_function(optimizer, params, state):
-    grad_fn = jax.grad(lambda params, _: loss(params))
-    return stepped(optimizer, value_and_gradient(params)[1], state, params, grad_fn=grad_fn)
-
-
-def with_each_example(optimizer, params, state):
-    return stepped(optimizer, example_gradients(params, DATA), state, params)
-
-
-def at_slow_weights(optimizer, params, state):
-    if not isinstance(params, optax.LookaheadParams):
-        params = optax.LookaheadParams.init_synced(params)
-    params, state, _ = stepped(optimizer, value_and_gradient(params.fast)[1], state, params)
-    return params, state, params.slow
-
-
-def at_evaluation_point(find=lambda state: state):
-    def convention(optimizer, params, state):
-        params, state, _ = plain(optimizer, params, state)
-        return params, state, contrib.schedule_free_eval_params(find(state), params)
-
-    return convention
-
-
-def at_last_outer_step(optimizer, params, state):
-    """For a period of 2: an adversarial step leaves the true parameters where they were."""
-    after, state, _ = plain(optimizer, params, state)
-    adversarial = optax.tree.get(state, "steps_since_sync") == 1
-    return after, state, optax.tree.where(adversarial, params, after)
-
-
 def descending(direction):
     return optax.chain(direction, optax.scale(-0.1))
-
-
-def lookahead(inner=SGD):
-    return optax.lookahead(inner, sync_period=3, slow_step_size=0.5)
-
-
-def dpsgd(noise=0.3):
-    return contrib.dpsgd(0.1, l2_norm_clip=2.0, noise_multiplier=noise, key=0)
 
 
 def on_matrix(inner):
@@ -308,12 +216,6 @@ def test_each_transformation_can_be_repeated_with_its_rounding_disturbed(problem
     assert jax.tree.map(np.shape, after) == jax.tree.map(np.shape, run)
 
 
-def at_evaluation_point_of_the_matrix(optimizer, params, state):
-    params, state, _ = plain(optimizer, params, state)
-    z = optax.tree.get(state, "z")["matrix"]
-    return params, state, {"bias": params["bias"], "matrix": (params["matrix"] - 0.1 * z) / 0.9}
-
-
 def wrapped_by_the_user(sam):
     def update(gradient, state, params, *, value_fn, **extras):
         return sam.update(gradient, state, params, grad_fn=lambda x, _: jax.grad(value_fn)(x))
@@ -322,7 +224,6 @@ def wrapped_by_the_user(sam):
 
 
 OPAQUE_SAM = contrib.sam(SGD, ASCENT, opaque_mode=True)
-CLIP = optax.clip(0.5)
 COMBINED = {
     "opaque sam": (OPAQUE_SAM, with_gradient_function),
     "schedule_free in partition": (on_matrix(contrib.schedule_free_sgd(0.1)), at_evaluation_point_of_the_matrix),
@@ -375,110 +276,3 @@ def test_a_convention_holds_in_each_mode_and_inside_a_wrapper(problem, name):
 def test_what_cannot_run_as_documented_is_refused_with_the_reason(problem, optimizer, reason):
     with pytest.raises(InputError, match=reason):
         simulate(problem, optimizer, steps=2)
-
-
-@pytest.mark.parametrize(
-    "optimizer", [contrib.muon(0.1), optax.chain(CLIP, contrib.galore(0.1)), contrib.scale_by_muon()]
-)
-def test_a_method_for_matrices_is_refused_on_a_vector(parabola, optimizer):
-    claim = Claim("any", lambda c, steps: optimizer, measures.gap, lambda c, t: 1.0 + 0 * t)
-    with pytest.raises(InputError, match="only matrices"):
-        simulate(parabola, optimizer, steps=2)
-    with pytest.raises(InputError, match="only matrices"):
-        check(claim, parabola, steps=2)
-    with pytest.raises(InputError, match="only matrices"):
-        worst_case.solve(optimizer, steps=2)
-
-
-def test_dpsgd_clips_each_drawn_example_before_it_averages():
-    """The gradients at 0 are −1 and 9, which clip to −1 and 2."""
-    two_terms = problems.finite_sum(lambda x, y: jnp.sum(x - y) ** 2 / 2, np.array([1.0, -9.0]), np.zeros(1))
-    trace = simulate(two_terms, dpsgd(noise=0.0), steps=1, batch_size=2, seeds=64)
-    assert_allclose(np.unique(trace.final.round(12)), [-0.2, -0.05, 0.1])
-
-
-def test_a_measure_that_finds_the_schedule_free_point_itself_stays_right(parabola):
-    """With a rate of 1/2, z is 1/2 and then 1/4, and x is their mean."""
-    measure = {"own": lambda problem, s: contrib.schedule_free_eval_params(s.state, s.params)}
-    trace = simulate(parabola, contrib.schedule_free(optax.sgd(0.5), 0.5), steps=2, measure=measure, checkpoints=[2])
-    assert_allclose([trace["own"].item(), trace.final.item()], 3 / 8)
-
-
-def test_lookahead_logs_no_warning(parabola, caplog):
-    with caplog.at_level(logging.WARNING):
-        simulate(parabola, lookahead(), steps=1)
-    assert not caplog.records
-
-
-@pytest.mark.parametrize(("factor", "verdict"), [(1.001, Verdict.HOLDS), (0.999, Verdict.REFUTED)])
-def test_a_claim_about_lookahead_is_judged_at_the_slow_weights(parabola, factor, verdict):
-    """Two fast steps multiply x by 1/4, so each synchronisation multiplies the slow weights by 5/8."""
-    claim = Claim(
-        "lookahead",
-        lambda c, steps: optax.lookahead(optax.sgd(0.5), 2, 0.5),
-        measures.squared_distance,
-        lambda c, t: factor * (5 / 8) ** (2 * (t // 2)),
-        batch_size=None,
-        at="last",
-    )
-    assert check(claim, parabola, steps=5).verdict is verdict
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("optimizer", [contrib.sam(optax.sgd(1.0), optax.sgd(0.5)), lookahead()])
-def test_a_worst_case_is_taken_at_the_measured_point(optimizer):
-    """After one step the measured point is still the start, whose gap is at most L·R²/2."""
-    assert_allclose(worst_case.solve(optimizer, steps=1).lower, 1 / 2, rtol=1e-4)
-
-
-@pytest.mark.slow
-def test_schedule_free_sgd_has_the_worst_case_of_its_three_sequences():
-    """x₂ is the mean of z₁ and z₂, so it takes gradient steps of 1 and 1/2, whose worst gap is 1/(4·Σh + 2)."""
-    found = worst_case.solve(contrib.schedule_free(optax.sgd(1.0), 1.0, b1=0.5), steps=2)
-    assert found.status == "solved"
-    assert_allclose([found.lower, found.upper], 1 / (4 * 1.5 + 2), rtol=1e-4)
-
-
-@pytest.mark.slow
-def test_the_worst_case_of_opaque_sam_is_what_it_reaches_on_a_real_function():
-    found = worst_case.solve(contrib.sam(optax.sgd(0.5), optax.sgd(0.25), opaque_mode=True), steps=1)
-    x, gradient = found.problem.start, found.problem.gradient
-    reached = x - 0.5 * gradient(x + 0.25 * gradient(x))
-    assert found.status == "lower-bound"
-    assert_allclose(found.lower, found.problem.objective(reached) - found.problem.minimum, rtol=1e-8)
-
-
-def test_the_race_refuses_muon_on_a_vector_before_it_starts(parabola):
-    with pytest.raises(InputError, match="NAdam"):
-        racing.require_runnable(parabola, [by_name("sgd"), by_name("muon")], 1, "replacement")
-
-
-@pytest.mark.parametrize("choose", [by_name, lambda name: learning.recipe(name, 0.1, steps=1)])
-def test_an_optimizer_that_has_no_name_here_is_not_called_a_misspelling(choose):
-    assert {"optax.nadam", "optax.nadamw"} <= set(names())
-    with pytest.raises(InputError, match=r"pass optax\.contrib\.prodigy"):
-        choose("prodigy")
-
-
-def trained(optimizer):
-    objective = learning.Objective(lambda key: START, lambda params, example, key: example_loss(params, example))
-    return learning.train(objective, learning.Epochs(DATA, 5), optimizer, steps=STEPS, every=STEPS, validation=DATA)
-
-
-@pytest.mark.parametrize(
-    "name", ["lookahead", *(pytest.param(name, marks=pytest.mark.slow) for name in ("sam", "schedule_free_adamw"))]
-)
-def test_training_scores_and_keeps_the_measured_point(name):
-    build, convention = LISTED[name]
-    optimizer = build(discovered()[name])
-    params, state = START, optimizer.init(START)
-    for _ in range(STEPS):
-        params, state, point = convention(optimizer, params, state)
-    result = trained(optimizer)
-    assert_allclose(result.best["matrix"][0], point["matrix"], rtol=1e-9)
-    assert_allclose(result.best_loss, loss(point), rtol=1e-9)
-
-
-def test_training_refuses_dpsgd():
-    with pytest.raises(InputError, match="a gradient for each example"):
-        trained(dpsgd())
