@@ -12,7 +12,8 @@ import numpy as np
 
 from foundations import nn
 from foundations.errors import InputError
-from foundations.learning.objective import Objective, apply, padded_width, token_scores
+from foundations.learning.applying import apply, padded_width
+from foundations.learning.objective import Objective, token_scores
 from foundations.models.describing import stored
 from foundations.models.networks import first_params, require_trained
 from foundations.nn.feedforward import dropout_keys

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from foundations.errors import InputError
+from foundations.learning.applying import apply_by_length, padded_width
 from foundations.learning.batches import stacked
-from foundations.learning.objective import apply_by_length, padded_width
 from foundations.models.next_token import NeuralModel
 from foundations.nn.losses import softmax_cross_entropy
 from foundations.nn.sequences import PADDING, NextToken

@@ -19,8 +19,8 @@ from foundations.data.text.tagged import TaggedSentences, tagged_words
 from foundations.data.text.texts import read_files
 from foundations.data.text.treebanks import Sentence, sentence_of
 from foundations.errors import InputError, require_count, require_share
+from foundations.learning.applying import apply_by_length
 from foundations.learning.fitting import Optimizer
-from foundations.learning.objective import apply_by_length
 from foundations.models.describing import stored, unstored
 from foundations.models.networks import first_params, hashable, require_trained
 from foundations.models.saved import Model

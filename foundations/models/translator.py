@@ -19,9 +19,9 @@ from foundations.data import in_memory, named
 from foundations.data.text.bitexts import Bitext, Trial, trials_of
 from foundations.data.text.parallel import Pair, read_lines, read_pairs
 from foundations.errors import InputError, require_count, require_share
+from foundations.learning.applying import apply_by_length
 from foundations.learning.decoding import beam_search
 from foundations.learning.fitting import Optimizer
-from foundations.learning.objective import apply_by_length
 from foundations.models import translation_scores
 from foundations.models.describing import stored, unstored
 from foundations.models.networks import first_params, hashable, require_trained
