@@ -105,7 +105,7 @@ def mean(samples: np.ndarray, comparison: Comparison, rounding: Rounding, signed
         place = int(np.argmax(bound < -rounding.underflow))
         if signed:
             return _inconclusive(base, place, "sampling cannot judge a negative bound on a quantity of either sign")
-        return _refuted(base, place, f"the bound is {bound[place]:.4g} {_place(comparison, place)}, below 0")
+        return _refuted_below_zero(base, comparison, place)
 
     # Clipping at 0 raises a signed quantity: that may support `holds`, and never `refuted`.
     slack = 1 + _slack_at(comparison.steps)
@@ -134,8 +134,7 @@ def probability(samples: np.ndarray, comparison: Comparison, rounding: Rounding)
     if np.isnan(bound).any():
         return _not_a_number(base, int(np.isnan(bound).argmax()))
     if (bound < 0).any():
-        place = int(np.argmax(bound < 0))
-        return _refuted(base, place, f"the bound is {bound[place]:.4g} {_place(comparison, place)}, below 0")
+        return _refuted_below_zero(base, comparison, int(np.argmax(bound < 0)))
     bound = np.where(judged, bound, 1.0)
     column = counting.refuting_column(events, seeds, bound * (1 + relative_slack()))
     if column is not None:
@@ -262,6 +261,11 @@ def _holds(base: Result, how: str, judged: np.ndarray, unseen: str = "") -> Resu
     if not judged.all():
         lost = f"; {LOST} in {(~judged).sum():,} cases" if steps is None else f"; {LOST} at {spans(steps[~judged])}"
     return dataclasses.replace(base, verdict=Verdict.HOLDS, reason=f"{how}{lost}" + (f". {unseen}" if unseen else ""))
+
+
+def _refuted_below_zero(base: Result, comparison: Comparison, place: int) -> Result:
+    """A quantity that is never negative breaks a negative bound, whatever the sample."""
+    return _refuted(base, place, f"the bound is {comparison.bound[place]:.4g} {_place(comparison, place)}, below 0")
 
 
 def _refuted_at_worst(base: Result, comparison: Comparison, broken: np.ndarray, ratios: np.ndarray) -> Result:
