@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from foundations.data.text import word_files
+from foundations.data.text.vectors import read_vectors, write_vectors
 from foundations.data.text.word_tests import WordTests
 from foundations.errors import InputError
 from foundations.learning.room import MAX_NUMBERS
@@ -122,11 +122,11 @@ class WordVectors(Model):
         path = Path(source).expanduser()
         if path.is_dir():
             return super().load(path, classes)
-        return cls(tokenizer_for("", **tokenizing), word_files.read_vectors(path))
+        return cls(tokenizer_for("", **tokenizing), read_vectors(path))
 
     def write(self, path: Path) -> None:
         """Writes the vectors to `path` in word2vec's text format, which other tools read."""
-        word_files.write_vectors(self.embeddings, Path(path))
+        write_vectors(self.embeddings, Path(path))
 
     def score(self, tests: WordTests) -> VectorScores:
         """Scores the vectors on `tests` from `data.read_word_tests`. The result has `metrics`, and can be shown."""

@@ -20,6 +20,7 @@ from foundations.data.text import arpa, treebanks, word_files
 from foundations.data.text.labelled import read_examples
 from foundations.data.text.parallel import read_pairs
 from foundations.data.text.texts import read_text
+from foundations.data.text.vectors import read_vectors
 from foundations.text.ngrams import Level, NgramModel
 from foundations.text.vocabulary import MARKERS, Vocabulary
 
@@ -117,7 +118,7 @@ def test_vectors_from_gensim_are_read_back(path, header):
     peer = KeyedVectors(4)
     peer.add_vectors(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 4)) * [1e-9, 1, 1, 1e9])
     peer.save_word2vec_format(str(path), write_header=header)
-    found = word_files.read_vectors(path)
+    found = read_vectors(path)
     assert list(found.words) == WORDS
     assert_array_equal(found.vectors, peer.vectors)
 
@@ -170,7 +171,7 @@ SAMPLES = {  # a reader, a sample, and what is done to the sample once it is dam
     "pairs": (read_pairs, b'id\ten\tes\n1\tGo.\tVe.\n2\t"No, Ana."\tNo.\n', bytes),
     "conllu": (treebanks.read_treebank, b"".join(i + b"\t_" * 9 + b"\n" for i in (b"1-2", b"1", b"2", b"2.1")), bytes),
     "arpa": (arpa.read_arpa, ARPA.encode(), bytes),
-    "vectors": (word_files.read_vectors, b"2 2\na 1 2e-3\nb 3 4\n", bytes),
+    "vectors": (read_vectors, b"2 2\na 1 2e-3\nb 3 4\n", bytes),
     "analogies": (word_files.read_analogies, b": s\na b c d\ne f g h\n", bytes),
     "similarities": (word_files.read_similarities, b'a,b,score\ncat,"dog",7.5\nsun,sky,2\n', bytes),
     "lexicon": (word_files.read_lexicon, b"so good\t2\nbad\tnegative\nfair\t0.5\n", bytes),

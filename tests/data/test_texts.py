@@ -15,6 +15,7 @@ from foundations.data.text import word_files
 from foundations.data.text.labelled import read_examples
 from foundations.data.text.matching_texts import read_texts_like
 from foundations.data.text.texts import read_text
+from foundations.data.text.vectors import read_vectors
 from foundations.text.lexicon import Lexicon
 
 TEXT = "¿Qué año pasó?\nÉl dijo “sí” — y rió\n"
@@ -196,7 +197,7 @@ def test_a_lexicon_is_one_list_with_polarities_or_two_lists(save, content):
 def test_a_bad_file_of_vectors_is_refused(save, tmp_path, content, message):
     save(content)
     with pytest.raises(InputError, match=message):
-        word_files.read_vectors(tmp_path / "file")
+        read_vectors(tmp_path / "file")
 
 
 @pytest.mark.parametrize("mark", [",", " "])
@@ -253,7 +254,7 @@ def test_similarities_are_read_as_people_save_them(save, content):
 
 def test_quoted_words_lose_their_quotation_marks(save):
     assert word_files.read_analogies(save(': s,,,\n"a","b","c","d"\n')) == [list("abcd")]
-    assert word_files.read_vectors(Path(save('"a" 1 2\n"b" 3 4\n'))).words == ("a", "b")
+    assert read_vectors(Path(save('"a" 1 2\n"b" 3 4\n'))).words == ("a", "b")
 
 
 @pytest.mark.parametrize(

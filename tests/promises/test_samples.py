@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import foundations
 from foundations.data.text.arpa import read_arpa
-from foundations.data.text.word_files import read_vectors
+from foundations.data.text.vectors import read_vectors
 from foundations.run import sources
 from tests.promises.make_sample import RUNS, SAMPLES, answer
 

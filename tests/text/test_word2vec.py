@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from foundations import InputError
 from foundations.data.text import word_files
+from foundations.data.text.vectors import read_vectors, write_vectors
 from foundations.text import word2vec
 from foundations.text.embeddings import Embeddings
 from foundations.text.word2vec import BLOCK, Stretch, Word2Vec
@@ -64,7 +65,7 @@ def test_words_that_share_sentences_end_up_together_and_a_resumed_run_has_the_sa
 def test_gensim_reads_our_vectors_and_agrees_on_neighbours_and_scores_and_we_read_its(tmp_path):
     random = np.random.default_rng(0)
     ours = Embeddings(("año", "b", "c", "B", "e", "f", "g", "Año"), random.normal(size=(8, 3)).astype(np.float32))
-    word_files.write_vectors(ours, tmp_path / "ours")
+    write_vectors(ours, tmp_path / "ours")
     peer = KeyedVectors.load_word2vec_format(tmp_path / "ours")
     found, expected = ours.nearest(["año", "c"], ["b"], 4), peer.most_similar(["año", "c"], ["b"], topn=4)
     assert [w for w, _ in found] == [w for w, _ in expected]
@@ -82,9 +83,9 @@ def test_gensim_reads_our_vectors_and_agrees_on_neighbours_and_scores_and_we_rea
 
     for header in (True, False):
         peer.save_word2vec_format(tmp_path / "theirs", write_header=header)
-        again = word_files.read_vectors(tmp_path / "theirs")
+        again = read_vectors(tmp_path / "theirs")
         assert again.words == ours.words
         assert_allclose(again.vectors, ours.vectors, rtol=1e-6)
     peer.save_word2vec_format(tmp_path / "binary", binary=True)
     with pytest.raises(InputError, match="binary"):
-        word_files.read_vectors(tmp_path / "binary")
+        read_vectors(tmp_path / "binary")
