@@ -10,7 +10,7 @@ from absl import flags
 from ml_collections import ConfigDict
 
 from foundations.errors import InputError, unknown
-from foundations.run import sources, values
+from foundations.run import sources, values, workdir
 from foundations.run.experiment import Experiment, load_config
 
 RESERVED = ("format", "experiment")  # config.json has these beside the fields
@@ -43,7 +43,10 @@ def flattened(config: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tuple[ConfigDict, str]:
-    """The config and the work directory. Flags override a --config file, which overrides a variant and the defaults."""
+    """The config and the work directory. Flags override a --config file, which overrides a variant and the defaults.
+
+    A field that is newer than the run in the work directory has its former value in place of its default.
+    """
     module = experiment.config_module
     defaults = defaults_of(experiment)
     for name, value in defaults.items():
@@ -52,9 +55,9 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
         values.require_plain(name, value)
 
     given = _read_flags(defaults, arguments)
-    workdir = given.pop("workdir", "")
+    folder = given.pop("workdir", "")
     file, _, file_variant = given.pop("config", "").partition(":")
-    changes = _variant(module, variant)
+    changes = _variant(module, variant) | workdir.former_values(folder, experiment)
     source = module
     if file and experiment.config_file and Path(file).expanduser().resolve() != experiment.config_file.resolve():
         source = load_config(Path(file))
@@ -68,7 +71,7 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
             raise unknown("field", name, defaults)
         fields[name] = values.converted(name, value, defaults[name], module)
     values.require_in_range(fields, module)
-    return _nested(fields).lock(), workdir
+    return _nested(fields).lock(), folder
 
 
 def _nested(fields: Mapping[str, Any]) -> ConfigDict:

@@ -44,7 +44,9 @@ def claimed(request: Request) -> Iterator[Path]:
         except OSError:
             pass  # some network file systems have no locks
         _require_same(folder, request)
-        write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment.name, **request.fields})
+        former = former_values(str(folder), experiment)  # left out, so that the old command keeps its meaning
+        fields = {name: value for name, value in request.fields.items() if name not in former}
+        write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment.name, **fields})
         if not experiment.is_ours:
             write_whole(folder / SCRIPT_DIGEST, experiment.digest)
         yield folder
@@ -56,6 +58,23 @@ def require_usable(request: Request) -> None:
         folder = Path(request.folder).expanduser()
         with _writing(folder):
             _require_same(folder, request)
+
+
+def former_values(folder: str, experiment: Experiment) -> dict[str, Any]:
+    """The entries of the config's FORMERLY for the fields that the run stored in `folder` lacks."""
+    saved = _read(Path(folder).expanduser() / "config.json") if folder else {}
+    if saved.get("experiment") != experiment.name:
+        return {}
+    formerly = getattr(experiment.config_module, "FORMERLY", {})
+    return {name: value for name, value in formerly.items() if name not in saved}
+
+
+def _read(stored: Path) -> dict[str, Any]:
+    """The content of a config.json, which is empty if the file is missing or garbled."""
+    try:
+        return dict(json.loads(stored.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
 
 
 @contextlib.contextmanager
@@ -88,10 +107,7 @@ def _require_same(folder: Path, request: Request) -> None:
             if (folder / file).exists():
                 raise InputError(f"{folder} holds a {file} that is not from this run; {ELSEWHERE}")
         return
-    try:
-        saved = dict(json.loads(stored.read_bytes()))
-    except (TypeError, ValueError):
-        saved = {}
+    saved = _read(stored) | former_values(str(folder), request.experiment)
     if saved.get("experiment") != name:
         raise InputError(f"{folder} holds a config.json that is not from the {name} experiment; {ELSEWHERE}")
     require_format(stored, saved.get("format", FORMAT), FORMAT)

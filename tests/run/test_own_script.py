@@ -100,6 +100,19 @@ def test_a_changed_script_does_not_resume_the_old_training(python):
     assert results("work")["metrics"] == {"mean": 4 * (1 - 0.75**2)}
 
 
+def test_a_run_from_before_a_field_existed_keeps_its_former_value_however_often_it_is_repeated(python):
+    assert python("mine.py --workdir=old")[0] == 0
+    newer = CONFIG.replace("    return", "    config.gaps = 'fill'\n    return") + "FORMERLY = {'gaps': 'skip'}"
+    Path("mine_config.py").write_text(newer)
+    for flag in ("", "--config.gaps=skip", ""):
+        assert "Resumed" in python(f"mine.py --workdir=old {flag}")[1]
+        assert results("old")["config"]["gaps"] == "skip"
+    status, output = python("mine.py --workdir=old --config.gaps=fill")
+    assert status == 2 and "gaps='skip', not 'fill'" in output
+    assert python("mine.py --workdir=new")[0] == 0
+    assert results("new")["config"]["gaps"] == "fill"
+
+
 def test_a_second_training_cannot_take_the_checkpoints_of_the_first(python):
     second = "    learning.fit(objective, np.array([2.0, 6.0]), optax.adam(1.0), steps=2, **job.training())\n    return"
     Path("mine.py").write_text(SCRIPT.replace("    return", second))
