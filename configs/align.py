@@ -10,7 +10,14 @@ def get_config() -> ConfigDict:
     config.data = ""  # a table with a column of captions; empty means the digits, with generated captions
     config.test_data = ""  # a second file; empty means a share of the first
     config.target = ""  # the column of captions, by name or number; empty means the last
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
+    config.separator = ""  # comma, semicolon, tab, bar, space or a character; empty means as the file suggests
+    config.sheet = ""  # a workbook's sheet, by name or number; empty means the only one with a table
+    config.header = ""  # yes, no, or the header's line; empty means as the file suggests
     config.decimal = ""  # point or comma, for a file in which that is ambiguous
+    config.ignore = ""  # columns to leave out, by name or number, with commas between them
+    config.keep = ""  # columns to use whatever they hold; and rows, to keep rows that look like totals
+    config.missing = "drop"  # for a row that lacks a feature: impute it, or drop the row
     config.test_share = 0.2  # of the rows, if there is no test_data
     config.validation_share = 0.1  # of the other rows; the epoch that does best there is kept
     config.scaling = "range"  # of numbers: standard, range or none

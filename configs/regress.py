@@ -19,6 +19,7 @@ VARIANTS = {
 ZERO_ALLOWED = ("batch_size", "patience")
 CHOICES = {"model": ("linear", "feedforward")}
 LIMITS = {"epochs": 100_000}
+FORMERLY = {"missing": "drop"}
 
 
 def get_config() -> ConfigDict:
@@ -26,7 +27,14 @@ def get_config() -> ConfigDict:
     config.data = "diabetes"  # a file or a data set's name
     config.test_data = ""  # a second file; empty means a share of the first
     config.target = ""  # a column's name or number; empty means the last
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
+    config.separator = ""  # comma, semicolon, tab, bar, space or a character; empty means as the file suggests
+    config.sheet = ""  # a workbook's sheet, by name or number; empty means the only one with a table
+    config.header = ""  # yes, no, or the header's line; empty means as the file suggests
     config.decimal = ""  # point or comma, for a file in which that is ambiguous
+    config.ignore = ""  # columns to leave out, by name or number, with commas between them
+    config.keep = ""  # columns to use whatever they hold; and rows, to keep rows that look like totals
+    config.missing = "impute"  # for a row that lacks a feature: impute it, or drop the row
     config.test_share = 0.2  # of the rows, if there is no test_data
     config.validation_share = 0.1  # of the other rows, for early stopping; 0 keeps the last step
     config.scaling = "standard"  # of numbers: standard, range or none

@@ -11,6 +11,11 @@ def get_config() -> ConfigDict:
     config = ConfigDict()
     config.data = "generated"  # tab-separated pairs, two parallel files as SOURCE,TARGET, multi30k or tatoeba
     config.test_data = ""  # more of the same; empty means the data set's own, or a tenth, up to 1,000 sentences
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
+    config.separator = ""  # comma, semicolon, tab, bar, space or a character; empty means as the file suggests
+    config.sheet = ""  # a workbook's sheet, by name or number; empty means the only one with a table
+    config.header = ""  # yes, no, or the header's line; empty means as the file suggests
+    config.ignore = ""  # columns to leave out, by name or number, with commas between them
     config.direction = "forward"  # or reverse, from the second side to the first
     config.tokenizer = "bpe"  # or character, word, whitespace
     config.merges = 3000  # that bpe learns for each language, at most

@@ -33,7 +33,7 @@ TEXTS = [
 
 def main(job: run.Job) -> report.Report:
     config = job.config
-    reading = job.fields("target", "decimal", "validation_share", "root_seed")
+    reading = job.fields(*data.TABLE_ARGUMENTS, "validation_share", "root_seed")
     splits = data.read_splits(config.data, text="none", test_share=None, **reading)
     if not len(splits.validation):
         raise InputError(f"{splits.name}: no row is left for validation; raise validation_share")

@@ -41,7 +41,7 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     if config.batch_size < 2:
         raise InputError("each pair is told from the others in its batch, so batch_size must be at least 2")
-    reading = job.fields("test_data", "target", "decimal", "test_share", "validation_share", "root_seed")
+    reading = job.fields(*data.TABLE_ARGUMENTS, "test_data", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data or "digits", "text" if config.data else "class", **reading)
     parts = [splits.train, splits.validation, splits.test]
     meanings = [rows.target.values for rows in parts]  # two captions with one meaning are both right

@@ -9,7 +9,7 @@ from foundations import InputError, data, models, nn, report, run
 
 def main(job: run.Job) -> report.Report:
     config = job.config
-    reading = job.fields("test_data", "target", "text", "decimal", "test_share", "validation_share", "root_seed")
+    reading = job.fields(*data.TABLE_ARGUMENTS, "text", "test_data", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data, "class", **reading)
     if splits.are_texts or config.model == "lexicon":
         inputs: models.Columns | models.Documents = documents(job, splits)

@@ -43,7 +43,7 @@ def problem_for(job: run.Job, code: run.UserCode, own: Any) -> tuple[problems.Pr
             advice = "leave out --config.data, or define problem(features, target)"
             raise InputError(f"{code.path} has its own problem; {advice}")
         return own, {}
-    table = foundations.read_table(config.data or "iris", config.target, config.decimal)
+    table = foundations.read_table(config.data or "iris", **job.fields(*foundations.data.TABLE_ARGUMENTS))
     if own is None:
         problem = table.problem(config.l2)
     else:

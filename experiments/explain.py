@@ -31,7 +31,7 @@ def shapley_values(job: run.Job, model: models.Predictor) -> report.Report:
         raise InputError(f"{reads} a table; give it no prompt, and --config.data, a file")
     if bool(config.prompt) == bool(config.data):
         raise InputError(f"{reads} texts; give it either --config.prompt, a text, or --config.data, a file")
-    options = job.fields("decimal", "samples", "root_seed")
+    options = job.fields("encoding", "separator", "sheet", "header", "decimal", "samples", "root_seed")
     options["progress"] = job.progress("explaining")
     if config.prompt:
         found = explain.attribute(model, [config.prompt], names=["the prompt"], **options)

@@ -12,12 +12,13 @@ def main(job: run.Job) -> report.Report:
     if config.threshold:
         model = with_threshold(model, config.threshold)
 
+    form = job.fields("encoding", "separator", "sheet", "header")
     if isinstance(model, models.Predictor):
-        options = job.fields("decimal")
+        options = form | job.fields("decimal")
     elif isinstance(model, models.Tagger):
         options = {"progress": job.progress("tagging")}
     else:
-        options = {"beams": config.beams, "progress": job.progress("translating")}
+        options = form | {"ignore": config.ignore, "beams": config.beams, "progress": job.progress("translating")}
     predictions = model.predict_file(config.data, **options)
     path = job.write(predictions.file_name, predictions.content)
     return report.show("Predictions", predictions, f"All are in {path}.")

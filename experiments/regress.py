@@ -5,7 +5,7 @@ from foundations import data, models, nn, report, run
 
 def main(job: run.Job) -> report.Report:
     config = job.config
-    reading = job.fields("test_data", "target", "decimal", "test_share", "validation_share", "root_seed")
+    reading = job.fields(*data.TABLE_ARGUMENTS, "test_data", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data, "quantity", **reading)
     inputs = models.Columns.fit(splits.train, config.scaling)
     if config.model == "linear":

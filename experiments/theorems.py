@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from foundations import InputError, read_table, report, run
+from foundations import InputError, data, read_table, report, run
 from foundations.data import shipped
 from foundations.run.catalogue import run_entries
 from foundations.theorems import NOTATION, Lab, select
@@ -20,7 +20,7 @@ def main(job: run.Job) -> report.Report:
         raise InputError("target names a column of your own table; set --config.data too")
     entries = select(config.claims, data_only=own_data)
     if own_data:
-        tables = [read_table(config.data, config.target, config.decimal)]
+        tables = [read_table(config.data, **job.fields(*data.TABLE_ARGUMENTS))]
         job.note(*tables[0].notes)
         others = [entry.id for entry in entries if not entry.on_table]
         if others:

@@ -16,7 +16,8 @@ USUAL = {"batch_size": 64, "steps": 1000, "optimizer": "muon", "learning_rate": 
 
 def main(job: run.Job) -> report.Report:
     config = job.config
-    bitext = data.read_bitext(config.data, **job.fields("test_data", "direction", "root_seed"))
+    form = job.fields("encoding", "separator", "sheet", "header", "ignore")
+    bitext = data.read_bitext(config.data, **form, **job.fields("test_data", "direction", "root_seed"))
     job.note(*bitext.notes)
     if len(bitext.train) < 10_000:
         job = job.with_defaults(**SMALL)

@@ -9,7 +9,11 @@ from foundations.data.text.texts import read_text
 from foundations.data.text.word_tests import read_word_tests
 from foundations.storage.counterexamples import is_counterexample
 
+# The arguments of `read_table` and `read_splits` that say how to read a table, for `job.fields`.
+TABLE_ARGUMENTS = ("target", "encoding", "separator", "sheet", "header", "decimal", "ignore", "keep", "missing")
+
 __all__ = [
+    "TABLE_ARGUMENTS",
     "Bitext",
     "Corpus",
     "Splits",

@@ -5,11 +5,12 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import charset_normalizer
 
@@ -18,11 +19,13 @@ from foundations.problems.regression import MAX_FEATURES
 
 MAX_BYTES = 256_000_000  # after decompression
 MAX_CELLS = 20_000_000  # rows × features, since tables are dense in memory
+ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}  # the first that fits is taken
+WORKBOOK = "xl/workbook.xml"  # the member of a zip that makes it an .xlsx file
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _COMPRESSED |= {b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)}
 _FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file",
+    b"\xd0\xcf\x11\xe0": "an old Excel or Word file, or one with a password",
     b"{\\rtf": "a rich-text document",
     b"\x80\x04\x95": "a pickle",
     b"\x80\x05\x95": "a pickle",
@@ -36,23 +39,25 @@ _FOREIGN = {
 }
 _PACKED = re.compile(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar(\0|  \0)", re.DOTALL)
 _CLUTTER = re.compile(r"^__MACOSX/|(^|/)(\.DS_Store)?$")  # in a zip: folders, and what macOS adds
-_STRAY = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+
+
+class Decoded(NamedTuple):
+    text: str  # with the file's own line ends
+    note: str  # names the encoding
 
 
 def read_bytes(path: Path) -> bytes:
-    """The file's content, unpacked from gzip, bzip2, xz or a zip of one file. An .npz archive is returned as it is."""
+    """The file's content, unpacked from gzip, bzip2, xz or a zip of one file. An .npz or .xlsx file stays whole."""
     members = read_members(path)
     if len(members) != 1:
         raise InputError(f"{path} is a zip of {len(members)} files; unpack it and name one")
     (content,) = members.values()
-    _refuse_foreign(content, path)
     return content
 
 
 def read_members(path: Path) -> dict[Path, bytes]:
-    """The unpacked content of each file in a zip, by path. A file that is no zip, or is an .npz, gives one entry."""
+    """The unpacked content of each file in a zip, by path. Any other file, .npz and .xlsx too, gives one entry."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise too_long(path)
@@ -76,41 +81,56 @@ def is_zip(content: bytes) -> bool:
 
 
 def decode(content: bytes, path: Path) -> str:
-    """The bytes as text, in whichever encoding they have, with "\\n" for every line end. Binary files are refused."""
+    """The text of a file whose encoding the user has no flag to name, with "\\n" for every line end."""
+    return with_line_feeds(decoded(content, path, None).text)
+
+
+def decoded(content: bytes, path: Path, encoding: str | None) -> Decoded:
+    """The bytes as text, in `encoding` or else in one of `ENCODINGS`. Binary files are refused.
+
+    `encoding` is "" if the user could name one and has not, and None if there is no flag for it.
+    """
     _refuse_foreign(content, path)
-    many_zeros = b"\0" in content and 20 * content.count(b"\0") > len(content) + 20  # a stray one makes no UTF-16
-    if many_zeros or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        match = charset_normalizer.from_bytes(content, cp_isolation=_WIDE, threshold=1.0).best()
-        text = "\0" if match is None else str(match)
-    else:
-        text = _from_narrow(content.removeprefix(codecs.BOM_UTF8))
+    allowed = [_codec(encoding)] if encoding else list(ENCODINGS)
+    # Left free, the library garbles most Windows files.
+    matches = charset_normalizer.from_bytes(
+        content, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False
+    )
+    found = {_codec(name): match for match in matches for name in match.could_be_from_charset}
+    chosen = next((name for name in allowed if name in found), None)
+    if chosen == "cp1252" and not encoding and found[chosen].chaos >= 1:
+        chosen = None  # nearly any bytes are valid Windows-1252, but another alphabet reads as nonsense
+    if chosen is None or _is_binary(str(found[chosen])):
+        wanted = encoding or "UTF-8, UTF-16 or Windows-1252"
+        by_flag = "" if encoding is None else ", or name its encoding, as in --config.encoding=cp1251 or utf-16-le"
+        raise InputError(f"{path} is binary, or is not text in {wanted}; save it as UTF-8{by_flag}")
+    text = str(found[chosen]).removesuffix("\x1a")  # DOS ends a file so
+    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n")  # files that were joined keep their byte-order marks
+    flag = "" if encoding is None else " (--config.encoding)"
+    return Decoded(text, f"The encoding is {ENCODINGS.get(chosen, chosen)}{flag}.")
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _codec(encoding: str) -> str:
+    """Python's own name for a text encoding."""
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r}; use a name such as cp1251, gbk or utf-16-le") from None
+    return codecs.lookup(encoding).name.removesuffix("-sig")
+
+
+def _is_binary(text: str) -> bool:
     sample = text[:100_000]
-    many_controls = 20 * len(_CONTROL.findall(sample)) > len(sample) + 20
-    if "\0" in text or many_controls:
-        raise _foreign(path, "a binary file")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-    return text.lstrip("\ufeff").replace("\n\ufeff", "\n")  # files that were joined keep their byte-order marks
-
-
-def _from_narrow(content: bytes) -> str:
-    """Decodes UTF-8 or Windows-1252. UTF-8 keeps its accents if it is cut within a letter or has stray bytes."""
-    text = content.decode("utf-8", "surrogateescape")
-    if text.isascii() or not _STRAY.search(text):
-        return text
-    strays = len(text) - len(text.encode("utf-8", "ignore").decode())
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    if 2 * strays > beyond_ascii:
-        return content.decode("cp1252", "replace")
-    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(content)
-    return _STRAY.sub(_as_windows_letter, text)
-
-
-def _as_windows_letter(stray: re.Match) -> str:
-    byte = ord(stray[0]) & 0xFF
-    return bytes([byte]).decode("cp1252", "replace")
+    return "\0" in text or 20 * len(_CONTROL.findall(sample)) > len(sample) + 20
 
 
 def _refuse_foreign(content: bytes, path: Path) -> None:
+    if is_zip(content):
+        raise _foreign(path, "a workbook or an archive of arrays")
     for mark, kind in _FOREIGN.items():
         if content.startswith(mark):
             raise _foreign(path, kind)
@@ -134,10 +154,10 @@ def _unzipped(content: bytes, path: Path) -> dict[Path, bytes]:
     names = [member.filename for member in members]
     if sum(member.file_size for member in members) > MAX_BYTES:
         raise too_long(path)
-    if names and all(name.endswith(".npy") for name in names):
+    if WORKBOOK in names or (names and all(name.endswith(".npy") for name in names)):
         return {path: content}
     if {"[Content_Types].xml", "mimetype"} & set(names):
-        raise _foreign(path, "a spreadsheet or another office document")
+        raise _foreign(path, "an office document, and not an .xlsx workbook")
     return {path / member.filename: _limited(archive.open(member), path) for member in members}
 
 
@@ -158,4 +178,4 @@ def too_long(path: Path) -> InputError:
 
 
 def _foreign(path: Path, kind: str) -> InputError:
-    return InputError(f"{path} is {kind}; save it as plain text, or a table as CSV, TSV, LIBSVM or .npz")
+    return InputError(f"{path} is {kind}; save it as plain text, or a table as CSV, .xlsx, Parquet or .npz")

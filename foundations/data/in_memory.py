@@ -12,6 +12,7 @@ from foundations.data.tables import columns, numerals
 from foundations.data.tables.columns import Column
 from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
+from foundations.data.tables.spelling import plain, tidy
 from foundations.errors import InputError
 
 NAME = "the given rows"
@@ -74,7 +75,7 @@ def _frame(layout: Layout, features: list[Column], target: Column) -> Frame:
         raise InputError(f"every column needs the same number of rows, and these have {lengths[0]} and {lengths[-1]}")
     if not features or not lengths[0]:
         raise InputError("there are no rows")
-    return Frame(NAME, Path(NAME), layout, features, target, np.arange(1, lengths[0] + 1))
+    return Frame(NAME, Path(NAME), layout, features, target, np.arange(1, lengths[0] + 1), place="row")
 
 
 def _has_names(rows: Any) -> bool:
@@ -132,7 +133,7 @@ def _matched(named: dict[str, np.ndarray], fields: Sequence[Field]) -> list[np.n
     found = []
     lacking = []
     for field in fields:
-        alike = [name for name in named if name not in exact and columns.plain(name) == columns.plain(field.name)]
+        alike = [name for name in named if name not in exact and plain(name) == plain(field.name)]
         if field.name in named:
             found.append(named[field.name])
         elif len(alike) == 1:
@@ -163,7 +164,9 @@ def _column(name: str, cells: np.ndarray, position: int, is_text: bool) -> Colum
 
 
 def _as_text(cell: Any) -> str:
-    """A category as a file would spell it, or "" if it is missing."""
+    """A category as a file would spell it, or "" if it is missing. A string is always a value, even NA."""
+    if isinstance(cell, str):
+        return tidy(cell)
     is_number = isinstance(cell, numbers.Real) and not isinstance(cell, bool)
-    text = columns.shown(float(cell)) if is_number else str(cell).strip()
+    text = columns.shown(float(cell)) if is_number else str(cell)
     return "" if cell is None or text in numerals.BLANKS else text

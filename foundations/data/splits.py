@@ -7,20 +7,21 @@ import numpy as np
 
 from foundations import learning
 from foundations.data import in_memory, named
+from foundations.data.rows.hints import Header, Hints, Names
 from foundations.data.tables import cleaning, columns
 from foundations.data.tables.encoding import Field
-from foundations.data.tables.frames import Frame, Layout, read_frame
+from foundations.data.tables.frames import Frame, Layout, read_frame, require_all_columns
 from foundations.data.tables.matching import read_like
 from foundations.data.text.labelled import read_examples
 from foundations.data.text.matching_texts import read_texts_like
 from foundations.errors import InputError, require_choice, require_share
 
 TRAIN, VALIDATION, TEST = range(3)
-MAX_CLASSES = 100
+MAX_CLASSES = 1000
 
 
 class Splits(NamedTuple):
-    """Labelled rows with no missing value, split three ways.
+    """Labelled rows, split three ways. A feature may be missing only if they were read with missing="impute".
 
     Attributes:
         name: that of their file or data set.
@@ -63,6 +64,13 @@ def read_splits(
     test_share: float | None = 0.2,
     validation_share: float = 0.1,
     root_seed: int = 0,
+    encoding: str = "",
+    separator: str = "",
+    sheet: str = "",
+    header: Header = "",
+    ignore: Names = "",
+    keep: Names = "",
+    missing: str = "drop",
 ) -> Splits:
     """Reads a table or labelled texts, for a predictor.
 
@@ -77,36 +85,45 @@ def read_splits(
         test_share: the share of the rows that test, if no file does. With None, no row tests.
         validation_share: the share of the other rows that validate, if the data set has no file for that.
         root_seed: another value draws another split.
+        encoding, separator, sheet, header, ignore, keep: as in `read_table`, for both files.
+        missing: "drop" leaves out a row that lacks a feature. "impute" keeps it, and the model's encoding gives a
+            missing number the mean of the training rows.
 
     Returns:
         The training, validation and test rows. Classes keep their proportions in each.
     """
     require_choice("predicts", predicts, ("class", "quantity", "text"))
+    require_choice("missing", missing, cleaning.MISSING)
+    form = {"encoding": encoding, "separator": separator, "sheet": sheet, "decimal": decimal}
+    hints = Hints.of(header=header, ignore=ignore, keep=keep, **form)
     if isinstance(source, tuple):
+        require_all_columns("data in memory", hints)
         if target or text not in ("", "none"):
             raise InputError("target and text name columns of a file; with rows in memory, leave them out")
         frame = in_memory.labelled_frame(*source)
         source = ""
     elif predicts == "class":
-        frame = read_examples(source, target, decimal, text)
+        frame = read_examples(source, target, hints, text)
     else:
-        frame = read_frame(source, target, decimal)
+        frame = read_frame(source, target, hints)
 
     test_source = "" if test_share is None else named.test_source(source, test_data)
     has_validation_file = named.has(source, "validation")
     held_for_test = 0.0 if test_source else test_share or 0.0
     held_for_validation = 0.0 if has_validation_file else validation_share
     frame, roles = _split(frame, predicts, held_for_test, held_for_validation, root_seed)
+    frame, stays = cleaning.usable_rows(frame, missing)
+    roles = roles[stays]
     train, validation, test = (frame.rows(roles == role) for role in (TRAIN, VALIDATION, TEST))
     _require_variety(train)
     known = frame.rows(roles != TEST)
     field = _target_field(predicts, train, known)
 
-    notes = list(train.notes)
+    notes = [*train.notes, *(cleaning.spelling_notes(known.target) if predicts == "class" else ())]
     if validation_share and has_validation_file:
-        validation = _read_held_out(str(source), "validation", train, field, decimal)
+        validation = _read_held_out(str(source), "validation", train, field, hints, missing)
     if test_source:
-        test = _read_held_out(test_source, "test", train, field, decimal)
+        test = _read_held_out(test_source, "test", train, field, hints, missing)
         notes += [f"{test.name}: {note}" for note in test.notes]
     if test_share is not None and not len(test):
         raise InputError(f"{test.path}: no row is left to test on; raise test_share, or give test_data")
@@ -115,12 +132,12 @@ def read_splits(
 
 
 def read_matching(
-    source: str | Path, layout: Layout, fields: tuple[Field, ...], target: Field, decimal: str, every_row: bool = False
+    source: str | Path, layout: Layout, fields: tuple[Field, ...], target: Field, hints: Hints, every_row: bool = False
 ) -> Frame:
     """Reads a later file of rows or of texts, into the columns of the first."""
     if layout.format == "text":
-        return read_texts_like(source, layout, fields[0], target)
-    return read_like(source, layout, fields, target, decimal, every_row)
+        return read_texts_like(source, layout, fields[0], target, hints)
+    return read_like(source, layout, fields, target, hints, every_row)
 
 
 def text_field(frame: Frame) -> Field:
@@ -132,7 +149,7 @@ def text_field(frame: Frame) -> Field:
 def _split(
     frame: Frame, predicts: str, test_share: float, validation_share: float, seed: int
 ) -> tuple[Frame, np.ndarray]:
-    """The usable columns of the complete rows, and the role of each of those rows."""
+    """The frame with its usable columns, and the role of each row."""
     require_share("test_share", test_share)
     require_share("validation_share", validation_share)
     labelled = np.flatnonzero(~frame.target.missing)
@@ -142,8 +159,7 @@ def _split(
     roles = np.full(len(frame), TRAIN)
     roles[labelled[test]] = TEST
     roles[labelled[known[validation]]] = VALIDATION
-    frame = cleaning.usable_columns(frame, (roles == TRAIN) & ~frame.target.missing)
-    return cleaning.complete_rows(frame), roles[cleaning.is_complete(frame)]
+    return cleaning.usable_columns(frame, (roles == TRAIN) & ~frame.target.missing), roles
 
 
 def _groups(frame: Frame, predicts: str) -> np.ndarray:
@@ -157,10 +173,13 @@ def _groups(frame: Frame, predicts: str) -> np.ndarray:
     if predicts != "class":
         return np.zeros(len(frame))
     levels = columns.distinct(target.values)
-    if len(levels) > min(MAX_CLASSES, max(20, len(frame) / 5)):
+    # Numbers with few repeats are more likely a quantity than words are a name.
+    rows_per_class = 2 if target.is_text else 5
+    if len(levels) > min(MAX_CLASSES, max(20, len(frame) / rows_per_class)):
         fix = another if target.is_text else f"{another}, or use regress"
+        need = f"{rows_per_class} rows each on average, and may number {MAX_CLASSES:,}"
         found = f"the target {target.name!r} has {len(levels):,} different values in {len(frame):,} rows"
-        raise InputError(f"{frame.path}: {found}, too many for classes; {fix}")
+        raise InputError(f"{frame.path}: {found}, too many for classes, which need {need}; {fix}")
     return columns.codes(target.values, levels)
 
 
@@ -179,10 +198,11 @@ def _target_field(predicts: str, train: Frame, known: Frame) -> Field:
     return Field(train.target.name, train.target.position, is_text=True)
 
 
-def _read_held_out(source: str, role: str, train: Frame, target: Field, decimal: str) -> Frame:
+def _read_held_out(source: str, role: str, train: Frame, target: Field, hints: Hints, missing: str) -> Frame:
     are_texts = train.layout.format == "text"
     fields = (text_field(train),) if are_texts else tuple(Field.fit(column) for column in train.features)
-    frame = read_matching(named.file_for(source, role), train.layout, fields, target, decimal)
+    frame = read_matching(named.file_for(source, role), train.layout, fields, target, hints)
     if frame.target.missing.all():
         raise InputError(f"{frame.path} has no values of {target.name!r}; for rows without them, use predict")
-    return cleaning.complete_rows(frame)
+    usable, _ = cleaning.usable_rows(frame, missing)
+    return usable

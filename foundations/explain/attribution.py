@@ -51,6 +51,7 @@ def attribute(
     samples: int = 256,
     root_seed: int = 0,
     progress: Callable[[float], None] | None = None,
+    **form: Any,
 ) -> Attributions:
     """Shares out some predictions among the columns or the words, by their Shapley values.
 
@@ -65,12 +66,13 @@ def attribute(
         samples: the orders of the features that are drawn, where there are over 14 of them.
         root_seed: another value draws other orders.
         progress: takes the share that is done.
+        **form: a file's `encoding`, `separator`, `sheet` or `header`, as in `read_table`.
 
     Returns:
         A value for `report.show`. Each of its `cases` has the `features` and their `shapley` values, and its
         `content` is the rows of a CSV file.
     """
-    frame = model.read(source, decimal)
+    frame = model.read(source, decimal, **form)
     chosen = sorted(set(rows)) or [1, 2, 3][: len(frame)]
     if len(chosen) > MAX_ROWS or not 1 <= chosen[0] <= chosen[-1] <= len(frame):
         raise InputError(f"rows may name at most {MAX_ROWS} of the rows of {frame.name}, from 1 to {len(frame):,}")

@@ -21,7 +21,7 @@ class Columns:
     fields: tuple[Field, ...]
     means: tuple[float, ...]  # of the features, over the training rows
     notes: tuple[str, ...] = unstored(())
-    gap_rule: ClassVar[str] = "A missing number counts as its column's center, and a missing or new value as none."
+    gap_rule: ClassVar[str] = "A missing number counts as its training mean, and a missing or new value as none."
 
     @classmethod
     def fit(cls, rows: Frame, scaling: str = "standard") -> Self:

@@ -12,6 +12,7 @@ import numpy as np
 
 from foundations import devices, learning, nn
 from foundations.data import in_memory
+from foundations.data.rows.hints import Hints
 from foundations.data.splits import Splits, read_matching
 from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
@@ -130,30 +131,32 @@ class Predictor(Model):
         state = learning.fit(objective, examples, optimizer, batch_size=batch_size, start=self.params, **options)
         return self.trained(state)
 
-    def predict(self, source: Any, decimal: str = "") -> dict[str, list[Any]]:
+    def predict(self, source: Any, decimal: str = "", **form: Any) -> dict[str, list[Any]]:
         """Predicts for new rows. A row that the model can only partly read brings a warning.
 
         Args:
             source: a file like the one that it was trained on; an array [rows, features], in the units and the
                 order of its columns; a dict of columns; or, for a model of texts, a list of them.
             decimal: "point" or "comma", for a file in which that is ambiguous.
+            **form: a file's `encoding`, `separator`, `sheet` or `header`, as in `read_table`.
 
         Returns:
             Columns with a value for each row: its "line" or "row", the "prediction", and for a classifier "P(name)"
             for each class.
         """
-        frame = self.read(source, decimal)
+        frame = self.read(source, decimal, **form)
         for what, rows in self.inputs.gaps(frame).items():
             warnings.warn(f"{frame.where(rows)}: {what}. {self.inputs.gap_rule}", stacklevel=2)
         with devices.precision():
             return {frame.place: frame.lines.tolist()} | self._answers(self.outputs(frame))
 
-    def predict_file(self, source: str | Path, decimal: str = "") -> Predictions:
-        """Predicts for the file `source`, and scores the rows that have a target. `decimal` is as in `predict`.
+    def predict_file(self, source: str | Path, decimal: str = "", **form: Any) -> Predictions:
+        """Predicts for the file `source`, and scores the rows that have a target.
 
-        The result has `metrics`, `notes`, and the `file_name` and `content` of a file to write. It can be shown.
+        `decimal` and `form` are as in `predict`. The result has `metrics`, `notes`, and the `file_name` and `content`
+        of a file to write. It can be shown.
         """
-        frame = self.read(source, decimal)
+        frame = self.read(source, decimal, **form)
         known = ~frame.target.missing
         metrics: dict[str, float] = {"rows": len(frame)}
         with devices.precision():
@@ -250,11 +253,12 @@ class Predictor(Model):
         """The model with the best parameters of a training run's last `state`."""
         return dataclasses.replace(self, params=state.best_params(), training=state)
 
-    def read(self, source: Any, decimal: str = "") -> Frame:
-        """Every row of a `source`, in the model's columns. It and `decimal` are as in `predict`."""
+    def read(self, source: Any, decimal: str = "", **form: Any) -> Frame:
+        """Every row of a `source`, in the model's columns. It, `decimal` and `form` are as in `predict`."""
         layout = self.inputs.layout
+        hints = Hints.of(decimal=decimal, **form)
         if isinstance(source, str | Path):
-            return read_matching(source, layout, self.inputs.fields, self.goal.field, decimal, every_row=True)
+            return read_matching(source, layout, self.inputs.fields, self.goal.field, hints, every_row=True)
         return in_memory.frame_like(source, layout, self.inputs.fields, self.goal.field)
 
     def outputs(self, rows: Frame) -> np.ndarray:

@@ -16,8 +16,9 @@ import regex
 
 from foundations import learning, nn
 from foundations.data import in_memory, named
+from foundations.data.rows.hints import Hints
 from foundations.data.text.bitexts import Bitext, Trial, trials_of
-from foundations.data.text.parallel import Pair, read_lines, read_pairs
+from foundations.data.text.parallel import Pair, holds_pairs, read_lines, read_pairs
 from foundations.errors import InputError, require_count, require_share
 from foundations.learning.applying import apply_by_length
 from foundations.learning.decoding import beam_search
@@ -204,13 +205,14 @@ class Translator(Model):
         """For each sentence in the list `source`, its translation as "prediction". `beams` is as in `translate`."""
         return {"prediction": self.translate(in_memory.texts_of(source).tolist(), beams)}
 
-    def predict_file(self, source: str | Path, beams: int = 4, progress: Progress = None) -> Translations:
+    def predict_file(self, source: str | Path, beams: int = 4, progress: Progress = None, **form: Any) -> Translations:
         """Translates the file `source`, line by line. Pairs, or two parallel files, are scored too.
 
-        `beams` and `progress` are as in `translate`. The result has `metrics`, `notes`, and the `file_name` and
-        `content` of a file to write. It can be shown.
+        `beams` and `progress` are as in `translate`. `form` is the file's `encoding`, `separator`, `sheet`, `header` or
+        `ignore`, as in `read_table`. The result has `metrics`, `notes`, and the `file_name` and `content` of a file to
+        write. It can be shown.
         """
-        lines, trials, notes = self._read(str(source))
+        lines, trials, notes = self._read(str(source), Hints.of(**form))
         if not lines:
             raise InputError(f"{source} is empty; give it a sentence on each line")
         several = sum(bool(_SENTENCE_BREAK.search(line)) for line in lines)
@@ -307,15 +309,15 @@ class Translator(Model):
             notes.append(f"Sources with a token that training never saw, which is read as <unk>: {strange:,}.")
         return notes
 
-    def _read(self, source: str) -> tuple[list[str], list[Trial], list[str]]:
+    def _read(self, source: str, hints: Hints) -> tuple[list[str], list[Trial], list[str]]:
         """The lines to translate, their references if the file holds pairs, and notes."""
         is_two_files = "," in source and not named.is_path(source)
         if not (named.named_set(source) or is_two_files):
-            lines = read_lines(named.locate(source)[0])
-            tabbed = sum("\t" in line.lstrip() for line in lines)
-            if 2 * tabbed <= sum(bool(line.strip()) for line in lines):
-                return lines, [], []
-        _, pairs, notes = read_pairs(source, named.role_in(source, "test"))
+            (path,) = named.locate(source)
+            if not holds_pairs(path, hints):
+                lines, note = read_lines(path, hints)
+                return lines, [], [note, "Each line is a sentence to translate (--config.separator reads pairs)."]
+        _, pairs, notes = read_pairs(source, named.role_in(source, "test"), hints)
         trials = trials_of(pairs, self.reverse)
         side = "second" if self.reverse else "first"
         told = f"These are pairs: the {side} of each is translated, and the other is its reference."

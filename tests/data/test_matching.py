@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from foundations import InputError
+from foundations.data.rows.hints import Hints
 from foundations.data.tables import cleaning, encoding
 from foundations.data.tables.columns import Column
 from foundations.data.tables.frames import read_frame
@@ -23,9 +24,10 @@ def later(tmp_path):
     def read(content, train=TRAIN, target="label", decimal=""):
         for name, saved in (("train", train), ("later", content)):
             (tmp_path / name).write_bytes(saved.encode() if isinstance(saved, str) else saved)
+        hints = Hints.of(decimal=decimal)
         first = cleaning.usable_columns(read_frame(tmp_path / "train", target))
         fields, _ = encoding.fit(first, "none")
-        frame = read_like(tmp_path / "later", first.layout, fields, encoding.Field.fit(first.target), decimal, True)
+        frame = read_like(tmp_path / "later", first.layout, fields, encoding.Field.fit(first.target), hints, True)
         return encoding.encode(fields, frame).tolist(), frame, encoding.gaps(fields, frame)
 
     return read
@@ -51,7 +53,7 @@ def test_the_target_is_read_where_it_is_given(later):
 
 def test_missing_and_new_values_keep_their_row_and_are_reported(later):
     rows, _, gaps = later("size,colour,mass\n2,green,7\n2,Red,NA\n")
-    assert rows == [[0, 1, 0, 0, 0, 7], [0, 1, 0, 0, 1, 0]]
+    assert rows == [[0, 1, 0, 0, 0, 7], [0, 1, 0, 0, 1, 3.5]]  # the mean of 1 to 6 kg
     assert {what: found.tolist() for what, found in gaps.items()} == {
         "colour has a new value": [True, False],
         "mass is missing": [False, True],

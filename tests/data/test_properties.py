@@ -37,7 +37,7 @@ def path(tmp_path):
 def save(path, text, draw):
     """In any encoding, with any line end, and perhaps compressed."""
     text = text.replace("\n", draw.choice(["\n", "\r\n", "\r"]))
-    raw = text.encode(draw.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"]))
+    raw = text.encode(draw.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
     path.write_bytes(draw.choice([bytes, gzip.compress])(raw))
     return path
 

@@ -79,7 +79,6 @@ SAVED = {
     "zip": zipped(table=CLEAN),
     "zip from a Mac": zipped(**{"d/": "", "d/table": CLEAN, "d/.DS_Store": "\0", "__MACOSX/d/._table": "\0"}),
     "two files joined": "\ufeff" + CLEAN.replace("0.5,30", "\ufeffaño,peso,clase\n0.5,30"),
-    "a mark before windows": b"\xef\xbb\xbf" + CLEAN.encode("cp1252"),
 }
 
 
@@ -99,7 +98,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, saved):
     assert table.binary and table.target.tolist() == [0, 1, 0, 1]
 
 
-@pytest.mark.parametrize("way", ["clean", "byte-order mark", "utf-16", "windows", "a mark before windows"])
+@pytest.mark.parametrize("way", ["clean", "byte-order mark", "utf-16", "windows"])
 def test_a_target_with_an_accent_is_found_in_any_encoding(read, way):
     table = read(SAVED[way], target="Año")
     assert not table.binary
@@ -160,8 +159,8 @@ def test_an_ambiguous_mark_is_refused_until_it_is_named(read):
         (CLEAN.replace("sí", "no"), "only one class, 'no'"),
         ("a,b\n", "no rows"),
         ("", "empty"),
-        ('[{"a": 1, "b": 2}]', "JSON"),
-        (zipped(**{"[Content_Types].xml": "", "sheet": ""}), "spreadsheet"),
+        ("<!DOCTYPE html>\n<p>a,b</p>", "HTML"),
+        (zipped(**{"[Content_Types].xml": "", "sheet": ""}), "office document"),
         (gzip.compress(CLEAN.encode())[:-9], "truncated"),
         (zipped(table=CLEAN).replace(b"2000", b""), "damaged"),
         (zipped(**{"X.npy": b"\x93NUMPY\1\0\2\0{("}), "plain arrays"),

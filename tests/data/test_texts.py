@@ -39,13 +39,11 @@ def save(tmp_path):
 
 FIRST, SECOND = TEXT.splitlines()
 SAVED = {
-    **{name: TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
+    **{name: TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")},
     "crlf": TEXT.replace("\n", "\r\n").encode("cp1252"),
     "decomposed": unicodedata.normalize("NFD", TEXT).encode(),
     "gzip": gzip.compress(TEXT.encode("utf-16")),
     "zip": zipped({"b.txt": f"{SECOND}\n".encode("cp1252"), "README": "not this", "a.txt": FIRST}),
-    "cut within a letter": (TEXT + "ñ").encode()[:-1],
-    "a stray Windows byte": TEXT.encode().replace("É".encode(), b"\xc9"),
 }
 
 
@@ -155,10 +153,10 @@ def test_a_table_with_some_words_in_it_stays_a_table(save, table):
         (lines("{i},{label},{text}", "id,label,text\n", quote=True) + "9,pos,a,b\n", {}, "line 8: 4 cells"),
         (lines("{i},{label},{text}", "id,label,text\n", quote=True) + '7,pos,"open\n8,neg,x\n', {}, "line 8: a quote"),
         (LABELLED["csv"], {"text": "opinion"}, "did you mean 'opinión'"),
-        (lines('{{"text": "{i} a b c", "label": "{label}"}}'), {}, "JSON"),
-        (lines('["{i} a b c", "{label}"]'), {}, "JSON"),
+        (lines('{{"text": "{i} a b c", "label": "{label}"}}') + '{"text": "a\n', {}, "line 7: this is not JSON"),
+        (lines('["{i} a b c", "{label}"]'), {}, "line 1: expected a record"),
         (lines("__label__{label} __label__x {text}"), {}, "line 1: a text may have only one label"),
-        (LABELLED["label and sentence"], {"target": "stars"}, "no column 'stars'"),
+        (LABELLED["label and sentence"], {"target": "stars"}, "unknown column 'stars'"),
         ("a,b\n1,2\n3,4\n", {"text": "a", "target": "a"}, "needs a column of labels"),
     ],
 )
@@ -233,9 +231,9 @@ def test_a_later_table_is_never_read_as_lines_of_text(later, content, message):
 
 
 @pytest.mark.parametrize("mark", ["\t", " ", ",", ", "])
-def test_a_lexicon_of_three_columns_is_refused(save, mark):
-    with pytest.raises(InputError, match="line 1: expected two columns"):
-        word_files.read_lexicon(save("good|2|9\nbad|-2|6\n".replace("|", mark)))
+def test_a_lexicon_may_have_more_columns_after_its_scores(save, mark):
+    found = word_files.read_lexicon(save("good|2|-9\nbad|-2|6\n".replace("|", mark)))
+    assert found == Lexicon(("good",), ("bad",))
 
 
 @pytest.mark.parametrize(
@@ -263,7 +261,7 @@ def test_quoted_words_lose_their_quotation_marks(save):
         (word_files.read_similarities, "cat 7\na b 1\n", "line 1: expected two words"),
         (word_files.read_similarities, "a;b;1\ncat;;7\n", "line 2: expected two words"),
         (word_files.read_similarities, "just a line of prose\n", "no line with two words"),
-        (word_files.read_lexicon, "good, ADJ, 1\nbad, ADJ, -1\n", "line 1: expected two columns"),
+        (word_files.read_lexicon, "good, ADJ, 1\nbad, ADJ, -1\n", "line 1: expected a phrase"),
         (word_files.read_analogies, "a b c\na b c d\n", "line 1: expected four words"),
     ],
 )

@@ -2,19 +2,21 @@
 
 import collections
 import re
-import unicodedata
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from foundations.data.rows.hints import Hints
+from foundations.data.rows.sheets import Number, Quoted
 from foundations.data.tables import numerals
-from foundations.data.tables.delimited import Grid
-from foundations.errors import InputError, unknown
+from foundations.data.tables.grids import Grid
+from foundations.data.tables.spelling import folded, tidy
+from foundations.errors import InputError
 
-MARKS = {"point": ".", "comma": ","}
 _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s*([^\d\s.,%]\S{0,9})(?<!\d)")
+_CODE = re.compile(r"(?=.*\d)(?=.*[A-Z])[^a-z]+|[A-Za-z]{1,3}[-_]?\d+")  # such as AX 9809, 85123A or c17
+_PLAIN_NUMBER = re.compile(r"[-+−]?(0|[1-9]\d{0,14})?([.,]\d*)?([eE][-+]\d+)?")
 
 
 class Column(NamedTuple):
@@ -36,36 +38,38 @@ class Column(NamedTuple):
 
 
 def read_columns(
-    grid: Grid, path: Path, decimal: str = "", is_text: Sequence[bool] = (), usual_mark: str = "."
+    grid: Grid, is_text: Mapping[int, bool | None], hints: Hints, usual_mark: str = ".", mixed: Collection[int] = ()
 ) -> list[Column]:
-    """The grid's columns. The cells decide whether each holds numbers or text, unless `is_text` says so.
+    """The grid's columns at the places in `is_text`. Where that gives None, the cells decide: numbers or text.
 
-    `decimal` is "point" or "comma". Without it the cells decide the mark, and a `usual_mark` of "," settles a doubt.
+    A column with a few words among its numbers is refused, unless its place is in `mixed`. Without a decimal mark in
+    `hints` the cells decide it, and a `usual_mark` of "," settles a doubt.
     """
-    if decimal and decimal not in MARKS:
-        raise unknown("decimal mark", decimal, MARKS)
-    written = list(zip(*(row.cells for row in grid.rows), strict=True))
-    kinds: Sequence[bool | None] = is_text or [None] * len(written)
-    raw = [(cells, "") if kind else _without_unit(cells) for cells, kind in zip(written, kinds, strict=True)]
-    names = grid.names or [str(number) for number in range(1, len(raw) + 1)]
-    maybe_numbers = [cells for (cells, _), kind in zip(raw, kinds, strict=True) if not kind]
-    mark = MARKS.get(decimal) or _decimal_mark(grid, maybe_numbers, path, usual_mark)
-    if mark == ",":
-        grid.notes.append("Numbers have a decimal comma.")
+    written = {place: grid.column(place) for place in is_text}
+    typed = {place for place, cells in written.items() if all(isinstance(cell, Number) for cell in cells if cell)}
+    bare = {place: (cells, "") if is_text[place] else _without_unit(cells) for place, cells in written.items()}
+    maybe_numbers = [cells for place, (cells, _) in bare.items() if not is_text[place] and place not in typed]
+    mark = hints.mark or _decimal_mark(grid, maybe_numbers, usual_mark)
+    names = grid.names
     columns = []
-    for position, (name, (cells, unit), kind) in enumerate(zip(names, raw, kinds, strict=True)):
+    for place, (cells, unit) in bare.items():
+        own_mark = "." if place in typed else mark
         try:
-            values = _text(cells) if kind else _values(cells, mark, kind is None)
+            values = _text(cells) if is_text[place] else _values(cells, own_mark, is_text[place], place in mixed)
             if values.dtype != object:
                 unit = unit or numerals.symbol(cells)
                 if unit:
                     _require_one_symbol(cells)
-            columns.append(Column(name, values, position, unit, mark))
+            columns.append(Column(names[place], values, place, unit, mark))
         except _BadCell as bad:
             index, cause = bad.args
-            place = f"{path}, line {grid.rows[index].line}, column {name!r}"
-            raise InputError(f"{place}: {cells[index]!r:.40} {cause}") from None
+            where = f"{grid.sheet.at(grid.rows[index])}, column {names[place]!r}"
+            raise InputError(f"{where}: {cells[index]!r:.40} {cause}") from None
     return columns
+
+
+def mark_notes(column: Column) -> list[str]:
+    return ["Numbers have a decimal comma (--config.decimal)."] if column.mark == "," else []
 
 
 def _without_unit(cells: Sequence[str]) -> tuple[Sequence[str], str]:
@@ -95,9 +99,10 @@ class _BadCell(Exception):
     """A cell cannot be read. The exception's arguments are the index of its row and the cause."""
 
 
-def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path, usual: str) -> str:
+def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], usual: str) -> str:
     """The mark that most cells need. A file whose cells read differently under both, and need neither, is refused."""
-    if usual == "." and not any("," in cell for column in columns for cell in column) and grid.delimiter != ";":
+    has_comma = any("," in cell for column in columns for cell in column)
+    if usual == "." and not has_comma and grid.sheet.separator != ";":
         return "."
     votes: collections.Counter = collections.Counter()
     doubtful = None
@@ -114,21 +119,22 @@ def _decimal_mark(grid: Grid, columns: Sequence[Sequence[str]], path: Path, usua
         return ","
     if doubtful and not votes:
         cell, index = doubtful
-        place = f"{path}, line {grid.rows[index].line}"
+        place = grid.sheet.at(grid.rows[index])
         raise InputError(f"{place}: {cell!r} may be decimals or thousands; set --config.decimal to point or comma")
     return "," if votes[","] > votes["."] else "."
 
 
-def _values(cells: Sequence[str], mark: str, may_be_text: bool) -> np.ndarray:
+def _values(cells: Sequence[str], mark: str, is_text: bool | None, may_be_mixed: bool) -> np.ndarray:
     numbers = _plain_numbers(cells) if mark == "." else None
     if numbers is None:
         counts = collections.Counter(cells)
         read = {cell: np.nan if numerals.is_missing(cell) else numerals.parse(cell, mark) for cell in counts}
         words = [cell for cell, number in read.items() if number is None]
         if words:
-            if not may_be_text:
+            if is_text is False:
                 raise _BadCell(cells.index(words[0]), "is not a number, as this column was in training")
-            _require_text(cells, counts, words)
+            if not (may_be_mixed or _are_codes(words)):
+                _require_text(cells, counts, words)
             return _text(cells)
         numbers = np.array([read[cell] for cell in cells], float)
     wild = np.abs(numbers) >= 1e75
@@ -144,6 +150,12 @@ def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
         return None
 
 
+def _are_codes(words: list[str]) -> bool:
+    """Whether the words among a column's numbers show that all are codes, as in 58490, AX 9809 and C536379."""
+    found = sum(_CODE.fullmatch(word) is not None and not numerals.is_number(word) for word in words)
+    return found > 1 and 2 * found > len(words)
+
+
 def _require_text(cells: Sequence[str], counts: collections.Counter, words: list[str]) -> None:
     """Refuses a column with a few words among its numbers, which are a mistake. Categories such as 1, 2, 3+ pass."""
     numbers = [cell for cell in counts if numerals.is_number(cell)]
@@ -153,45 +165,31 @@ def _require_text(cells: Sequence[str], counts: collections.Counter, words: list
     rarest = min(words, key=counts.__getitem__)
     mostly_numbers = sum(counts[cell] for cell in numbers) > sum(counts[cell] for cell in words)
     if mostly_numbers and (len(numbers) > 10 or counts[rarest] == 1):
-        raise _BadCell(cells.index(rarest), "is not a number, unlike the rest; mend it, or leave the cell empty")
+        by_flag = "--config.keep makes the column a category, and --config.ignore leaves it out"
+        raise _BadCell(cells.index(rarest), f"is not a number, unlike the rest; mend it or empty it. Or {by_flag}")
 
 
 def as_classes(column: Column, cells: Sequence[str]) -> Column:
-    """Turns a column of labels into text if only trailing zeros tell some apart, such as 1.1 and 1.10.
+    """Turns a column of labels into text, if as numbers they would lose something: 007, 5%, or 1.10 beside 1.1.
 
     1 and 1.0 stay one number.
     """
-    decimals = {cell for cell in set(cells) if re.fullmatch(r"\d+[.,]\d*[1-9]0*", cell)}
-    if column.is_text or len({cell.rstrip("0") for cell in decimals}) == len(decimals):
+    if column.is_text:
         return column
-    return column._replace(values=np.where(column.missing, "", _text(cells)))
+    labels = {cell for cell in cells if not numerals.is_missing(cell)}
+    decimals = {label for label in labels if re.fullmatch(r"\d+[.,]\d*[1-9]0*", label)}
+    zeros_matter = len({label.rstrip("0") for label in decimals}) < len(decimals)
+    has_quoted_blank = any(isinstance(cell, Quoted) and cell and cell not in labels for cell in cells)
+    if all(map(_PLAIN_NUMBER.fullmatch, labels)) and not (zeros_matter or has_quoted_blank):
+        return column
+    return column._replace(values=_text(cells), unit="")
 
 
 def _text(cells: Sequence[str]) -> np.ndarray:
-    """The cells as an array of text, with each value in its commonest spelling and blanks as ""."""
-    spelling: dict[str, str] = {}
-    same = {}
-    for cell, _ in collections.Counter(cells).most_common():
-        same[cell] = "" if cell in numerals.BLANKS else spelling.setdefault(folded(cell), _tidy(cell))
-    return np.array([same[cell] for cell in cells], object)
-
-
-def folded(value: str) -> str:
-    """The form in which values are compared: without differences of spacing, Unicode form, case or final full stop.
-
-    A value of one or two characters keeps its case and its full stop.
-    """
-    tidy = _tidy(value)
-    return tidy.casefold().rstrip(".") if len(tidy) > 2 else tidy
-
-
-def _tidy(value: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", value).split())
-
-
-def plain(name: str) -> str:
-    """A column's name, without what people vary in typing it."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
+    """The cells as an array of text, with "" for a missing value. A quoted NA is a value."""
+    spelling = {cell: tidy(cell) for cell in set(cells)}
+    values = ["" if cell in numerals.BLANKS and not isinstance(cell, Quoted) else spelling[cell] for cell in cells]
+    return np.array(values, object)
 
 
 def distinct(values: np.ndarray) -> list:
@@ -204,10 +202,23 @@ def distinct(values: np.ndarray) -> list:
 
 def codes(values: np.ndarray, levels: Sequence) -> np.ndarray:
     """The place of each value among `levels`, or −1."""
-    key = folded if values.dtype == object else float
-    places = {key(level): place for place, level in enumerate(levels)}
-    found = {value: places.get(key(value), -1) for value in set(values.tolist())}
-    return np.array([found.get(value, -1) for value in values.tolist()], np.int32)
+    places = {level: place for place, level in enumerate(levels)}
+    places |= {value: places[level] for value, level in respellings(values, levels).items()}
+    return np.array([places.get(value, -1) for value in values.tolist()], np.int32)
+
+
+def respellings(values: np.ndarray, levels: Sequence) -> dict[str, str]:
+    """The level for each value that is none, but for its case or a final full stop, as ">50K." is for ">50K".
+
+    There are none if the levels themselves differ in those ways, since then such a difference has a meaning.
+    """
+    if values.dtype != object:
+        return {}
+    by_form = {folded(level): level for level in levels}
+    if len(by_form) < len(levels):
+        return {}
+    new = sorted(set(values.tolist()) - set(levels))
+    return {value: by_form[folded(value)] for value in new if folded(value) in by_form}
 
 
 def shown(value: str | float) -> str:

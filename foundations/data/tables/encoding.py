@@ -25,6 +25,7 @@ class Field:
     """A column, and how it is encoded: as one 0/1 feature for each of its `levels`, or as (x − center)/scale.
 
     A scale of 0 marks a column that was constant. Nothing can be learnt from it, so its feature is always 0.
+    A missing number counts as `fill`, the mean of the training rows, or as the center in a model that stored none.
     """
 
     name: str
@@ -34,32 +35,36 @@ class Field:
     levels: tuple = ()
     center: float = 0.0
     scale: float = 1.0
+    fill: float | None = None
 
     @classmethod
     def fit(cls, column: Column, scaling: str = "none", categorical: bool = False) -> Self:
         known = column.name, column.position, column.is_text, column.unit
+        given = column.values[~column.missing]
         if column.is_text or categorical:
-            return cls(*known, levels=tuple(columns.distinct(column.values)))
-        spread = np.ptp(column.values)
+            return cls(*known, levels=tuple(columns.distinct(given)))
+        mean = float(given.mean()) if len(given) else 0.0
+        spread = np.ptp(given) if len(given) else 0.0
         if scaling == "none" or not spread:
-            return cls(*known, scale=float(scaling == "none"))
+            return cls(*known, scale=float(scaling == "none"), fill=mean)
         least_scale = spread / 4 if scaling == "range" else 0
-        scale = max(column.values.std(), least_scale) or spread
-        return cls(*known, center=float(column.values.mean()), scale=float(scale))
+        scale = max(given.std(), least_scale) or spread
+        return cls(*known, center=mean, scale=float(scale), fill=mean)
 
     @property
     def names(self) -> list[str]:
         return [f"{self.name} = {columns.shown(level)}" for level in self.levels] or [self.name]
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """The values as [rows, features]. A missing number counts as the center, and an unknown value as no level."""
+        """The values as [rows, features]. A missing or unknown category is no level."""
         if self.levels:
             return columns.codes(values, self.levels)[:, None] == np.arange(len(self.levels))
+        values = np.where(np.isnan(values), self.center if self.fill is None else self.fill, values)
         return np.nan_to_num((values[:, None] - self.center) / (self.scale or np.inf))
 
 
 def fit(frame: Frame, scaling: str) -> tuple[tuple[Field, ...], list[str]]:
-    """A field for each feature of a frame with no missing value, and notes that say what they do."""
+    """A field for each feature of a frame, and notes that say what they do."""
     if scaling not in SCALINGS:
         raise unknown("scaling", scaling, SCALINGS)
     fields = tuple(Field.fit(column, scaling) for column in frame.features)
@@ -69,6 +74,10 @@ def fit(frame: Frame, scaling: str) -> tuple[tuple[Field, ...], list[str]]:
         notes.append(f"Encoded with one 0/1 feature for each value: {_some(text)}.")
     if len(text) < len(fields):
         notes.append(SCALINGS[scaling])
+    gapped = [field for field, column in zip(fields, frame.features, strict=True) if column.missing.any()]
+    fills = [_filling(field) for field in gapped]
+    if fills:
+        notes.append(f"A missing value is imputed from the training rows: {_some(fills)}.")
     return fields, notes
 
 
@@ -87,6 +96,10 @@ def gaps(fields: Sequence[Field], frame: Frame) -> dict[str, np.ndarray]:
             is_unknown = columns.codes(column.values, field.levels) < 0
             found[f"{field.name} has a new value"] = ~column.missing & is_unknown
     return {what: rows for what, rows in found.items() if rows.any()}
+
+
+def _filling(field: Field) -> str:
+    return f"{field.name!r} as none of its values" if field.is_text else f"{field.name!r} as its mean, {field.fill:.6g}"
 
 
 def _some(items: list[str]) -> str:

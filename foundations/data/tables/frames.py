@@ -7,17 +7,21 @@ from typing import Self
 
 import numpy as np
 
-from foundations.data import content, named, shipped
-from foundations.data.tables import columns, delimited, libsvm, npz
+from foundations.data import named, shipped
+from foundations.data.rows.files import File, open_file, read_sheet
+from foundations.data.rows.hints import NO_HINTS, Hints
+from foundations.data.rows.sheets import listed
+from foundations.data.tables import columns, libsvm, npz, numerals
 from foundations.data.tables.columns import Column
-from foundations.errors import InputError, unknown
+from foundations.data.tables.grids import Grid, read_grid
+from foundations.errors import InputError
 
 
 @dataclass(frozen=True)
 class Layout:
     """How a file was laid out, so that a later one can be matched to it."""
 
-    format: str  # "delimited", "libsvm", "arrays" or "text"
+    format: str  # "libsvm", "arrays", "text", or "delimited" for any table of cells
     width: int  # with the target
     header: tuple[str, ...] = ()
     delimiter: str = ""
@@ -37,6 +41,8 @@ class Frame:
         target: the column to predict, in the same form.
         lines: [rows], the line of each row in its file; for arrays, the row's number from 1.
         notes: sentences that say what was read and what was dropped.
+        place: the word for a position in its file: "line" or "row".
+        kept: the positions of the columns that the user keeps as features, whatever they hold.
     """
 
     name: str
@@ -46,14 +52,11 @@ class Frame:
     target: Column
     lines: np.ndarray
     notes: tuple[str, ...] = ()
+    place: str = "line"
+    kept: frozenset[int] = frozenset()
 
     def __len__(self) -> int:
         return len(self.lines)
-
-    @property
-    def place(self) -> str:
-        """The word for a position in this frame's file: "row" or "line"."""
-        return "row" if self.layout.format == "arrays" else "line"
 
     def rows(self, chosen: np.ndarray) -> Self:
         """The frame with only the `chosen` rows, given as a mask or as indices."""
@@ -65,39 +68,54 @@ class Frame:
         """The frame with `notes` added to its own."""
         return dataclasses.replace(self, notes=(*self.notes, *notes))
 
-    def credited(self, listed: named.DataSet | None) -> Self:
-        """The frame with the name and the credit of the data set `listed`, if there is one."""
-        if not listed:
+    def credited(self, data_set: named.DataSet | None) -> Self:
+        """The frame with the name and the credit of a `data_set`, if there is one."""
+        if not data_set:
             return self
-        return dataclasses.replace(self, name=listed.name).noting(f"Credit: {listed.credit}.")
+        return dataclasses.replace(self, name=data_set.name).noting(f"Credit: {data_set.credit}.")
 
     def where(self, chosen: np.ndarray) -> str:
         """Names the `chosen` rows for a message, such as "lines 3, 8"."""
-        return delimited.lines(self.lines[chosen].tolist(), self.place)
+        return listed(self.lines[chosen].tolist(), self.place)
 
 
-def read_frame(source: str | Path, target: str = "", decimal: str = "", classes: bool = False) -> Frame:
+def read_frame(source: str | Path, target: str = "", hints: Hints = NO_HINTS, classes: bool = False) -> Frame:
     """Reads a table into typed columns, and keeps its missing values.
 
     Args:
-        source: a CSV, TSV, LIBSVM or .npz file, compressed or not, or the name of a data set.
+        source: a file, or the name of a data set.
         target: the target column's name or its number from 1, or an array's name. By default it is the data set's own
             target, or else the last column.
-        decimal: "point" or "comma", for a file whose decimal mark is ambiguous.
-        classes: whether the target may hold class labels, so that labels such as 1.1 and 1.10 stay apart.
+        hints: what the user says about the file.
+        classes: whether the target may hold class labels, so that labels such as 1 and 01 stay apart.
 
     Returns:
         A `Frame`, in which nothing is encoded or scaled yet.
     """
     path = named.locate_one(source, shipped.CREDITS)
-    listed = named.named_set(source)
+    data_set = named.named_set(source)
     if path is None:
         if target:
             raise InputError(f"{source} has a fixed target; leave out --config.target")
+        require_all_columns(source, hints)
         return shipped_frame(str(source))
-    if listed and not target:
-        target = listed.target
-    return _from_file(path, target, decimal, classes).credited(listed)
+    if data_set and not target:
+        target = data_set.target
+    file = open_file(path, hints)
+    if has_cells(file):
+        grid = read_grid(read_sheet(file, hints), hints, [target])
+        return of_grid(grid, target, hints, classes).credited(data_set)
+    return of_numbers(file, target, hints).credited(data_set)
+
+
+def has_cells(file: File) -> bool:
+    """Whether the file holds rows of cells, as every format does but LIBSVM and .npz."""
+    return file.format != "npz" and not (file.format == "text" and libsvm.is_libsvm(file.text))
+
+
+def require_all_columns(source: str | Path, hints: Hints) -> None:
+    if hints.ignore:
+        raise InputError(f"ignore chooses among the columns of a file such as CSV, and {source} is none; leave it out")
 
 
 def shipped_frame(name: str) -> Frame:
@@ -109,7 +127,7 @@ def of_arrays(path: Path, features: list[Column], target: Column, note: str, nam
     header = tuple(column.name for column in (*features, target)) if named else ()
     layout = Layout("arrays", len(features) + 1, header)
     row_numbers = np.arange(1, len(target.values) + 1)
-    return Frame(path.name, path, layout, features, target, row_numbers, (note,))
+    return Frame(path.name, path, layout, features, target, row_numbers, (note,), "row")
 
 
 def of_libsvm(text: str, path: Path) -> Frame:
@@ -117,54 +135,55 @@ def of_libsvm(text: str, path: Path) -> Frame:
     return Frame(path.name, path, Layout("libsvm", len(features) + 1), features, target, lines, ("LIBSVM format.",))
 
 
-def _from_file(path: Path, target: str, decimal: str, classes: bool) -> Frame:
-    raw = content.read_bytes(path)
-    if content.is_zip(raw):
-        frame = of_arrays(path, *npz.read_npz(raw, path, target))
-        return frame.noting(f"The target is array {frame.target.name!r}.")
-    text = content.decode(raw, path)
-    if libsvm.is_libsvm(text):
-        if target:
-            raise InputError(f"{path} is a LIBSVM file, whose target starts each line; leave out --config.target")
-        return of_libsvm(text, path)
-    grid = delimited.read_grid(text, path, target)
-    typed = columns.read_columns(grid, path, decimal)
-    inner = [column for column in typed if not _is_margin(column)] or typed
-    goal = _find(inner, target, path)
+def of_numbers(file: File, target: str, hints: Hints) -> Frame:
+    """The frame of a LIBSVM or .npz file."""
+    require_all_columns(file.path, hints)
+    if file.format == "npz":
+        frame = of_arrays(file.path, *npz.read_npz(file.raw, file.path, target))
+        return frame.noting(f"The target is array {frame.target.name!r} (--config.target).")
+    if target:
+        raise InputError(f"{file.path} is a LIBSVM file, whose target starts each line; leave out --config.target")
+    return of_libsvm(file.text, file.path).noting(*file.notes)
+
+
+def of_grid(grid: Grid, target: str, hints: Hints, classes: bool) -> Frame:
+    """The frame of a table of cells. The arguments are as in `read_frame`."""
+    path = grid.sheet.path
+    if grid.width == 1:
+        advice = "if it has more, name their separator with --config.separator"
+        raise InputError(f"{path} has one column, and a table needs features and a target; {advice}")
+    ignored = {grid.find(name) for name in hints.ignore}
+    kept = frozenset(grid.find(name) for name in hints.keep)
+    goal_place = grid.find(target) if target else None
+    margins = {place for place in range(grid.width) if _is_margin(grid, place)} - kept - {goal_place}
+    places = [place for place in range(grid.width) if place not in ignored | margins]
+    for place in ignored & {*kept, goal_place}:
+        raise InputError(f"{path}: column {grid.names[place]!r} is in --config.ignore, and is also asked for")
+    if len(places) < 2:
+        raise InputError(f"{path} needs a column of features beside its target; see --config.ignore and --config.keep")
+    if goal_place is None:
+        goal_place = places[-1]
+
+    categories = grid.sheet.categories - {goal_place}
+    typed = columns.read_columns(grid, {place: place in categories or None for place in places}, hints, mixed=kept)
+    goal = typed.pop(places.index(goal_place))
     if goal.missing.all():
         raise InputError(f"{path}: the target column {goal.name!r} has no values; choose another with --config.target")
-    notes = [*grid.notes, f"The target is column {goal.name!r}."]
-    notes += [
-        f"Dropped column {column.position + 1}: it has no name and few values."
-        for column in typed
-        if _is_margin(column) and not column.missing.all()
-    ]
-    layout = Layout("delimited", len(typed), tuple(grid.names), grid.delimiter, goal.mark)
-    features = [column for column in inner if column is not goal]
-    lines = np.array([row.line for row in grid.rows])
     if classes:
-        goal = columns.as_classes(goal, [row.cells[goal.position] for row in grid.rows])
-    return Frame(path.name, path, layout, features, goal, lines, tuple(notes))
+        goal = columns.as_classes(goal, grid.column(goal_place))
+
+    notes = [*grid.notes, *columns.mark_notes(goal), f"The target is column {goal.name!r} (--config.target)."]
+    notes += [f"Dropped column {grid.names[place]!r}, as asked (--config.ignore)." for place in sorted(ignored)]
+    for place in sorted(margins - ignored):
+        if any(grid.column(place)):
+            notes.append(f"Dropped column {place + 1}: it has no name and few values (--config.keep).")
+    layout = Layout("delimited", grid.width, grid.header, grid.sheet.separator, goal.mark)
+    lines = np.array([row.line for row in grid.rows])
+    return Frame(path.name, path, layout, typed, goal, lines, tuple(notes), grid.sheet.place, kept)
 
 
-def _is_margin(column: Column) -> bool:
-    """Whether a column is only what a trailing delimiter leaves, or a spreadsheet's unnamed column of a few notes."""
-    if column.name.isdigit():
-        return bool(column.missing.all())
-    return not column.name and bool(column.missing.mean() > 0.5)
-
-
-def _find(found: list[Column], target: str, path: Path) -> Column:
-    """The column whose name, or number counted from 1, is `target`; by default the last column."""
-    if not target:
-        return found[-1]
-    alike = [column for column in found if column.name == target]
-    if not alike:
-        alike = [column for column in found if columns.plain(column.name) == columns.plain(target)]
-    if len(alike) > 1:
-        raise InputError(f"{path} has {len(alike)} columns named {target!r}; give the target's number instead")
-    if alike:
-        return alike[0]
-    if target.isdecimal() and 1 <= int(target) <= len(found):
-        return found[int(target) - 1]
-    raise InputError(f"{path}: {unknown('column', target, [column.name for column in found])}")
+def _is_margin(grid: Grid, place: int) -> bool:
+    """Whether a column is only what a trailing separator leaves, or a spreadsheet's unnamed column of a few notes."""
+    if not grid.header:
+        return all(numerals.is_missing(row.cells[place]) for row in grid.rows)
+    return not grid.header[place] and 2 * sum(map(numerals.is_missing, grid.column(place))) > len(grid.rows)

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from foundations.data import content, named, shipped
-from foundations.data.tables import columns, delimited, frames, libsvm, npz, numerals
-from foundations.data.tables.columns import Column, plain
-from foundations.data.tables.delimited import Grid, Row
+from foundations.data import named, shipped
+from foundations.data.rows.files import File, open_file, read_sheet
+from foundations.data.rows.hints import NO_HINTS, Hints
+from foundations.data.rows.sheets import Row, listed, usual_width
+from foundations.data.tables import columns, frames, grids, npz, numerals
+from foundations.data.tables.columns import Column
 from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
+from foundations.data.tables.grids import Grid
+from foundations.data.tables.spelling import folded, plain
 from foundations.errors import InputError
 
 
@@ -20,7 +24,7 @@ def read_like(
     layout: Layout,
     fields: Sequence[Field],
     target: Field,
-    decimal: str = "",
+    hints: Hints = NO_HINTS,
     every_row: bool = False,
 ) -> Frame:
     """A frame with one feature for each field. Where the file has no target, every value of it is missing.
@@ -32,17 +36,16 @@ def read_like(
     if path is None:
         frame = frames.shipped_frame(str(source))
         return _from_arrays(frame, layout, fields, target)
-    raw = content.read_bytes(path)
-    if content.is_zip(raw):
-        frame = frames.of_arrays(path, *npz.read_npz(raw, path, target.name, later=True))
+    file = open_file(path, hints)
+    if frames.has_cells(file):
+        grid = _grid(file, layout, fields, target, dataclasses.replace(hints, keep_rows=hints.keep_rows or every_row))
+        return _from_grid(grids.with_blank_rows(grid) if every_row else grid, layout, fields, target, hints)
+    if file.format == "npz":
+        frame = frames.of_arrays(path, *npz.read_npz(file.raw, path, target.name, later=True))
         return _from_arrays(frame, layout, fields, target)
-    text = content.decode(raw, path)
-    if libsvm.is_libsvm(text):
-        if layout.format != "libsvm":
-            raise InputError(f"{path} is a LIBSVM file, and the model's training data were not")
-        return _by_index(frames.of_libsvm(text, path), fields)
-    grid = _grid(text, path, layout, fields, target, decimal == "comma", every_row)
-    return _from_grid(grid, path, layout, fields, target, decimal)
+    if layout.format != "libsvm":
+        raise InputError(f"{path} is a LIBSVM file, and the model's training data were not")
+    return _by_index(frames.of_libsvm(file.text, path), fields)
 
 
 def _from_arrays(frame: Frame, layout: Layout, fields: Sequence[Field], target: Field) -> Frame:
@@ -65,51 +68,47 @@ def _by_index(frame: Frame, fields: Sequence[Field]) -> Frame:
         zeros = Column(field.name, np.zeros(len(frame)), field.position)
         features.append(found.pop(field.position, zeros))
     extra = [index for index, column in found.items() if column.values.any()]
-    notes = [f"Ignored {delimited.lines(extra, 'feature')}, which training never saw."] if extra else []
+    notes = [f"Ignored {listed(extra, 'feature')}, which training never saw."] if extra else []
     return dataclasses.replace(frame, features=features).noting(*notes)
 
 
-def _grid(
-    text: str, path: Path, layout: Layout, fields: Sequence[Field], target: Field, comma: bool, every_row: bool
-) -> Grid:
+def _grid(file: File, layout: Layout, fields: Sequence[Field], target: Field, hints: Hints) -> Grid:
     """Cuts a later file into rows. The names and the levels that training saw settle where its table begins."""
     names = {plain(name) for name in layout.header if name}
-    first_line = text.strip().partition("\n")[0]
-    delimiters = {"\t", ";", "|", layout.delimiter or ","}
-    if comma:
-        delimiters.discard(",")
-    if len(fields) == 1:
-        starts_with_name = plain(first_line.strip('"')) in names
-        if starts_with_name or not any(mark in text for mark in delimiters):
-            return delimited.read_list(text, path, lambda cell: plain(cell) in names)
-    levels = {columns.folded(level) for field in (*fields, target) if field.is_text for level in field.levels}
+    levels = {folded(level) for field in (*fields, target) if field.is_text for level in field.levels}
 
     def words(row: Row) -> list[str]:
         return [cell for cell in row.cells if not (numerals.is_number(cell) or numerals.is_missing(cell))]
 
-    def top(rows: list[Row], width: int) -> tuple[int, bool] | None:
+    def top(rows: list[Row]) -> tuple[int, bool] | None:
         for index, row in enumerate(rows[:20]):
-            known = sum(plain(word) in names and columns.folded(word) not in levels for word in words(row))
-            has_known_names = known >= len(fields) or 2 * known > len(words(row))
-            if tuple(row.cells) == layout.header or (row.filled > 1 and has_known_names):
+            known = sum(plain(word) in names and folded(word) not in levels for word in words(row))
+            has_known_names = known >= len(fields) or (row.filled > 1 and 2 * known > len(words(row)))
+            if tuple(row.cells) == layout.header or has_known_names:
                 return index, True
-        strange = [word for word in words(rows[0]) if columns.folded(word) not in levels]
-        starts_with_data = len(rows[0].cells) == width and 2 * len(strange) < rows[0].filled
+        strange = [word for word in words(rows[0]) if folded(word) not in levels]
+        has_width = len(rows[0].cells) == usual_width(rows[:100])
+        starts_with_data = hints.has_header is None and has_width and 2 * len(strange) < rows[0].filled
         return (0, False) if starts_with_data else None
 
-    return delimited.read_grid(text, path, top=top, every_row=every_row)
+    if len(fields) > 1:
+        sheet = read_sheet(file, hints)
+    else:  # the file may have one column, whose cells hold spaces or decimal commas
+        is_named = plain(file.text.lstrip().partition("\n")[0].strip('"')) in names
+        separators = {"\t", ";", "|", layout.delimiter or ","} - {hints.mark}
+        sheet = read_sheet(file, hints, "" if is_named else "".join(sorted(separators)))
+    return grids.read_grid(sheet, hints, top=top)
 
 
-def _from_grid(grid: Grid, path: Path, layout: Layout, fields: Sequence[Field], target: Field, decimal: str) -> Frame:
-    places = _places(path, grid.names, len(grid.rows[0].cells), layout, fields, target)
+def _from_grid(grid: Grid, layout: Layout, fields: Sequence[Field], target: Field, hints: Hints) -> Frame:
+    path = grid.sheet.path
+    places = _places(path, grid.header, grid.width, layout, fields, target)
     wanted = [(field, place) for field, place in zip((*fields, target), places, strict=True) if place is not None]
-    rows = [Row(row.line, [row.cells[place] for _, place in wanted]) for row in grid.rows]
-    narrow = grid._replace(names=[field.name for field, _ in wanted], rows=rows)
-    is_text = [field.is_text for field, _ in wanted]
-    chosen = columns.read_columns(narrow, path, decimal, is_text, layout.mark)
-    how = "Columns were matched by " + ("name." if grid.names and layout.header else "position.")
-    lines = np.array([row.line for row in rows])
-    frame = Frame(path.name, path, Layout("delimited", len(wanted)), [], chosen[-1], lines, (*grid.notes, how))
+    chosen = columns.read_columns(grid, {place: field.is_text for field, place in wanted}, hints, layout.mark)
+    how = "Columns were matched by " + ("name." if grid.header and layout.header else "position.")
+    lines = np.array([row.line for row in grid.rows])
+    notes = (*grid.notes, *columns.mark_notes(chosen[0]), how)
+    frame = Frame(path.name, path, Layout("delimited", len(wanted)), [], chosen[-1], lines, notes, grid.sheet.place)
     return _assembled(frame, chosen, fields, target)
 
 
@@ -163,4 +162,12 @@ def _assembled(frame: Frame, chosen: list[Column], fields: Sequence[Field], targ
             now = f"in {column.unit}" if column.unit else "without a unit"
             was = f"in {field.unit}" if field.unit else "without a unit"
             raise InputError(f"{frame.path}: {field.name!r} is {now}, but the model was trained on it {was}")
-    return dataclasses.replace(frame, features=chosen[:-1], target=chosen[-1])
+    notes = [note for field, column in zip((*fields, target), chosen, strict=True) for note in respelt(field, column)]
+    return dataclasses.replace(frame, features=chosen[:-1], target=chosen[-1]).noting(*notes)
+
+
+def respelt(field: Field, column: Column) -> list[str]:
+    """A note if the column spells some of the field's values otherwise than training did."""
+    found = list(columns.respellings(column.values, field.levels).items())
+    examples = ", ".join(f"{value!r} as {level!r}" for value, level in found[:3])
+    return [f"In column {field.name!r}, read {examples}{', and so on' if found[3:] else ''}."] if found else []

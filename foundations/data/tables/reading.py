@@ -7,43 +7,69 @@ from pathlib import Path
 import numpy as np
 
 from foundations.data import shipped
-from foundations.data.tables import cleaning, columns, encoding, frames
-from foundations.errors import InputError
+from foundations.data.rows.hints import Header, Hints, Names
+from foundations.data.tables import cleaning, columns, frames
+from foundations.data.tables.encoding import encode, fit
+from foundations.errors import InputError, require_choice
 from foundations.problems import Table
 
 
-def read_table(source: str | Path, target: str = "", decimal: str = "") -> Table:
+def read_table(
+    source: str | Path,
+    target: str = "",
+    decimal: str = "",
+    *,
+    encoding: str = "",
+    separator: str = "",
+    sheet: str = "",
+    header: Header = "",
+    ignore: Names = "",
+    keep: Names = "",
+    missing: str = "drop",
+) -> Table:
     """Reads a table, and prepares it for least squares or for logistic regression.
 
-    Columns that cannot be features and rows with missing values are dropped, and text becomes 0/1 features. Numbers
-    are standardised, except in LIBSVM and .npz files.
+    Columns that cannot be features are dropped, and text becomes 0/1 features. Numbers are standardised, except in
+    LIBSVM and .npz files. Where an argument is empty, the file's content decides.
 
     Args:
-        source: a CSV, TSV, LIBSVM or .npz file, compressed or not, or the name of a data set.
+        source: a CSV, TSV, .xlsx, Parquet, JSON Lines, ARFF, LIBSVM or .npz file, compressed or not, or the name of a
+            data set.
         target: the target column's name or its number from 1, or an array's name. By default it is the data set's own
             target, or else the last column.
         decimal: "point" or "comma", for a file whose decimal mark is ambiguous.
+        encoding: such as "cp1251", for a file that is not in UTF-8, UTF-16 or Windows-1252.
+        separator: "comma", "semicolon", "tab", "bar", "space", or the character.
+        sheet: the name of a workbook's sheet, or its number from 1.
+        header: "yes" or True, "no" or False, or the number of the header's line from 1.
+        ignore: columns to leave out, by name or by number from 1, as a list or with commas between them.
+        keep: columns to use whatever they hold, in the same form. The entry "rows" keeps rows that look like totals.
+        missing: "drop" leaves out a row that lacks a feature, and "impute" gives a missing number its column's mean.
 
     Returns:
         A `Table` with `features` [rows, features] and `target` [rows]. Its `notes` say what was read, dropped, encoded
         and scaled.
     """
-    if str(source) in shipped.NAMES and not Path(source).is_file() and not target:
+    form = {"encoding": encoding, "separator": separator, "sheet": sheet, "decimal": decimal}
+    hints = Hints.of(header=header, ignore=ignore, keep=keep, **form)
+    require_choice("missing", missing, cleaning.MISSING)
+    if str(source) in shipped.NAMES and not Path(source).is_file() and not (target or ignore):
         table = shipped.shipped_tables()[shipped.NAMES.index(str(source))]
         told = "Its features are standardised.", f"Credit: {shipped.CREDITS[str(source)]}."
         return dataclasses.replace(table, notes=(_size(table.name, table.features), *told))
-    frame = frames.read_frame(source, target, decimal)
+    frame = frames.read_frame(source, target, hints)
     frame = cleaning.usable_columns(frame)
-    frame = cleaning.complete_rows(frame)
+    frame, _ = cleaning.usable_rows(frame, missing)
     scaled = frame.layout.format == "delimited" or bool(frame.layout.header)
-    fields, notes = encoding.fit(frame, "standard" if scaled else "none")
+    fields, notes = fit(frame, "standard" if scaled else "none")
     # A constant column keeps its value, so that it can serve as an intercept.
     with_constants = [field if field.scale else dataclasses.replace(field, scale=1.0) for field in fields]
-    features = encoding.encode(with_constants, frame)
+    features = encode(with_constants, frame)
     goal, binary, task = _task(frame.target.values, frame.path)
     if scaled and not binary:
         notes.append(f"Subtracted its mean, {goal.mean():.6g}, from the target.")
         goal = goal - goal.mean()
+    notes += cleaning.spelling_notes(frame.target)
     notes = [_size(frame.name, features), task, *frame.notes, *notes, "No intercept is added."]
     return Table(frame.name, features, goal, binary, notes=tuple(notes))
 

@@ -7,6 +7,7 @@ import numpy as np
 import regex
 
 from foundations.data import named
+from foundations.data.rows.hints import NO_HINTS, Header, Hints, Names
 from foundations.data.text.parallel import Pair, read_pairs
 from foundations.errors import InputError, require_choice
 
@@ -43,30 +44,43 @@ class Bitext(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_bitext(source: str, *, test_data: str = "", direction: str = "forward", root_seed: int = 0) -> Bitext:
+def read_bitext(
+    source: str,
+    *,
+    test_data: str = "",
+    direction: str = "forward",
+    root_seed: int = 0,
+    encoding: str = "",
+    separator: str = "",
+    sheet: str = "",
+    header: Header = "",
+    ignore: Names = "",
+) -> Bitext:
     """Reads pairs of sentences for a translator.
 
     Args:
-        source: a file of tab-separated pairs, two parallel files as "SOURCE,TARGET", or a data set's name.
+        source: a table of pairs, such as TSV or CSV, two parallel files as "SOURCE,TARGET", or a data set's name.
         test_data: more of the same. By default it is the data set's own, or a tenth, up to 1,000 sentences.
         direction: "forward", or "reverse" to go from the second side to the first.
         root_seed: another value holds out other sentences.
+        encoding, separator, sheet, header, ignore: as in `read_table`, for all the files.
 
     Returns:
         The training pairs, and the validation and test sentences.
     """
     require_choice("direction", direction, ("forward", "reverse"))
     reverse = direction == "reverse"
-    name, pairs, notes = read_pairs(source)
+    hints = Hints.of(encoding=encoding, separator=separator, sheet=sheet, header=header, ignore=ignore)
+    name, pairs, notes = read_pairs(source, hints=hints)
     train = _oriented(pairs, reverse)
 
     test_source = named.test_source(source, test_data)
     if test_source:
-        test = read_trials(test_source, "test", reverse)
+        test = read_trials(test_source, "test", reverse, hints)
     else:
         train, test = hold_out(train, [root_seed, 0])
     if named.has(source, "validation"):
-        validation = read_trials(source, "validation", reverse)
+        validation = read_trials(source, "validation", reverse, hints)
     else:
         train, validation = hold_out(train, [root_seed, 1])
     if not (test and validation):
@@ -83,8 +97,8 @@ def read_bitext(source: str, *, test_data: str = "", direction: str = "forward",
     return Bitext(name, train, validation, test, reverse, overlap, told)
 
 
-def read_trials(source: str, role: str, reverse: bool) -> list[Trial]:
-    return trials_of(read_pairs(source, named.role_in(source, role)).pairs, reverse)
+def read_trials(source: str, role: str, reverse: bool, hints: Hints = NO_HINTS) -> list[Trial]:
+    return trials_of(read_pairs(source, named.role_in(source, role), hints).pairs, reverse)
 
 
 def trials_of(pairs: list[Pair], reverse: bool) -> list[Trial]:

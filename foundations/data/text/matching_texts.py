@@ -1,21 +1,27 @@
 """read_texts_like(): a later file for a classifier of texts, with labels or without."""
 
-import unicodedata
+import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from foundations.data import content, named
-from foundations.data.tables import columns, numerals
-from foundations.data.tables.columns import plain
-from foundations.data.tables.delimited import Row
+from foundations.data import named
+from foundations.data.rows import delimited
+from foundations.data.rows.files import File, open_file, read_sheet
+from foundations.data.rows.hints import NO_HINTS, Hints
+from foundations.data.rows.sheets import Row, Sheet
+from foundations.data.tables import columns, matching, numerals
 from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
-from foundations.data.text import labelled, prose
+from foundations.data.tables.grids import Grid, read_grid
+from foundations.data.tables.headers import LABEL_NAMES, TEXT_NAMES
+from foundations.data.tables.spelling import count_words, folded, plain
+from foundations.data.text import labelled
+from foundations.data.text.labelled_lines import FASTTEXT, SEPARATORS, is_data, read_labelled_lines
 from foundations.data.text.texts import numbered_lines
 from foundations.errors import InputError
 
 
-def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Field) -> Frame:
+def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Field, hints: Hints = NO_HINTS) -> Frame:
     """Reads a later file of texts for a classifier that was trained on the fields `text` and `target`.
 
     The file may be a table with the column of texts, or have the training file's `layout`, or have a text on each line.
@@ -23,80 +29,94 @@ def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Fie
     path = named.locate_one(source, ["reviews"])
     if path is None:
         return labelled.reviews()
-    written = unicodedata.normalize("NFC", content.decode(content.read_bytes(path), path))
-    levels = {columns.folded(_bare(columns.shown(level))) for level in target.levels}
+    levels = {folded(_bare(columns.shown(level))) for level in target.levels}
+    text_names = [*([] if text.name.isdecimal() else [plain(text.name)]), *sorted(TEXT_NAMES)]
 
     def are_labels(cells: Sequence[str]) -> bool:
-        return 2 * sum(columns.folded(_bare(cell)) in levels for cell in cells) > len(cells)
+        return 2 * sum(folded(_bare(cell)) in levels for cell in cells) >= len(cells)
 
-    try:
-        rows, note = _rows(written, layout, text, target, are_labels)
-    except InputError as error:
-        raise InputError(f"{path}, {error}") from None
-    return prose.frame_of(path, layout, rows, text, target, note)
-
-
-def _rows(written: str, layout: Layout, text: Field, target: Field, are_labels: Callable) -> tuple[list[Row], str]:
-    """The file as rows of [text, label], and a note that says how it was read."""
-    names = sorted(prose.TEXT_NAMES)
-    if not text.name.isdecimal():
-        names.insert(0, plain(text.name))
-    doubt = ""
-    for _, rows, fault in prose.readings(written):
-        top = [plain(cell) for cell in rows[0].cells]
-        place = _first_place(names, top)
-        if fault:
-            if place is not None:
-                doubt = doubt or fault
-        elif place is not None:
-            label = _first_place([plain(target.name), *sorted(prose.LABEL_NAMES)], top)
-            return prose.picked(rows[1:], place, label), f"The text is column {rows[0].cells[place]!r}."
-        elif len(top) == layout.width > 2 and are_labels(_column(rows, target.position)):
-            has_header = bool(layout.header) and not are_labels([rows[0].cells[target.position]])
-            body = rows[1:] if has_header else rows
-            return prose.picked(body, text.position, target.position), "Columns were matched by position."
-        elif len(rows) > 2 and any(prose.is_data(_column(rows[1:], i)) for i in range(len(top))):
-            doubt = doubt or f"line {rows[0].line}: this is a table, with no column named {text.name!r}"
-            pairs = _from_two_columns(rows, are_labels) if len(top) == 2 else []
-            if pairs:
-                return pairs, "Each row is a label and a text."
-    lines = numbered_lines(written)
-    for form in prose.LINE_FORMS:
-        pairs = prose.pairs(lines, form)
-        if pairs and are_labels(_column(pairs, 1)) and not prose.are_table_rows(_column(pairs, 0)):
-            return pairs, "Each line is a label and a text."
-    if doubt:
-        raise InputError(doubt)
-    if lines and plain(prose.unquoted(lines[0][1])) in names:  # the first line is a header
-        reading = prose.read(written, ",")
-        if not reading.fault:
-            return prose.picked(reading.rows[1:], 0, None), "The file is one column of texts."
-        lines = lines[1:]
-    unlabelled = [Row(number, [prose.unquoted(line), ""]) for number, line in lines]
-    return unlabelled, "Each line is a text, with no label."
+    grid = _grid(open_file(path, hints), dataclasses.replace(hints, keep_rows=True), text_names, are_labels)
+    text_place = _first_place(text_names, grid.header)
+    label_place = _first_place([plain(target.name), *sorted(LABEL_NAMES)], grid.header)
+    if text_place is None:
+        text_place, label_place = _by_position(grid, layout, text, target, are_labels)
+    label = "there is no label" if label_place is None else f"the label is column {grid.names[label_place]!r}"
+    frame = labelled.frame_of(grid, layout, text, target, text_place, label_place)
+    told = f"The text is column {grid.names[text_place]!r}, and {label}."
+    return frame.noting(told, *matching.respelt(target, frame.target))
 
 
-def _from_two_columns(rows: list[Row], are_labels: Callable) -> list[Row]:
-    """Rows of two cells as [text, label], without a header. The list is empty if neither column holds labels."""
-    for label, text in ((0, 1), (1, 0)):
-        if are_labels(_column(rows, label)):
-            top = rows[0].cells
-            has_header = not are_labels([top[label]]) and len(top[text].split()) <= 2
-            return prose.picked(rows[1:] if has_header else rows, text, label)
-    return []
+def _grid(file: File, hints: Hints, text_names: list[str], are_labels: Callable) -> Grid:
+    """The file as a label and a text on each line, or as a table, or as a text on each line."""
+
+    def names_text(row: Row) -> bool:
+        return any(plain(cell.strip('" ')) in text_names for cell in row.cells)
+
+    def top(rows: list[Row]) -> tuple[int, bool] | None:
+        for index, row in enumerate(rows[:5]):
+            if names_text(row):
+                return index, True
+        return (0, False) if hints.has_header is None and any(are_labels([cell]) for cell in rows[0].cells) else None
+
+    found = read_labelled_lines(file, hints, are_labels)
+    if found:
+        sheet, label_place = found
+        first = sheet.rows[0].cells
+        is_unlabelled = len(first) == 2 and not are_labels([first[label_place]])
+        has_header = is_unlabelled and count_words(first[1 - label_place]) < 3
+        return labelled.grid_of_lines(sheet, hints, has_header)
+    lines = numbered_lines(file.text)
+    if file.format != "text" or hints.separator or _is_table([line for _, line in lines[:200]], names_text):
+        return read_grid(read_sheet(file, hints, SEPARATORS), hints, top=top)
+    if not lines:
+        raise InputError(f"{file.path} has no text")
+    rows = [Row(number, [line]) for number, line in lines]
+    has_header = names_text(rows[0]) if hints.has_header is None else hints.has_header
+    if has_header and delimited.is_quoted_column(file.text):
+        rows = [row for row in delimited.cut(file.text, ",", file.path) if row.filled]
+    if has_header and len(rows) == 1:
+        raise InputError(f"{file.path} has a header and no text")
+    told = "Each line is a text" + (", but for the header" if has_header else "")
+    notes = (*file.notes, f"{told} (--config.separator, --config.header).")
+    header = (rows.pop(0).cells[0].strip('"'),) if has_header else ()
+    return Grid(Sheet(file.path, rows, ()), header, rows, notes)
 
 
-def _first_place(names: Sequence[str], header: list[str]) -> int | None:
+def _is_table(lines: list[str], names_text: Callable[[Row], bool]) -> bool:
+    """Whether the lines have columns: a header that names the text, or numbers or categories at one end."""
+    for mark in SEPARATORS:
+        rows = [Row(0, line.split(mark)) for line in lines if mark in line]
+        if any(names_text(row) and max(map(count_words, row.cells)) < 3 for row in rows[:3]):
+            return True
+        ends = [[row.cells[end].strip('" ') for row in rows[1:]] for end in (0, -1)]
+        if len(rows) > max(2, 0.9 * len(lines)) and any(map(is_data, ends)):
+            return True
+    return False
+
+
+def _by_position(
+    grid: Grid, layout: Layout, text: Field, target: Field, are_labels: Callable
+) -> tuple[int, int | None]:
+    """The places of the text and of the label, in a file whose header does not name them."""
+    if grid.width == 1:
+        return 0, None
+    places = [(1, 0), (0, 1)] if grid.width == 2 else []
+    if grid.width == layout.width:
+        places.insert(0, (text.position, target.position))
+    for text_place, label_place in places:
+        if are_labels(grid.column(label_place)):
+            return text_place, label_place
+    raise InputError(f"{grid.sheet.path} is a table, with no column named {text.name!r}; give its texts that name")
+
+
+def _first_place(names: Sequence[str], header: Sequence[str]) -> int | None:
     """The place in `header` of the first of `names` that it has."""
-    return next((header.index(name) for name in names if name in header), None)
-
-
-def _column(rows: list[Row], place: int) -> list[str]:
-    return [row.cells[place] for row in rows]
+    found = [plain(name) for name in header]
+    return next((found.index(name) for name in names if name in found), None)
 
 
 def _bare(label: str) -> str:
     """The label without fastText's prefix, and in its shortest form if it is a number."""
-    label = label.removeprefix("__label__")
+    label = label.removeprefix(FASTTEXT)
     number = numerals.parse(label, ".")
     return label if number is None else columns.shown(number)

@@ -1,22 +1,25 @@
-"""Sentences with their translations: tab-separated pairs, or two files with a sentence on each line."""
+"""Sentences with their translations: a table of pairs, or two files with a sentence on each line."""
 
-import itertools
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from foundations.data import named
+from foundations.data import content, named
 from foundations.data.generated import sentence_pairs
-from foundations.data.text.texts import read_files
+from foundations.data.rows.files import File, file_of, read_sheet
+from foundations.data.rows.hints import NO_HINTS, Hints
+from foundations.data.rows.sheets import Row, Sheet, require_width, usual_width
+from foundations.data.tables.grids import Grid
+from foundations.data.text.texts import members_of
 from foundations.errors import InputError
 
 Pair: TypeAlias = tuple[str, str]
 
-_QUOTED = re.compile(r'"((?:\\"(?!$)|[^"]|"")*+)"')  # R writes \" for a quotation mark
 _ID_OR_LICENCE = re.compile(r"\s*([\d.]*|CC-BY .*)")
 _TARGET = "target|tgt|trg|output|translation"
 _HEADING = re.compile(
-    rf"({_TARGET}|source|src|input|text|original|english|spanish|german|french|portuguese|italian|dutch|russian|chinese"
+    rf"(translation\.)?({_TARGET}|source|src|input|text|original|english|spanish|german|french|portuguese|italian|dutch|russian|chinese"
     r"|japanese|korean|arabic|hindi|inglés|español|deutsch|en|es|de|fr|pt|eng|spa|deu|fra)([_ ](text|sentence)s?)?",
     re.IGNORECASE,
 )
@@ -28,13 +31,14 @@ class Parallel(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def read_pairs(source: str, role: str = "train") -> Parallel:
+def read_pairs(source: str, role: str = "train", hints: Hints = NO_HINTS) -> Parallel:
     """Reads sentences with their translations.
 
     Args:
-        source: a file of tab-separated pairs; two files that match line by line, as "SOURCE,TARGET"; or the name of a
-            data set, such as "generated".
+        source: a table of pairs, such as TSV or CSV; two files that match line by line, as "SOURCE,TARGET"; or the name
+            of a data set, such as "generated".
         role: which files of a named data set to read, such as "train" or "test".
+        hints: what the user says about the files.
 
     Returns:
         A `Parallel` with the data's `name`, its `pairs` of (sentence, translation), and `notes` on what was read.
@@ -50,7 +54,7 @@ def read_pairs(source: str, role: str = "train") -> Parallel:
         return Parallel("generated sentences", sentence_pairs(3000), ("The sentences are generated, from 31 words.",))
     if len(paths) > 2:
         raise InputError(f"{source} is running text, and holds no translations")
-    pairs, notes = _side_by_side(*paths) if len(paths) == 2 else _tabbed(paths[0])
+    pairs, notes = _side_by_side(paths[0], paths[1], hints) if len(paths) == 2 else _from_table(paths[0], hints)
     if not pairs:
         raise InputError(f"{source} holds no pair of sentences")
     listed = named.named_set(source)
@@ -59,72 +63,106 @@ def read_pairs(source: str, role: str = "train") -> Parallel:
     return Parallel(" and ".join(path.name for path in paths), pairs, tuple(notes))
 
 
-def read_lines(path: Path) -> list[str]:
-    """The file's lines, without blank lines at the end."""
-    files = read_files([path])
+def read_lines(path: Path, hints: Hints) -> tuple[list[str], str]:
+    """The file's lines, without blank lines at the end, and a note on its encoding.
+
+    A line ends as most lines of the file do. Corpora have stray carriage returns, which would shift every later pair.
+    """
+    text, note = content.decoded(_only_file(path), path, hints.encoding)
+    text = re.sub(r"\r+\n", "\n", text)
+    end = "\r" if text.count("\r") > text.count("\n") else "\n"
+    lines = [_spaced(line) for line in text.split(end)]
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines, note
+
+
+def holds_pairs(path: Path, hints: Hints) -> bool:
+    """Whether a file is a table of pairs, and not a sentence on each line. Commas alone do not make it one."""
+    file = file_of(_only_file(path), path, hints)
+    if file.format != "text" or hints.separator or _has_tabs(file):
+        return True
+    return _is_heading(re.split("[,;|]", file.text.lstrip().partition("\n")[0].replace('"', "")))
+
+
+def _only_file(path: Path) -> bytes:
+    files = members_of([path])
     if len(files) != 1:
         raise InputError(f"{path} holds {len(files)} files; name one, or two parallel ones as SOURCE,TARGET")
-    lines = next(iter(files.values())).split("\n")
-    while lines and not lines[-1].strip():
-        lines.pop()
-    return lines
+    (raw,) = files.values()
+    return raw
 
 
-def _side_by_side(first: Path, second: Path) -> tuple[list[Pair], list[str]]:
-    sources = read_lines(first)
-    targets = read_lines(second)
+def _has_tabs(file: File) -> bool:
+    lines = [line.lstrip(" ") for line in file.text[:100_000].split("\n") if line.strip()]
+    return 2 * sum("\t" in line.lstrip() for line in lines) > len(lines)
+
+
+def _side_by_side(first: Path, second: Path, hints: Hints) -> tuple[list[Pair], list[str]]:
+    sources, source_note = read_lines(first, hints)
+    targets, target_note = read_lines(second, hints)
     if len(sources) != len(targets):
         longer = first if len(sources) > len(targets) else second
         line = min(len(sources), len(targets)) + 1
         sizes = f"{first} has {len(sources):,} lines and {second} has {len(targets):,}"
         raise InputError(f"{sizes}, so line {line:,} of {longer} has no partner; parallel files match line by line")
     for number, (source, target) in enumerate(zip(sources, targets, strict=True), 1):
-        if bool(source.strip()) != bool(target.strip()):
-            empty = second if source.strip() else first
+        if bool(source) != bool(target):
+            empty = second if source else first
             raise InputError(f"{empty}, line {number:,} is empty, and its partner is not; fill it, or remove both")
-    pairs = [(_spaced(a), _spaced(b)) for a, b in zip(sources, targets, strict=True) if a.strip()]
-    return pairs, []
+    pairs = [(source, target) for source, target in zip(sources, targets, strict=True) if source]
+    return pairs, list(dict.fromkeys([source_note, target_note]))
 
 
-def _tabbed(path: Path) -> tuple[list[Pair], list[str]]:
-    rows = {number: line.split("\t") for number, line in enumerate(read_lines(path), 1) if line.strip()}
-    if not rows:
+def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str]]:
+    file = file_of(_only_file(path), path, hints)
+    if file.format == "text" and not file.text.strip():
         return [], []
-    notes = []
-    first, heading = next(iter(rows.items()))
-    for number, row in rows.items():
-        if len(row) == 1:
-            advice = "write a source, a tab and its translation on each line, or name two files as SOURCE,TARGET"
-            raise InputError(f"{path}, line {number:,} has no tab; {advice}")
-        if len(row) != len(heading):
-            raise InputError(f"{path}, line {number:,} has {len(row)} columns, and line {first:,} has {len(heading)}")
-    if _has_quoting(list(itertools.chain(*rows.values()))):
-        rows = {number: [_unquoted(cell) for cell in row] for number, row in rows.items()}
-        notes.append("The quotation marks round cells are a spreadsheet's, and were removed.")
-    names = []
-    if _is_heading(rows[first]):
-        names = [cell.strip() for cell in rows.pop(first)]
-        notes.append(f"Line {first} names the columns: {', '.join(names)}.")
-    columns = [0, 1]
-    if len(heading) != 2 and rows:
-        columns = _two_columns(list(zip(*rows.values(), strict=True)), path)
-    if names and re.match(rf"({_TARGET})([_ ]|$)", names[columns[0]], re.IGNORECASE):
-        columns.reverse()
-    source, target = columns
-    if columns != [0, 1]:
-        notes.append(f"The source is in column {source + 1}, and its translation in {target + 1}.")
-    if len(rows) > 2 and _are_line_numbers([row[source].strip() for row in rows.values()]):
+    grid = _grid(read_sheet(file, hints, "\t" if _has_tabs(file) else "\t;,|"), hints)
+    places = _two_columns(grid, hints)
+    if grid.header and re.match(rf"({_TARGET})([_ ]|$)", grid.header[places[0]], re.IGNORECASE):
+        places.reverse()
+    source, target = places
+    if len(grid.rows) > 2 and _are_line_numbers(grid.column(source)):
         raise InputError(f"{path}: column {source + 1} only numbers the lines; remove it, or add the translations")
-    for number, row in rows.items():
-        for side, column in zip(("source", "translation"), columns, strict=True):
-            if not row[column].strip():
-                raise InputError(f"{path}, line {number:,}: the {side} is empty; fill it, or remove the line")
-    pairs = [(_spaced(row[source]), _spaced(row[target])) for row in rows.values()]
-    return pairs, notes
+    for row in grid.rows:
+        for side, place in zip(("source", "translation"), places, strict=True):
+            if not row.cells[place]:
+                raise InputError(f"{grid.sheet.at(row)}: the {side} is empty; fill it, or remove the line")
+    pairs = [(_spaced(row.cells[source]), _spaced(row.cells[target])) for row in grid.rows]
+    told = f"The source is column {grid.names[source]!r}, and its translation is column {grid.names[target]!r}"
+    others = "; the others are left out (--config.ignore)" if grid.width > 2 else ""
+    return pairs, [*grid.notes, f"{told}{others}."]
 
 
-def _unquoted(cell: str) -> str:
-    return re.sub(r'["\\]"', '"', cell[1:-1]) if '"' in cell else cell
+def _grid(sheet: Sheet, hints: Hints) -> Grid:
+    """The sheet's rows below its header. Any line may be a sentence, so none is taken for a comment or a footer."""
+    rows = [row for row in sheet.rows if row.filled]
+    if not rows:
+        raise InputError(f"{sheet.path} holds no pair of sentences")
+    width = usual_width(rows)
+    if width == 1:
+        advice = "write a source, a tab and its translation on each line, or name two files as SOURCE,TARGET"
+        raise InputError(f"{sheet.at(rows[0])} has one column; {advice}")
+    if sheet.names:
+        return Grid(sheet, sheet.names, rows, sheet.notes)
+    header = _header(rows, hints)
+    body = [row for row in rows if header is None or row.line > header.line]
+    if not body:
+        raise InputError(f"{sheet.path} holds no pair of sentences")
+    require_width(sheet, [header, *body] if header else body, width)
+    told = f"{sheet.place.capitalize()} {header.line} is the header" if header else "There is no header"
+    if header and header is not rows[0]:
+        told += ", and what stands above it is left out"
+    return Grid(sheet, tuple(header.cells) if header else (), body, (*sheet.notes, f"{told} (--config.header)."))
+
+
+def _header(rows: list[Row], hints: Hints) -> Row | None:
+    if hints.header_line:
+        return next((row for row in rows if row.line >= hints.header_line), rows[-1])
+    first = next((row for row in rows if row.filled > 1), rows[0])  # below any title
+    has_header = _is_heading(first.cells) if hints.has_header is None else hints.has_header
+    return first if has_header else None
 
 
 def _are_line_numbers(cells: list[str]) -> bool:
@@ -142,22 +180,17 @@ def _is_heading(row: list[str]) -> bool:
     return known == 1 and len(cells) > 1 and all(map(str.isidentifier, cells))  # such as a rarer language
 
 
-def _has_quoting(cells: list[str]) -> bool:
-    """Whether a spreadsheet quoted the cells. It quotes all text, or only cells with a comma or a quotation mark."""
-    marked = [_QUOTED.fullmatch(cell) for cell in cells if '"' in cell]
-    words = [cell for cell in cells if not re.fullmatch(r"[\d.]*", cell)]
-    all_quoted = len(marked) == len(words)
-    needed = all(match and (all_quoted or set(match[1]) & set('",;')) for match in marked)
-    return bool(marked) and needed
-
-
-def _two_columns(columns: list[tuple[str, ...]], path: Path) -> list[int]:
+def _two_columns(grid: Grid, hints: Hints) -> list[int]:
     """The places of the two columns of text. Tatoeba's exports also have columns of ids, or of licences."""
-    kept = [i for i, cells in enumerate(columns) if not all(map(_ID_OR_LICENCE.fullmatch, cells))]
-    if len(kept) != 2:
-        raise InputError(f"{path} has {len(kept)} columns of text; keep only the source and its translation")
-    return kept
+    ignored = {grid.find(name) for name in hints.ignore}
+    places = [place for place in range(grid.width) if place not in ignored]
+    if len(places) != 2:
+        places = [place for place in places if not all(map(_ID_OR_LICENCE.fullmatch, grid.column(place)))]
+    if len(places) != 2:
+        advice = "it needs a source and its translation, and --config.ignore leaves out the others"
+        raise InputError(f"{grid.sheet.path} has {len(places)} columns of text; {advice}")
+    return places
 
 
 def _spaced(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())

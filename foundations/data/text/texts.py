@@ -6,6 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundations.data import content, named
+from foundations.data.rows.files import File, file_of, read_sheet
+from foundations.data.rows.hints import Hints
+from foundations.data.tables.headers import TEXT_NAMES
+from foundations.data.tables.spelling import count_words, plain
 from foundations.errors import InputError
 from foundations.text import derivations, grammar
 
@@ -46,27 +50,34 @@ def _addresses() -> Text:
 SHIPPED: dict[str, Callable[[], Text]] = {"python": _python, "borges": _borges, "addresses": _addresses}
 
 
-def read_text(source: str | Path, role: str = "train") -> Text:
+def read_text(source: str | Path, role: str = "train", *, encoding: str = "") -> Text:
     """Reads running text. Several files are joined in the order of their names, without READMEs and hidden files.
 
     Args:
-        source: a file, compressed or not, a zip, a folder, or the name of a data set.
+        source: a file, compressed or not, a zip, a folder, or the name of a data set. Of a file of records, such as
+            JSON Lines or Parquet, the field `text` is read.
         role: which files of a named data set to read, such as "train" or "test".
+        encoding: such as "cp1251", for files that are not in UTF-8, UTF-16 or Windows-1252.
 
     Returns:
         A `Text`.
     """
+    return running_text(source, role, Hints(encoding))
+
+
+def running_text(source: str | Path, role: str, hints: Hints) -> Text:
+    """As `read_text`, with what the user says about the files in `hints`."""
     paths = named.locate(source, SHIPPED, role)
     if not paths:
         return SHIPPED[str(source)]()
     listed = named.named_set(source)
-    files = read_files(paths)
-    notes = []
+    files = [_as_prose(file, hints) for file in open_files(paths, hints)]
+    notes = list(dict.fromkeys(note for file in files for note in file.notes))
     if len(files) > 1:
         notes.append(f"Joined {len(files):,} files.")
     if listed:
         notes.append(f"Credit: {listed.credit}.")
-    *others, last = list(files.values()) or [""]
+    *others, last = [_composed(file.text) for file in files] or [""]
     text = "".join(part if part.endswith("\n") else part + "\n" for part in others) + last
     if not text.strip():
         raise InputError(f"{source} is empty; give it some text")
@@ -74,8 +85,18 @@ def read_text(source: str | Path, role: str = "train") -> Text:
     return Text(name, text, tuple(notes))
 
 
-def read_files(paths: list[Path]) -> dict[Path, str]:
-    """The text of each file in `paths`, or in their folders and zips.
+def read_files(paths: list[Path], encoding: str | None = None) -> dict[Path, str]:
+    """The text of each of the files that `members_of` finds. `encoding` is as in `content.decoded`."""
+    texts = {path: content.decoded(raw, path, encoding).text for path, raw in members_of(paths).items()}
+    return {path: _composed(content.with_line_feeds(text)) for path, text in texts.items()}
+
+
+def open_files(paths: list[Path], hints: Hints) -> list[File]:
+    return [file_of(raw, path, hints) for path, raw in members_of(paths).items()]
+
+
+def members_of(paths: list[Path]) -> dict[Path, bytes]:
+    """The content of each file in `paths`, or in their folders and zips.
 
     If there are several files, READMEs and hidden ones are skipped.
     """
@@ -91,14 +112,29 @@ def read_files(paths: list[Path]) -> dict[Path, str]:
     kept = sorted(members)
     if len(kept) > 1:
         kept = [path for path in kept if not path.name.lower().startswith((".", "readme", "_about"))]
-    return {path: _decoded(members[path], path) for path in kept}
+    return {path: members[path] for path in kept}
 
 
-def _decoded(raw: bytes, path: Path) -> str:
-    text = content.decode(raw, path)
-    one_byte_a_letter = len(text) + raw.count(b"\r\n") == len(raw)
-    if one_byte_a_letter and 3 * len(text.encode("ascii", "ignore")) < 2 * len(text):  # so it is not Latin
-        raise InputError(f"{path} is neither UTF-8, UTF-16 nor Windows-1252; save it as UTF-8")
+def _as_prose(file: File, hints: Hints) -> File:
+    """A file of records as the texts in them, one after another. Any other text stays as it is."""
+    if file.format == "text":
+        return file
+    sheet = read_sheet(file, hints)
+    places = [place for place, name in enumerate(sheet.names) if plain(name) in TEXT_NAMES]
+    if not places:
+        start = sheet.rows[:100]
+        words = [sum(count_words(row.cells[place]) for row in start) for place in range(len(sheet.names))]
+        places = [place for place, count in enumerate(words) if count > 2 * len(start)]
+    if len(places) != 1:
+        advice = "give it one field named 'text', or save it as plain text"
+        raise InputError(f"{file.path} is a table, and no running text; {advice}")
+    (place,) = places
+    text = "".join(content.with_line_feeds(row.cells[place]) + "\n" for row in sheet.rows)
+    notes = (*sheet.notes, f"The text is the field {sheet.names[place]!r} of each record.")
+    return File(file.path, "text", text=text, notes=notes)
+
+
+def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\ufeff", "")
 
 

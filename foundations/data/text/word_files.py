@@ -1,14 +1,17 @@
 """Files about words: tests for their vectors, and sentiment lexicons."""
 
-import csv
+import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 from foundations.data import named
-from foundations.data.text.texts import SAMPLES, numbered_lines, read_files, read_text
+from foundations.data.rows.files import File, read_sheet
+from foundations.data.rows.hints import NO_FLAGS
+from foundations.data.rows.sheets import Row, Sheet, require_width, usual_width
+from foundations.data.text.texts import SAMPLES, open_files
 from foundations.errors import InputError
 from foundations.text import lexicon
 
@@ -24,11 +27,11 @@ def read_analogies(source: str) -> list[list[str]]:
     that begin with a colon name sections, and are skipped.
     """
 
-    def analogy(cells: list[str], _: str) -> list[str] | None:
+    def analogy(cells: list[str]) -> list[str] | None:
         return cells if len(cells) == 4 else None
 
     wanted = "four words, such as `man king woman queen`"
-    return _entries(_test_lines(source, "analogies"), source, wanted, analogy, headed=False)
+    return [entry for sheet in _test_sheets(source, "analogies") for entry in _entries(sheet, wanted, analogy, False)]
 
 
 def read_similarities(source: str) -> list[tuple[str, str, float]]:
@@ -38,22 +41,23 @@ def read_similarities(source: str) -> list[tuple[str, str, float]]:
     "small" for the shipped list.
     """
 
-    def pair(cells: list[str], _: str) -> tuple[str, str, float] | None:
+    def pair(cells: list[str]) -> tuple[str, str, float] | None:
         if len(cells) != 3:
             return None
         score = _number(cells[2])
         return None if score is None else (cells[0], cells[1], score)
 
-    return _entries(_test_lines(source, "similarities"), source, "two words and a score", pair)
+    sheets = _test_sheets(source, "similarities")
+    return [entry for sheet in sheets for entry in _entries(sheet, "two words and a score", pair)]
 
 
 def read_lexicon(source: str) -> lexicon.Lexicon:
     """Reads a sentiment lexicon.
 
     Args:
-        source: a file with a phrase on each line, followed by "positive", "negative" or a score; a folder or zip with
-            two lists of phrases, whose files have "pos" and "neg" in their names; or the name of a data set, such as
-            "book".
+        source: a file with a phrase on each line, followed by "positive", "negative" or a score, and perhaps by
+            other columns; a folder or zip with two lists of phrases, whose files have "pos" and "neg" in their names;
+            or the name of a data set, such as "book".
 
     Returns:
         A `Lexicon` with its `positive` and its `negative` phrases. Neutral phrases are left out.
@@ -62,20 +66,14 @@ def read_lexicon(source: str) -> lexicon.Lexicon:
     if not paths:
         return lexicon.BOOK
     scored: list[tuple[str, float]] = []
-    files = read_files(paths)
-    for path, text in files.items():
-        lines = numbered_lines(text, (";", "# "))
-        side = re.search("(?<![a-z])(pos|neg)", path.name.lower())
+    files = open_files(paths, NO_FLAGS)
+    for file in files:
+        side = re.search("(?<![a-z])(pos|neg)", file.path.name.lower())
         if len(files) > 1 and side:
-            for _, line in lines:
-                cells = _cells(line, "\t")
-                if cells:
-                    scored.append((cells[0].rstrip(",;"), _SIGNS[side[1]]))
+            rows = _sheet(file, (";", "# "), "\t").rows
+            scored += [(row.cells[0].rstrip(",;"), _SIGNS[side[1]]) for row in rows]
         else:
-            found = _entries(lines, path, "two columns: a phrase, then positive, negative or a score", _scored_phrase)
-            first_phrase, _ = found[0]
-            has_header = first_phrase.lower() in ("word", "phrase", "term", "text", "palabra")
-            scored += found[1:] if has_header else found
+            scored += _scored_phrases(_sheet(file, (";", "# ")))
     positive = tuple(phrase for phrase, score in scored if score > 0)
     negative = tuple(phrase for phrase, score in scored if score < 0)
     if not (positive and negative):
@@ -83,66 +81,71 @@ def read_lexicon(source: str) -> lexicon.Lexicon:
     return lexicon.Lexicon(positive, negative)
 
 
-def _scored_phrase(cells: list[str], delimiter: str) -> tuple[str, float] | None:
-    if len(cells) < 2 or (len(cells) > 2 and (delimiter != " " or _number(cells[-2]) is not None)):
-        return None
-    *words, value = cells
-    score = _SIGNS.get(value[:3].lower()) if value.isalpha() else _number(value)
-    return None if score is None else (" ".join(words), score)
+def _scored_phrases(sheet: Sheet) -> list[tuple[str, float]]:
+    """The first two columns of a lexicon. Where spaces divide the cells, a phrase runs up to the first score."""
+    if sheet.separator == " ":
+        sheet = sheet._replace(rows=[Row(row.line, _with_whole_phrase(row.cells)) for row in sheet.rows])
+
+    def scored_phrase(cells: list[str]) -> tuple[str, float] | None:
+        score = _score(cells[1]) if len(cells) > 1 else None
+        return None if score is None else (cells[0], score)
+
+    found = _entries(sheet, "a phrase, then positive, negative or a score", scored_phrase)
+    first_phrase, _ = found[0]
+    has_header = first_phrase.lower() in ("word", "phrase", "term", "text", "palabra")
+    return found[1:] if has_header else found
 
 
-def _test_lines(source: str, role: str) -> list[tuple[int, str]]:
-    text = read_text(SAMPLES / f"{role}.txt" if source == "small" else source, role).text
-    return numbered_lines(text, ("#", ":"))
+def _with_whole_phrase(cells: list[str]) -> list[str]:
+    end = len(cells) - 1
+    while end > 1 and _number(cells[end - 1]) is not None:
+        end -= 1
+    return [" ".join(cells[:end]), *cells[end:]] if end else cells
 
 
-def _entries(
-    lines: list[tuple[int, str]],
-    source: str | Path,
-    wanted: str,
-    read: Callable[[list[str], str], Entry | None],
-    headed: bool = True,
-) -> list[Entry]:
-    """What `read` makes of each line's cells, under the delimiter that suits most lines. A header is skipped."""
+def _score(cell: str) -> float | None:
+    return _SIGNS.get(cell[:3].lower()) if cell.isalpha() else _number(cell)
 
-    def entry(line: str, delimiter: str) -> Entry | None:
-        cells = _cells(line, delimiter)
-        if not all(cells):
-            return None
-        numbered = delimiter != " " and cells and cells[0].isdecimal()  # by pandas or R, perhaps
-        return read(cells, delimiter) or (read(cells[1:], delimiter) if numbered else None)
 
-    lines = [(number, line) for number, line in lines if line.strip(",;")]
+def _test_sheets(source: str, role: str) -> list[Sheet]:
+    paths = [SAMPLES / f"{role}.txt"] if source == "small" else named.locate(source, role=role)
+    return [_sheet(file, ("#", ":")) for file in open_files(paths, NO_FLAGS)]
 
-    def lines_suited(delimiter: str) -> int:
-        return sum(entry(line, delimiter) is not None for _, line in lines[:100])
 
-    delimiter = max("\t; ,", key=lines_suited)
+def _sheet(file: File, comments: tuple[str, ...], separators: str = "\t;, ") -> Sheet:
+    """The file's rows, without blank ones, comments, and empty cells at the end."""
+    lines = unicodedata.normalize("NFC", file.text).split("\n")
+    if file.format == "text":
+        text = "\n".join("" if line.lstrip().startswith(comments) else line for line in lines)
+        file = dataclasses.replace(file, text=text)
+    sheet = read_sheet(file, NO_FLAGS, separators)
+    rows = [row for row in sheet.rows if row.filled]
+    for row in rows:
+        while not row.cells[-1]:
+            row.cells.pop()
+    return sheet._replace(rows=rows)
+
+
+def _entries(sheet: Sheet, wanted: str, read: Callable[[list[str]], Entry | None], headed: bool = True) -> list[Entry]:
+    """What `read` makes of each row's cells. A header is skipped, and so is a column that numbers the rows."""
+    rows = sheet.rows
+    if rows and [cell for cell in rows[0].cells if cell] == list("0123")[: rows[0].filled]:  # pandas' names for columns
+        rows = rows[1:]
+    if len(rows) > 1 and all(row.cells[0].isdecimal() and read(row.cells[1:]) for row in rows[1:]):
+        is_named = len(rows[0].cells) < len(rows[1].cells)  # R gives that column no name
+        rows = [row if is_named and row is rows[0] else Row(row.line, row.cells[1:]) for row in rows]
+    if headed and rows and not read(rows[0].cells) and _number(rows[0].cells[-1]) is None:
+        rows = rows[1:]
+    if not rows:
+        raise InputError(f"{sheet.path} has no line with {wanted}")
     entries = []
-    for place, (number, line) in enumerate(lines):
-        if not place and re.fullmatch(r"\W*0\W+1(\W+[23])*\W*", line):  # pandas' names for columns
-            continue
-        found = entry(line, delimiter)
-        if found:
-            entries.append(found)
-        elif place or not headed or re.search(r"[\s,;][-+]?[\d.]+$", line):
-            raise InputError(f"{source}, line {number}: expected {wanted}")
-    if not entries:
-        raise InputError(f"{source} has no line with {wanted}")
+    for row in rows:
+        entry = read(row.cells) if all(row.cells) else None
+        if entry is None:
+            raise InputError(f"{sheet.at(row)}: expected {wanted}")
+        entries.append(entry)
+    require_width(sheet, rows, usual_width(rows))
     return entries
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    """The line's cells, without empty ones at the end. Spaces divide only a line that nothing else divides."""
-    if delimiter == " ":
-        line = line.replace("\u00a0", " ")
-        if re.search("[,;] |\t", line):
-            return []
-    try:
-        cells = next(csv.reader([line.rstrip(delimiter)], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in cells]
 
 
 def _number(text: str) -> float | None:
