@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from foundations.data.content import require_room
+from foundations.data import content
 from foundations.data.rows.hints import Hints
 from foundations.data.rows.sheets import Row, Sheet, cell_of
 from foundations.errors import InputError, unknown
@@ -41,7 +41,7 @@ def read(raw: bytes, path: Path, hints: Hints) -> Sheet:
     width = max(len(row.cells) for row in rows)
     found = {row.line: row.cells for row in rows}
     lines = range(rows[0].line, rows[-1].line + 1)
-    require_room(path, len(lines) - 1, width - left - 1)
+    _require_room(path, len(lines) * (width - left))
     padded = [Row(line, (found.get(line, []) + [""] * width)[left:width]) for line in lines]
     return Sheet(path, padded, (f"The sheet is {sheet.title!r}{hints.flag('sheet')}.",), place="row")
 
@@ -79,6 +79,13 @@ def _require_values(written: bytes, path: Path) -> None:
         raise InputError(f"{path}: the formula in {found[1].decode()} has no saved value; {advice}")
 
 
+def _require_room(path: Path, area: int) -> None:
+    """Refuses a sheet that is far past the limit, as one far-off cell can make it. The exact check comes later."""
+    if area > 4 * content.MAX_CELLS:
+        limit = f"the limit is {content.MAX_CELLS:,}"
+        raise InputError(f"{path} spreads over {area:,} cells or more, and {limit}; remove what lies outside the table")
+
+
 def _filled_rows(sheet: Any, path: Path, written: bytes) -> Iterator[Row]:
     from rich import console, progress
 
@@ -90,10 +97,12 @@ def _filled_rows(sheet: Any, path: Path, written: bytes) -> Iterator[Row]:
         console=console.Console(stderr=True),
         disable=not shown,
     )
+    area = 0
     for line, values in enumerate(all_values, 1):
+        area += len(values) or 1
+        _require_room(path, area)
         cells = [cell_of(value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            require_room(path, line - 1, len(cells) - 1)
             yield Row(line, cells)

@@ -129,6 +129,8 @@ def _sheet(file: File, comments: tuple[str, ...], separators: str = "\t;, ") -> 
 def _entries(sheet: Sheet, wanted: str, read: Callable[[list[str]], Entry | None], headed: bool = True) -> list[Entry]:
     """What `read` makes of each row's cells. A header is skipped, and so is a column that numbers the rows."""
     rows = sheet.rows
+    if headed and len(rows) > 2 and rows[0].filled == 1 and not read(rows[1].cells):  # a title above the header
+        rows = rows[1:]
     if rows and [cell for cell in rows[0].cells if cell] == list("0123")[: rows[0].filled]:  # pandas' names for columns
         rows = rows[1:]
     if len(rows) > 1 and all(row.cells[0].isdecimal() and read(row.cells[1:]) for row in rows[1:]):
