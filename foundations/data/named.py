@@ -16,6 +16,7 @@ class File(NamedTuple):
     size: int
     sha256: str
     role: str = "train"
+    encoding: str = ""  # where the content does not show it
 
 
 @dataclass(frozen=True)

@@ -207,6 +207,11 @@ def test_two_columns_of_text_are_refused_until_one_is_named(save):
     assert read_examples(path, text="guess").features[0].values.tolist() == SENTENCES[::-1]
 
 
+def test_one_quoted_line_end_among_unquoted_texts_stays_in_its_text(save):
+    path = save(table("text,label", ['"so\ngood"', *SENTENCES], "ab" * 5))
+    assert read_examples(path).features[0].values.tolist() == ["so\ngood", *SENTENCES]
+
+
 def test_texts_without_spaces_are_texts(save):
     texts = [f"这部电影{word}极了，我看了{count}次。" for word in "好坏" for count in "一两三四"]
     assert read_examples(save(table("评论,类别", texts, "ab" * 4))).features[0].values.tolist() == texts

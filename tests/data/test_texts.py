@@ -111,6 +111,7 @@ LABELLED = {
     "unquoted commas under any header": lines("{text},{label}", "comentario,polaridad\n"),
     "csv with empty columns": lines("{label},{text},,", "v1,v2,,\n", quote=True),
     "csv": lines("{text},{label}", "opinión,nota\n", quote=True),
+    "a title and empty rows": lines("{text};{label}\n;", "Reviews; May\ntext;label\n"),
     "csv with no header": lines("{label},{text}", quote=True),
     "R's write.table": '"text"\t"label"\n' + lines('{text}\t"{label}"', quote=True).replace('""Muy""', r"\"Muy\""),
     "csv with more": lines("{i};{label};{text};2020", "id;etiqueta;texto;año\n", quote=True),

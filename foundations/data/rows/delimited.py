@@ -17,7 +17,6 @@ SAMPLE_LINES = 200  # that decide the separator
 SAMPLE_CHARACTERS = 50_000
 _MARKUP = re.compile(r"\s*<(!doctype|\?xml|html|table)\b", re.IGNORECASE)
 _IN_QUOTES = r'"(?:[^"]|"")*+"'
-_TABBED_IN_QUOTES = re.compile(rf"(?<![^\t\n]) *({_IN_QUOTES}) *(?![^\t\n])")
 _NUMBER_WITH_COMMA = re.compile(r"(?<!\S)[-+−$]?\d[\d.]*+,\d[\d.]*+(?!\S)")
 _QUOTED = "\0"  # marks a short cell that stood in quotes; no text holds it
 
@@ -110,12 +109,17 @@ def is_quoted_column(text: str) -> bool:
     return '"' in text and re.fullmatch(rf'(?:(?:{_IN_QUOTES}|[^",\n]*+)\n)*+', text + "\n") is not None
 
 
+def quoted_cells(text: str, separator: str) -> list[str]:
+    """The cells that stand in quotes. There are none if some quote is elsewhere, where no CSV writer would put it."""
+    edge = re.escape(separator) + "\n"
+    quoted = re.findall(rf"(?<![^{edge}]) *({_IN_QUOTES}) *(?![^{edge}])", text)
+    return quoted if sum(cell.count('"') for cell in quoted) == text.count('"') else []
+
+
 def _tabbed_text_has_quoting(text: str) -> bool:
     """Whether a program put cells in quotes. In most tabbed files it did not, and a quote is part of the text."""
-    quoted = _TABBED_IN_QUOTES.findall(text)
-    if sum(cell.count('"') for cell in quoted) < text.count('"'):
-        return False
-    if any("\t" in cell and "\n" in cell for cell in quoted):
+    quoted = quoted_cells(text, "\t")
+    if not quoted or any("\t" in cell and "\n" in cell for cell in quoted):
         return False
     has_quoted_header = text.startswith('"')
     return has_quoted_header or all(re.search('[",;\t\n]', cell[1:-1]) for cell in quoted)

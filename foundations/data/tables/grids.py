@@ -68,7 +68,7 @@ def read_grid(sheet: Sheet, hints: Hints, asked: Collection[str] = (), top: Top 
     shape = _Shape.of(rows, width)
     first, has_header = (top and top(rows)) or _find_top(sheet, rows, shape, hints, asked)
     header = rows[first] if has_header else None
-    above = [] if header else [row for row in rows[:first] if not shape.is_remark(row)]
+    above = [] if header else [row for row in rows[:first] if not shape.is_title(row)]
     body = _body([*above, *rows[first + has_header :]], header, shape, hints.keep_rows)
     if not body:
         raise InputError(f"{sheet.path} has a header and no rows; if that is a row of data, set --config.header=no")
@@ -124,13 +124,18 @@ class _Shape(NamedTuple):
 
     def may_name_columns(self, row: Row) -> bool:
         is_unique = all(self.counts[cell] <= 1 for cell in row.cells)
-        return len(row.cells) == self.width and self.has_words_for_numbers(row) and is_unique and not _is_units(row)
+        is_known = any(plain(cell) in headers.TEXT_NAMES | headers.LABEL_NAMES for cell in row.cells)
+        stands_out = self.has_words_for_numbers(row) if self.numeric else is_known
+        return len(row.cells) == self.width and is_unique and stands_out and not _is_units(row)
 
     def is_comment(self, row: Row) -> bool:
         if not row.cells[0].startswith("#") or numerals.is_missing(row.cells[0]):
             return False
         is_uneven = len(row.cells) != self.width and (self.most_words < 3 or len(row.cells) == 1)
         return is_uneven or self.has_words_for_numbers(row)
+
+    def is_title(self, row: Row) -> bool:
+        return 2 * len(row.cells) < self.width or self.is_remark(row)
 
     def is_remark(self, row: Row) -> bool:
         """Whether the row is a title or a note, which cannot be even a damaged row of the table."""
@@ -171,7 +176,7 @@ def _begins_table(row: Row, following: list[Row], shape: _Shape) -> bool:
         return False
     if row.cells[0].startswith("#") and len(_header_cells(row)) != shape.width:
         return False
-    if not shape.has_words_for_numbers(row):
+    if shape.numeric and not shape.has_words_for_numbers(row):
         return True
     wordy = itertools.takewhile(lambda other: not any(map(numerals.is_number, other.cells)), following)
     return not any(other.filled >= row.filled and shape.may_name_columns(other) for other in wordy)
@@ -187,7 +192,7 @@ def _body(rows: list[Row], header: Row | None, shape: _Shape, keep_rows: bool) -
         return shape.is_comment(row) or (header is not None and row.cells == header.cells)
 
     body = [row for row in rows if not is_aside(row) or (is_kept(row) and not header)]
-    if header and len(body) > 1 and _is_units(body[0]) and shape.has_words_for_numbers(body[0]):
+    if header and len(body) > 1 and shape.numeric and _is_units(body[0]):
         body = body[1:]
     while body and not is_kept(body[-1]) and (shape.is_remark(body[-1]) or _is_total(body, shape)):
         body.pop()
@@ -196,7 +201,8 @@ def _body(rows: list[Row], header: Row | None, shape: _Shape, keep_rows: bool) -
 
 def _is_units(row: Row) -> bool:
     units = [cell for cell in row.cells if cell and _UNIT.fullmatch(cell)]
-    return 2 * len(units) > row.filled and not any(map(numerals.is_number, row.cells))
+    has_unit = not all(map(numerals.is_missing, units))
+    return has_unit and 2 * len(units) > row.filled and not any(map(numerals.is_number, row.cells))
 
 
 def _is_total(body: list[Row], shape: _Shape) -> bool:

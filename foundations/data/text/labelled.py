@@ -9,8 +9,8 @@ import numpy as np
 from foundations.data import named, shipped
 from foundations.data.rows.files import File, open_file, read_sheet
 from foundations.data.rows.hints import NO_HINTS, Hints
-from foundations.data.rows.sheets import Row, Sheet, require_width
-from foundations.data.tables import columns, frames, headers
+from foundations.data.rows.sheets import Row, Sheet
+from foundations.data.tables import columns, frames
 from foundations.data.tables.columns import Column
 from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
@@ -80,22 +80,6 @@ def frame_of(grid: Grid, layout: Layout, text: Field, target: Field, text_place:
     return Frame(path.name, path, layout, features, goal, lines, grid.notes, grid.sheet.place)
 
 
-def grid_of_lines(sheet: Sheet, hints: Hints, has_header: bool | None) -> Grid:
-    """The grid of a file with a label and a text on each line. Every line is a row, but for a header and its title."""
-    if hints.header_line or len(sheet.rows[0].cells) == 1:
-        return read_grid(sheet, dataclasses.replace(hints, keep_rows=True))
-    first = sheet.rows[0]
-    has_header = has_header if hints.has_header is None else hints.has_header
-    if has_header is None:
-        raise InputError(f"{sheet.at(first)} may be a header or data; set --config.header to yes or no")
-    rows = [row for row in sheet.rows if not has_header or row.cells != first.cells]
-    if not rows:
-        raise InputError(f"{sheet.path} has a header and no rows")
-    require_width(sheet, rows, 2)
-    told = f"Line {first.line} is the header" if has_header else "There is no header"
-    return Grid(sheet, tuple(first.cells) if has_header else (), rows, (*sheet.notes, f"{told} (--config.header)."))
-
-
 def _require_no_text(source: str | Path, text: str) -> None:
     if text not in ("", "none"):
         raise InputError(f"{source} has no column of text beside a column of labels; leave out --config.text")
@@ -110,9 +94,9 @@ def _from_file(file: File, target: str, hints: Hints, text: str) -> Frame:
         grid = read_grid(read_sheet(file, hints), hints, [target, text])
     else:
         sheet, label_place = found
-        first, *below = [row for row in sheet.rows[:SAMPLE] if len(row.cells) == 2]
-        is_fasttext = first.cells[0].startswith(FASTTEXT)
-        grid = grid_of_lines(sheet, hints, not is_fasttext and headers.is_header(first, below, [target, text]))
+        is_fasttext = sheet.rows[0].cells[0].startswith(FASTTEXT)
+        every_line = dataclasses.replace(hints, keep_rows=True, has_header=False if is_fasttext else hints.has_header)
+        grid = read_grid(sheet, every_line, [target, text])
         if not grid.header and {target, text} <= {"", _TEXT.name, _LABEL.name}:
             target = text = ""
             if sheet.separator == " " or _text_place(grid, label_place, hints) is not None:

@@ -42,10 +42,10 @@ def read_labelled_lines(
     """The file as rows of two cells, with the place of the label; or None if it is anything else, such as a table."""
     if file.format != "text":
         return None
-    start = [line for line in file.text.split("\n", SAMPLE)[:SAMPLE] if line.strip()]
+    start = [line for line in file.text.split("\n", SAMPLE)[:SAMPLE] if line.strip(SEPARATORS + " ")]
     forms = [form for form in FORMS if hints.separator in ("", form.separator)]
     form = next((form for form in forms if _fits(form, start, are_labels)), None)
-    if form is None:
+    if form is None or (form.separator != " " and delimited.quoted_cells(file.text, form.separator)):
         return None
     lines = [(number, line) for number, line in enumerate(file.text.split("\n"), 1) if line.strip()]
     rows = [Row(number, form.cut(line)) for number, line in lines]

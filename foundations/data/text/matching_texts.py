@@ -60,11 +60,8 @@ def _grid(file: File, hints: Hints, text_names: list[str], are_labels: Callable)
 
     found = read_labelled_lines(file, hints, are_labels)
     if found:
-        sheet, label_place = found
-        first = sheet.rows[0].cells
-        is_unlabelled = len(first) == 2 and not are_labels([first[label_place]])
-        has_header = is_unlabelled and count_words(first[1 - label_place]) < 3
-        return labelled.grid_of_lines(sheet, hints, has_header)
+        sheet, _ = found
+        return read_grid(sheet, hints, top=top)
     lines = numbered_lines(file.text)
     if file.format != "text" or hints.separator or _is_table([line for _, line in lines[:200]], names_text):
         return read_grid(read_sheet(file, hints, SEPARATORS), hints, top=top)

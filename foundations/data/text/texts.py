@@ -62,16 +62,15 @@ def read_text(source: str | Path, role: str = "train", *, encoding: str = "") ->
     Returns:
         A `Text`.
     """
-    return running_text(source, role, Hints(encoding))
-
-
-def running_text(source: str | Path, role: str, hints: Hints) -> Text:
-    """As `read_text`, with what the user says about the files in `hints`."""
     paths = named.locate(source, SHIPPED, role)
     if not paths:
         return SHIPPED[str(source)]()
     listed = named.named_set(source)
-    files = [_as_prose(file, hints) for file in open_files(paths, hints)]
+    stated = {file.name: file.encoding for file in listed.files} if listed else {}
+    files = []
+    for path in sorted(paths):
+        hints = Hints(encoding=stated.get(path.name, encoding))
+        files += [_as_prose(file, hints) for file in open_files([path], hints)]
     notes = list(dict.fromkeys(note for file in files for note in file.notes))
     if len(files) > 1:
         notes.append(f"Joined {len(files):,} files.")
