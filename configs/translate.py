@@ -9,7 +9,7 @@ LIMITS = {"length": 512, "layers": 100, "beams": 32}
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
-    config.data = "generated"  # tab-separated pairs, two parallel files as SOURCE,TARGET, multi30k or tatoeba
+    config.data = "generated"  # a table of pairs, two parallel files as SOURCE,TARGET, multi30k or tatoeba
     config.test_data = ""  # more of the same; empty means the data set's own, or a tenth, up to 1,000 sentences
     config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
     config.separator = ""  # comma, semicolon, tab, bar, space or a character; empty means as the file suggests
