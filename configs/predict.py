@@ -12,7 +12,7 @@ def get_config() -> ConfigDict:
     config.sheet = ""  # a workbook's sheet, by name or number; empty means the only one with a table
     config.header = ""  # yes, no, or the header's line; empty means as the file suggests
     config.decimal = ""  # point or comma, for a file in which that is ambiguous
-    config.ignore = ""  # columns of a table of pairs to leave out, by name or number
+    config.ignore = ""  # columns to leave out, by name or number, with commas between them
     config.threshold = ""  # of two classes, predict the second from this probability up; empty means as trained
     config.beams = 4  # translations kept while searching; 1 is greedy
     return config

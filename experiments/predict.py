@@ -12,13 +12,13 @@ def main(job: run.Job) -> report.Report:
     if config.threshold:
         model = with_threshold(model, config.threshold)
 
-    form = job.fields("encoding", "separator", "sheet", "header")
+    form = job.fields("encoding", "separator", "sheet", "header", "ignore")
     if isinstance(model, models.Predictor):
         options = form | job.fields("decimal")
     elif isinstance(model, models.Tagger):
         options = {"progress": job.progress("tagging")}
     else:
-        options = form | {"ignore": config.ignore, "beams": config.beams, "progress": job.progress("translating")}
+        options = form | {"beams": config.beams, "progress": job.progress("translating")}
     predictions = model.predict_file(config.data, **options)
     path = job.write(predictions.file_name, predictions.content)
     return report.show("Predictions", predictions, f"All are in {path}.")

@@ -1,5 +1,6 @@
 """Reads labelled rows and splits them three ways. Test rows have no say in anything but the test score."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -201,8 +202,12 @@ def _target_field(predicts: str, train: Frame, known: Frame) -> Field:
 def _read_held_out(source: str, role: str, train: Frame, target: Field, hints: Hints, missing: str) -> Frame:
     are_texts = train.layout.format == "text"
     fields = (text_field(train),) if are_texts else tuple(Field.fit(column) for column in train.features)
-    frame = read_matching(named.file_for(source, role), train.layout, fields, target, hints)
+    later = dataclasses.replace(hints, ignore=())  # the training file's layout has those columns, and no field for them
+    frame = read_matching(named.file_for(source, role), train.layout, fields, target, later)
     if frame.target.missing.all():
         raise InputError(f"{frame.path} has no values of {target.name!r}; for rows without them, use predict")
+    if target.levels and columns.codes(frame.target.values, target.levels).max() < 0:
+        example = columns.shown(target.levels[0])
+        raise InputError(f"{frame.path} has none of the classes of {train.name}, such as {example!r}; spell them alike")
     usable, _ = cleaning.usable_rows(frame, missing)
     return usable

@@ -66,7 +66,7 @@ def attribute(
         samples: the orders of the features that are drawn, where there are over 14 of them.
         root_seed: another value draws other orders.
         progress: takes the share that is done.
-        **form: a file's `encoding`, `separator`, `sheet` or `header`, as in `read_table`.
+        **form: a file's `encoding`, `separator`, `sheet`, `header` or `ignore`, as in `read_table`.
 
     Returns:
         A value for `report.show`. Each of its `cases` has the `features` and their `shapley` values, and its

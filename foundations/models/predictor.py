@@ -138,7 +138,7 @@ class Predictor(Model):
             source: a file like the one that it was trained on; an array [rows, features], in the units and the
                 order of its columns; a dict of columns; or, for a model of texts, a list of them.
             decimal: "point" or "comma", for a file in which that is ambiguous.
-            **form: a file's `encoding`, `separator`, `sheet` or `header`, as in `read_table`.
+            **form: a file's `encoding`, `separator`, `sheet`, `header` or `ignore`, as in `read_table`.
 
         Returns:
             Columns with a value for each row: its "line" or "row", the "prediction", and for a classifier "P(name)"

@@ -317,7 +317,7 @@ class Translator(Model):
             if not holds_pairs(path, hints):
                 lines, note = read_lines(path, hints)
                 return lines, [], [note, "Each line is a sentence to translate (--config.separator reads pairs)."]
-        _, pairs, notes = read_pairs(source, named.role_in(source, "test"), hints)
+        _, pairs, notes, _ = read_pairs(source, named.role_in(source, "test"), hints)
         trials = trials_of(pairs, self.reverse)
         side = "second" if self.reverse else "first"
         told = f"These are pairs: the {side} of each is translated, and the other is its reference."

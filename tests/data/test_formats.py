@@ -95,7 +95,7 @@ def test_a_random_table_is_read_back(save, write):
         draw.shuffle(columns)
         names = draw.sample(["age", "Peso (kg)", "año", "x"], 3)
         saved = write(names, list(zip(*columns, strict=True)))
-        frame = read_frame(save(draw.choice([bytes, gzip.compress])(saved)))
+        frame = read_frame(save(draw.choice([bytes, gzip.compress])(saved)), names[-1])
         assert values(frame) == columns
         assert list(frame.layout.header) == names
 

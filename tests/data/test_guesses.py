@@ -112,6 +112,8 @@ def test_a_last_row_that_looks_like_a_total_can_be_kept(save):
         ("n", range(60, 0, -1), False),
         ("X", [i for i in range(63) if i not in (4, 9, 30)], False),
         ("n", np.random.default_rng(0).permutation(60), False),
+        ("X", np.random.default_rng(0).permutation(75)[:60], False),
+        ("Unnamed: 0", [*range(30)] * 2, False),
         ("PassengerId", range(0, 600, 10), False),
         ("t", range(1961, 2021), True),
         ("dose", range(0, 600, 10), True),
@@ -122,7 +124,7 @@ def test_a_column_that_only_counts_the_rows_is_left_out(save, name, column, stay
     path = save(table(f"x,{name},y", NOISE, column, NOISE))
     assert features(path) == (["x", name] if stays else ["x"])
     assert features(path, keep=name) == ["x", name]
-    assert features(path, ignore="x") == [name] or name == "PassengerId"
+    assert features(path, ignore="x") == [name] or name in ("PassengerId", "Unnamed: 0")
 
 
 def test_an_ignored_column_is_not_read_and_cannot_be_the_target(save):
@@ -145,6 +147,7 @@ def test_numbers_among_codes_are_codes(save):
     [
         (['"NA"', "EU", "NA"], ("EU", "NA")),
         (["AABB", "AaBb", "aabb"], ("AABB", "AaBb", "aabb")),
+        (["none", "1", "2"], ("1", "2", "none")),
         (["007", "07", "7"], ("007", "07", "7")),
         (["5%", "10%", "15%"], ("10%", "15%", "5%")),
     ],
@@ -210,6 +213,44 @@ def test_two_columns_of_text_are_refused_until_one_is_named(save):
 def test_one_quoted_line_end_among_unquoted_texts_stays_in_its_text(save):
     path = save(table("text,label", ['"so\ngood"', *SENTENCES], "ab" * 5))
     assert read_examples(path).features[0].values.tolist() == ["so\ngood", *SENTENCES]
+
+
+@pytest.mark.parametrize("header", ["What is your age group?,Where,Do you smoke?", "age,region,smoker", "0,1,2"])
+def test_a_header_of_words_may_be_long_or_repeat_a_value(save, header):
+    assert len(read_frame(save(table(header, ["young", "old"] * 9, "NSE" * 6, ["smoker", "never"] * 9)))) == 18
+
+
+def test_a_header_that_is_also_a_label_is_refused_and_not_read_as_a_row(save):
+    with pytest.raises(InputError, match=r"--config\.header"):
+        read_examples(save(table("body,spam", SENTENCES, ["spam", "ham"] * 5)))
+
+
+def test_a_letter_in_one_cell_keeps_its_lines(save):
+    letter = "Subject: hello\nDear Ana,\nthanks,\nand good bye"
+    path = save(table("text,label", [f'"{letter}"', *SENTENCES], "ab" * 5))
+    assert read_examples(path).features[0].values[0] == letter
+
+
+def test_test_pairs_are_matched_by_the_names_of_their_columns(save):
+    train = save(table("en,es", [f"I see {i}" for i in range(20)], [f"Veo {i}" for i in range(20)]))
+    (trial,) = data.read_bitext(train, test_data=save("es,en\nVe.,Go.\n", "test")).test
+    assert trial == ("Go.", ["Ve."])
+
+
+def test_an_optional_key_does_not_become_the_target(save):
+    with pytest.raises(InputError, match=r"lack 'weight'.*--config.target"):
+        read_table(save('{"x": 1, "y": 2}\n{"x": 3, "y": 5, "weight": 1}\n'))
+
+
+def test_a_lexicon_keeps_its_smileys_and_is_refused_if_a_third_column_decides(save):
+    assert read_lexicon(save("; a note\n;)\t1\nbad\t-1\n")).positive == (";)",)
+    with pytest.raises(InputError, match="third column"):
+        read_lexicon(save("good\tnegative\t0\ngood\tpositive\t1\nbad\tnegative\t1\nbad\tpositive\t0\n"))
+
+
+def test_a_test_file_with_none_of_the_classes_is_refused(save):
+    with pytest.raises(InputError, match="none of the classes"):
+        data.read_splits(save(table("x,y", NOISE, [True, False] * 30)), test_data=save("x,y\n1,1\n2,0\n", "test"))
 
 
 def test_texts_without_spaces_are_texts(save):

@@ -133,6 +133,7 @@ PEOPLE = "age,kids,colour,y\n30,1,red,0\n40,2,blue,1\n50,0,red,1\n60,1,blue,0\n"
         ("age,kids,colour\n30,1,red\n,,\n40,2,blue\n,,\n", [2, 3, 4]),
         ("name,age,kids,colour\nAna,30,1,red\nMax,50,3,blue\n", [2, 3]),
         ("age,kids,colour\n30,1,red\n,,blue\nSource: a survey,,\n", [2, 3]),
+        ("0,1,2\n30,1,red\n", [2]),
         ("30,,\n40,2,blue\n", [1, 2]),
         ("New cases,,\nage,colour,kids\nNA,red,NA\n3,red,1\n", [3, 4]),
     ],
@@ -143,6 +144,7 @@ def test_every_row_that_may_be_a_case_is_kept(later, content, lines):
 
 def test_the_decimal_mark_of_training_settles_a_doubt(later):
     assert later("a\tb\n2.300\t3\n", "a\tb\ty\n1.200\t3,5\t1\n2.100\t2\t0\n", "")[0] == [[2300, 3]]
+    assert later("a,b\n2.300,3\n", "a;b;y\n1,2;3,5;1\n2,1;2;0\n", "")[0] == [[2.3, 3]]
     assert later("1,5\n2,5\n", "x,y\n1,2\n3,5\n", "", "comma")[0] == [[1.5], [2.5]]
 
 

@@ -216,6 +216,8 @@ def later(save):
 def test_later_texts_keep_their_commas_and_their_quoted_line_ends(later):
     assert later('text\n"good\nfilm"\n"bad, bad"\n') == ["good\nfilm", "bad, bad"]
     sentences = ["Great film, loved it", "Terrible, avoid it", "Not bad, I guess"]
+    assert later('0\n"good\nfilm"\nbad\n') == ["good\nfilm", "bad"]
+    assert later("Well, so good\nWell, so bad\n" * 3) == ["Well, so good", "Well, so bad"] * 3
     assert later("\n".join(sentences)) == sentences
 
 
@@ -223,6 +225,7 @@ def test_later_texts_keep_their_commas_and_their_quoted_line_ends(later):
     ("content", "message"),
     [
         ("id,text\n1,so good\n2,bad, so bad\n3,fair\n", "line 3: 3 cells"),
+        ("id,body\nx1,so good\nx2,bad\n", "no column named|--config.header"),
         ("id,note\n1,so good\n2,bad\n", "no column named"),
     ],
 )

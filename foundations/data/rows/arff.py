@@ -24,8 +24,9 @@ def read(text: str, path: Path, hints: Hints) -> Sheet:
     require_room(path, len(numbers), len(re.findall(_ATTRIBUTE, heading)) - 1)
     heading = re.sub(_ATTRIBUTE + "integer.*", r"\1numeric", heading)  # the library would cut off any decimals
     heading = re.sub(_ATTRIBUTE + "date.*", r"\1string", heading)  # it has no dates
+    body = [line if "," in line else line.replace("\t", ",") for line in lines[start:]]  # Weka allows tabs
     try:
-        found = arff.load([*heading.split("\n"), *lines[start:]])
+        found = arff.load([*heading.split("\n"), *body])
     except arff.ArffException as error:
         cause = "the row does not have one value for each attribute"
         if not isinstance(error, arff.BadDataFormat):

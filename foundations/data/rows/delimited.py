@@ -147,9 +147,9 @@ def _rows(text: str, separator: str, quoting: Any, strict: bool = True) -> Itera
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:
     """Whether a cell of several lines is really the rows between two stray quotes."""
-    whole_lines = cell.split("\n")[1:-1]
-    are_rows = all(line.count(separator) == width - 1 and f"{separator} " not in line for line in whole_lines)
-    return width > 1 and bool(whole_lines) and are_rows
+    rows = [line.split(separator) for line in cell.split("\n")[1:-1]]
+    are_rows = all(len(row) == width and all(part[:1].strip() for part in row) for row in rows)
+    return width > 1 and len(rows) * width > 2 and are_rows
 
 
 @contextlib.contextmanager

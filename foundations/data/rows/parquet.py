@@ -67,5 +67,8 @@ def _cells(chunk: Any) -> list[str]:
     if pyarrow.types.is_floating(chunk.type):  # spelt by Arrow, so that a float32 0.1 stays 0.1
         return ["" if text is None else Number(text) for text in chunk.cast("string").to_pylist()]
     if pyarrow.types.is_temporal(chunk.type) or pyarrow.types.is_binary(chunk.type):
-        chunk = chunk.cast("string")
+        try:
+            chunk = chunk.cast("string")
+        except pyarrow.ArrowInvalid:  # bytes that are no text, such as an image
+            return [""] * len(chunk)
     return [cell_of(value) for value in chunk.to_pylist()]

@@ -24,12 +24,15 @@ def read(text: str, path: Path, hints: Hints) -> Sheet:
         if not isinstance(record, dict):
             raise InputError(f'{path}, {place} {number}: expected a record, such as {{"text": "…"}}')
         found[number] = dict(_flattened(record))
+    if len(found) == 1 and any(key.endswith(".1") for record in found.values() for key in record):
+        raise InputError(f"{path} is one JSON object of columns; in pandas, save it with orient='records'")
     fullest = max(found.values(), key=len)  # its order is the file's, where other records leave keys out
     others = {key: None for record in found.values() for key in record if key not in fullest}
     names = (*others, *fullest)
     require_room(path, len(found), len(names) - 1)
     rows = [Row(number, [cell_of(record.get(name)) for name in names]) for number, record in found.items()]
-    return Sheet(path, rows, ("These are JSON records.",), names, place=place)
+    has_last_column = all(names[-1] in record for record in found.values()) if names else True
+    return Sheet(path, rows, ("These are JSON records.",), names, place=place, has_last_column=has_last_column)
 
 
 def _lines(text: str, path: Path) -> Iterator[tuple[int, Any]]:
@@ -49,7 +52,11 @@ def _parsed(text: str, path: Path, first_line: int) -> Any:
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}"
         raise InputError(f"{place}: this is not JSON ({error.msg}); {advice}") from None
-    except (RecursionError, UnicodeError) as error:
+    except UnicodeError:
+        raise InputError(
+            f"{path}, line {first_line}: an escape such as \\ud83d is half a character; remove it"
+        ) from None
+    except RecursionError as error:
         raise InputError(f"{path}, line {first_line}: this is not JSON ({error}); {advice}") from None
     return value
 

@@ -41,6 +41,7 @@ class Sheet(NamedTuple):
     separator: str = ""
     place: str = "line"  # or "row": what `Row.line` counts
     categories: frozenset[int] = frozenset()  # the columns that the file declares to be categories
+    has_last_column: bool = True  # not where records differ in their last key
 
     def at(self, row: Row) -> str:
         """Names a row for a message, such as "iris.csv, line 3"."""

@@ -54,7 +54,7 @@ def _chosen(sheets: list, path: Path, name: str) -> Any:
         return sheets[titles.index(name)]
     if name.isdecimal() and len(name) < 10 and 1 <= int(name) <= len(sheets):
         return sheets[int(name) - 1]
-    if name and len(sheets) > 1:
+    if name:
         raise InputError(f"{path}: {unknown('sheet', name, titles)}")
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     tables = [sheet for sheet in visible if _filled_counts(sheet).count(True) > 1]
@@ -87,6 +87,7 @@ def _require_room(path: Path, area: int) -> None:
 
 
 def _filled_rows(sheet: Any, path: Path, written: bytes) -> Iterator[Row]:
+    from openpyxl.utils.escape import unescape
     from rich import console, progress
 
     shown = len(written) > SHOWN_FROM
@@ -101,7 +102,7 @@ def _filled_rows(sheet: Any, path: Path, written: bytes) -> Iterator[Row]:
     for line, values in enumerate(all_values, 1):
         area += len(values) or 1
         _require_room(path, area)
-        cells = [cell_of(value) for value in values]
+        cells = [cell_of(unescape(value) if isinstance(value, str) else value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
         if cells:

@@ -14,9 +14,8 @@ from foundations.errors import InputError
 MAX_CATEGORIES = 100
 MISSING = ("impute", "drop")  # what may be done with a row that lacks a feature
 YEARS = (1700, 2100)
-_IDENTIFIER = re.compile(
-    r"(?i:|unnamed: \d+|\.\.\.\d+|__index_level_\d__|idx?|index|row(_?(id|names?))?|#|.*[ _.]id)|.*[a-z]I[dD]"
-)
+_INDEX = re.compile(r"|Unnamed: [\d.]+|\.\.\.\d+|__index_level_\d__")  # what pandas and R call a column of row names
+_IDENTIFIER = re.compile(r"(?i:idx?|index|row(_?(id|names?))?|#|.*[ _.]id)|.*[a-z]I[dD]")
 _COUNTS = "it numbers the rows"
 _YEAR = re.compile(r"\b(year|yr|año|anno|ano|jahr|année)s?\b", re.IGNORECASE)
 
@@ -115,18 +114,19 @@ def _unusable(column: Column) -> str | None:
 
 
 def _is_identifier(column: Column) -> bool:
-    """Whether a column has a name such as id, or none, and whole numbers that all differ."""
-    if column.is_text or not _IDENTIFIER.fullmatch(column.name):
-        return False
+    """Whether a column's whole numbers are a program's row names, or all differ under a name such as id."""
     given = column.values[~column.missing]
-    all_differ = len(np.unique(given)) == len(given) > 1
-    return (all_differ or not column.name) and bool(np.all(given % 1 == 0))
+    if column.is_text or np.any(given % 1):
+        return False
+    if _IDENTIFIER.fullmatch(column.name):
+        return len(np.unique(given)) == len(given) > 1
+    return _INDEX.fullmatch(column.name) is not None
 
 
 def _counts_rows(column: Column) -> bool:
     """Whether whole numbers go up or down by one from row to row, and are not years.
 
-    A tenth of the steps may be longer, where rows were removed. Of 20 rows or more, the order may be shuffled.
+    In a longer table, where it cannot be chance, the rows may be shuffled and up to half of them removed.
     """
     if column.is_text or column.unit:
         return False
@@ -138,4 +138,4 @@ def _counts_rows(column: Column) -> bool:
         return False
     steps = np.diff(np.sort(given) if len(given) >= 20 else given)
     steps = steps * np.sign(steps[0])
-    return bool(steps.min() > 0 and np.mean(steps == 1) >= 0.9)
+    return bool(steps.min() > 0 and np.mean(steps == 1) >= (0.5 if len(given) >= 30 else 0.9))

@@ -180,7 +180,8 @@ def as_classes(column: Column, cells: Sequence[str]) -> Column:
     decimals = {label for label in labels if re.fullmatch(r"\d+[.,]\d*[1-9]0*", label)}
     zeros_matter = len({label.rstrip("0") for label in decimals}) < len(decimals)
     has_quoted_blank = any(isinstance(cell, Quoted) and cell and cell not in labels for cell in cells)
-    if all(map(_PLAIN_NUMBER.fullmatch, labels)) and not (zeros_matter or has_quoted_blank):
+    has_word = any(cell.lower() in ("none", "nil") for cell in set(cells))  # a class, though it is no number
+    if all(map(_PLAIN_NUMBER.fullmatch, labels)) and not (zeros_matter or has_quoted_blank or has_word):
         return column
     return column._replace(values=_text(cells), unit="")
 

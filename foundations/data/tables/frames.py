@@ -162,6 +162,8 @@ def of_grid(grid: Grid, target: str, hints: Hints, classes: bool) -> Frame:
     if len(places) < 2:
         raise InputError(f"{path} needs a column of features beside its target; see --config.ignore and --config.keep")
     if goal_place is None:
+        if not grid.sheet.has_last_column and places[-1] == grid.width - 1:
+            raise InputError(f"{path}: some records lack {grid.names[-1]!r}; name the target with --config.target")
         goal_place = places[-1]
 
     categories = grid.sheet.categories - {goal_place}

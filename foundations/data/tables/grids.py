@@ -17,7 +17,7 @@ SAMPLE = 2000  # rows that decide the layout
 _UNIT = re.compile(r"|-|%|°[CF]?|[kcmµ]?(m|g|s|[lL]|Pa|W|V|Hz)[²³23]?(/\w+)?|h|min|K|N|J|years?|days?|[(\[].*[)\]]")
 _TOTAL = re.compile(
     r"((grand |sub)?tota(l|ls|le|les|al)( g[eé]n[eé]ral| geral)?|gesamt\w*|sum|suma|summe|somme|all"
-    r"|mean|media|moyenne|mittelwert|average|promedio|median|sd|std|min|max)[:.]?",
+    r"|mean|media|moyenne|mittelwert|average|promedio|median|sd|std\.?( ?dev\w*)?|count|min|max)( ?\(.*\))?[:.]?",
     re.IGNORECASE,
 )
 
@@ -41,6 +41,17 @@ class Grid(NamedTuple):
 
     def column(self, place: int) -> list[str]:
         return [row.cells[place] for row in self.rows]
+
+    def without(self, names: Collection[str]) -> "Grid":
+        """The grid without the columns that have these names or numbers."""
+        if not names:
+            return self
+        places = sorted(set(range(self.width)) - set(map(self.find, names)))
+        if not places:
+            raise InputError(f"{self.sheet.path}: --config.ignore leaves no column")
+        header = tuple(self.header[place] for place in places) if self.header else ()
+        rows = [Row(row.line, [row.cells[place] for place in places]) for row in self.rows]
+        return Grid(self.sheet, header, rows, (*self.notes, f"Left out {', '.join(names)} (--config.ignore)."))
 
     def find(self, name: str) -> int:
         """The place of the column that has this name, or this number from 1."""
@@ -194,6 +205,8 @@ def _body(rows: list[Row], header: Row | None, shape: _Shape, keep_rows: bool) -
     body = [row for row in rows if not is_aside(row) or (is_kept(row) and not header)]
     if header and len(body) > 1 and shape.numeric and _is_units(body[0]):
         body = body[1:]
+    elif header and len(body) > 1 and len(shape.numeric) > 1 and shape.may_name_columns(body[0]):
+        body = body[1:]  # the lower row of a header of two
     while body and not is_kept(body[-1]) and (shape.is_remark(body[-1]) or _is_total(body, shape)):
         body.pop()
     return body

@@ -34,16 +34,14 @@ def is_header(first: Row, below: Sequence[Row], asked: Collection[str] = ()) -> 
         return not any(map(numerals.is_number, first.cells))
     if _are_numbered(first.cells, columns):
         return True
-    if any(cell in columns[i] or count_words(cell) > 4 for i, cell in words.items()):
-        return False
-    chance = math.prod(_share_of_singles(columns[i]) for i in words)
+    like_data = [i for i, cell in words.items() if _is_usual(cell, columns[i])]
+    chances = [_chance_of(cell, columns[i]) for i, cell in words.items() if i not in like_data]
+    is_unusual = math.prod(chances) < UNLIKELY
     if over_numbers:
-        return _do_numbers_name(over_numbers, unusual_words=chance < UNLIKELY)
-    if not words:
-        return False
-    has_lone_word = all(count_words(cell) <= 1 for cell in words.values())
-    above_prose = any(min(map(count_words, columns[i])) > count_words(cell) + 1 for i, cell in words.items())
-    return True if chance < UNLIKELY or (has_lone_word and above_prose) else None
+        return False if like_data else _do_numbers_name(over_numbers, is_unusual)
+    if not is_unusual:
+        return False if like_data or not words else None
+    return True if not like_data or sum(chance < UNLIKELY for chance in chances) > len(like_data) else None
 
 
 def numeric_columns(rows: Sequence[Sequence[str]]) -> list[int]:
@@ -56,15 +54,25 @@ def numeric_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     return places
 
 
-def _share_of_singles(column: Sequence[str]) -> float:
-    """The share of the cells whose value occurs once, which estimates the chance that another cell's value is new."""
+def _is_usual(cell: str, column: Sequence[str]) -> bool:
+    """Whether the cell comes again in its column, or is one more sentence among sentences."""
+    return cell in column or (count_words(cell) > 4 and any(count_words(other) > 4 for other in column))
+
+
+def _chance_of(cell: str, column: Sequence[str]) -> float:
+    """The chance that a cell of the column is new and as brief. The share of values seen once estimates the first."""
     counts = collections.Counter(column)
-    return sum(count == 1 for count in counts.values()) / len(column)
+    new = sum(count == 1 for count in counts.values()) / len(column)
+    most_words = count_words(cell) + 1
+    brief = sum(count_words(other) <= most_words for other in column[:100]) / len(column[:100])
+    return new * brief if most_words <= 2 else new
 
 
 def _are_numbered(cells: list[str], columns: list[tuple[str, ...]]) -> bool:
     """Whether the cells are 0, 1, 2, … as pandas names columns, in a table whose data could not begin so."""
     filled = [cell for cell in cells if cell]
+    if len(filled) > 3 and filled[-1] == "0":  # the target was joined on
+        filled = [*filled[:-1], str(len(filled) - 1)]
     if filled != [str(i) for i in range(len(filled))]:
         return False
     has_other_values = any(not any(cell.isdigit() for cell in column) for column in columns)

@@ -39,7 +39,8 @@ def read_like(
     file = open_file(path, hints)
     if frames.has_cells(file):
         grid = _grid(file, layout, fields, target, dataclasses.replace(hints, keep_rows=hints.keep_rows or every_row))
-        return _from_grid(grids.with_blank_rows(grid) if every_row else grid, layout, fields, target, hints)
+        grid = grids.with_blank_rows(grid) if every_row else grid
+        return _from_grid(grid.without(hints.ignore), layout, fields, target, hints)
     if file.format == "npz":
         frame = frames.of_arrays(path, *npz.read_npz(file.raw, path, target.name, later=True))
         return _from_arrays(frame, layout, fields, target)
@@ -81,6 +82,8 @@ def _grid(file: File, layout: Layout, fields: Sequence[Field], target: Field, hi
         return [cell for cell in row.cells if not (numerals.is_number(cell) or numerals.is_missing(cell))]
 
     def top(rows: list[Row]) -> tuple[int, bool] | None:
+        if hints.has_header is False:
+            return None
         for index, row in enumerate(rows[:20]):
             known = sum(plain(word) in names and folded(word) not in levels for word in words(row))
             has_known_names = known >= len(fields) or (row.filled > 1 and 2 * known > len(words(row)))
@@ -88,6 +91,8 @@ def _grid(file: File, layout: Layout, fields: Sequence[Field], target: Field, hi
                 return index, True
         strange = [word for word in words(rows[0]) if folded(word) not in levels]
         has_width = len(rows[0].cells) == usual_width(rows[:100])
+        if rows[0].cells[:2] == ["0", "1"] and len(rows) > 1:
+            return None  # these may be pandas' names for columns
         starts_with_data = hints.has_header is None and has_width and 2 * len(strange) < rows[0].filled
         return (0, False) if starts_with_data else None
 
@@ -102,10 +107,14 @@ def _grid(file: File, layout: Layout, fields: Sequence[Field], target: Field, hi
 
 def _from_grid(grid: Grid, layout: Layout, fields: Sequence[Field], target: Field, hints: Hints) -> Frame:
     path = grid.sheet.path
-    places = _places(path, grid.header, grid.width, layout, fields, target)
+    is_numbered = grid.header == tuple(map(str, range(grid.width))) and grid.header[0] not in layout.header
+    header = () if is_numbered else grid.header
+    places = _places(path, header, grid.width, layout, fields, target)
     wanted = [(field, place) for field, place in zip((*fields, target), places, strict=True) if place is not None]
-    chosen = columns.read_columns(grid, {place: field.is_text for field, place in wanted}, hints, layout.mark)
-    how = "Columns were matched by " + ("name." if grid.header and layout.header else "position.")
+    has_other_dialect = grid.sheet.separator == "," != layout.delimiter
+    usual_mark = "." if has_other_dialect else layout.mark
+    chosen = columns.read_columns(grid, {place: field.is_text for field, place in wanted}, hints, usual_mark)
+    how = "Columns were matched by " + ("name." if header and layout.header else "position.")
     lines = np.array([row.line for row in grid.rows])
     notes = (*grid.notes, *columns.mark_notes(chosen[0]), how)
     frame = Frame(path.name, path, Layout("delimited", len(wanted)), [], chosen[-1], lines, notes, grid.sheet.place)

@@ -22,8 +22,8 @@ def tidy(value: str) -> str:
 
 
 def folded(value: str) -> str:
-    """A value without its case and its final full stop, unless it has only one or two characters."""
-    short = tidy(unicodedata.normalize("NFKC", value))
+    """A value without its case and its final full stop, unless it has only one or two characters. 2.0 is 2."""
+    short = re.sub(r"^(-?\d+)\.0$", r"\1", tidy(unicodedata.normalize("NFKC", value)))
     return short.casefold().rstrip(".") if len(short) > 2 else short
 
 

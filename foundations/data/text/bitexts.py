@@ -7,8 +7,8 @@ import numpy as np
 import regex
 
 from foundations.data import named
-from foundations.data.rows.hints import NO_HINTS, Header, Hints, Names
-from foundations.data.text.parallel import Pair, read_pairs
+from foundations.data.rows.hints import Header, Hints, Names
+from foundations.data.text.parallel import Pair, Parallel, read_pairs
 from foundations.errors import InputError, require_choice
 
 HELD_OUT = 1000  # source sentences at most, for each of validation and test
@@ -71,16 +71,18 @@ def read_bitext(
     require_choice("direction", direction, ("forward", "reverse"))
     reverse = direction == "reverse"
     hints = Hints.of(encoding=encoding, separator=separator, sheet=sheet, header=header, ignore=ignore)
-    name, pairs, notes = read_pairs(source, hints=hints)
+    first = read_pairs(source, hints=hints)
+    name, pairs, notes, _ = first
     train = _oriented(pairs, reverse)
 
     test_source = named.test_source(source, test_data)
     if test_source:
-        test = read_trials(test_source, "test", reverse, hints)
+        test, test_notes = _read_trials(test_source, "test", first, reverse, hints)
+        notes += () if test_source == source else test_notes
     else:
         train, test = hold_out(train, [root_seed, 0])
     if named.has(source, "validation"):
-        validation = read_trials(source, "validation", reverse, hints)
+        validation, _ = _read_trials(source, "validation", first, reverse, hints)
     else:
         train, validation = hold_out(train, [root_seed, 1])
     if not (test and validation):
@@ -97,8 +99,15 @@ def read_bitext(
     return Bitext(name, train, validation, test, reverse, overlap, told)
 
 
-def read_trials(source: str, role: str, reverse: bool, hints: Hints = NO_HINTS) -> list[Trial]:
-    return trials_of(read_pairs(source, named.role_in(source, role), hints).pairs, reverse)
+def _read_trials(
+    source: str, role: str, first: Parallel, reverse: bool, hints: Hints
+) -> tuple[list[Trial], tuple[str, ...]]:
+    """Held-out pairs, and notes. Where both files name their columns, the names say which side is which."""
+    name, pairs, notes, sides = read_pairs(source, named.role_in(source, role), hints)
+    is_swapped = sides != first.sides and sides == first.sides[::-1]
+    if is_swapped:
+        notes += (f"Those columns are swapped, to match {first.name}.",)
+    return trials_of(pairs, reverse != is_swapped), tuple(f"{name}: {note}" for note in notes)
 
 
 def trials_of(pairs: list[Pair], reverse: bool) -> list[Trial]:

@@ -16,7 +16,7 @@ from foundations.data.tables.grids import Grid, read_grid
 from foundations.data.tables.headers import LABEL_NAMES, TEXT_NAMES
 from foundations.data.tables.spelling import count_words, folded, plain
 from foundations.data.text import labelled
-from foundations.data.text.labelled_lines import FASTTEXT, SEPARATORS, is_data, read_labelled_lines
+from foundations.data.text.labelled_lines import FASTTEXT, SEPARATORS, read_labelled_lines
 from foundations.data.text.texts import numbered_lines
 from foundations.errors import InputError
 
@@ -36,6 +36,7 @@ def read_texts_like(source: str | Path, layout: Layout, text: Field, target: Fie
         return 2 * sum(folded(_bare(cell)) in levels for cell in cells) >= len(cells)
 
     grid = _grid(open_file(path, hints), dataclasses.replace(hints, keep_rows=True), text_names, are_labels)
+    grid = grid.without(hints.ignore)
     text_place = _first_place(text_names, grid.header)
     label_place = _first_place([plain(target.name), *sorted(LABEL_NAMES)], grid.header)
     if text_place is None:
@@ -53,7 +54,7 @@ def _grid(file: File, hints: Hints, text_names: list[str], are_labels: Callable)
         return any(plain(cell.strip('" ')) in text_names for cell in row.cells)
 
     def top(rows: list[Row]) -> tuple[int, bool] | None:
-        for index, row in enumerate(rows[:5]):
+        for index, row in enumerate(rows[:5] if hints.has_header is not False else []):
             if names_text(row):
                 return index, True
         return (0, False) if hints.has_header is None and any(are_labels([cell]) for cell in rows[0].cells) else None
@@ -68,8 +69,9 @@ def _grid(file: File, hints: Hints, text_names: list[str], are_labels: Callable)
     if not lines:
         raise InputError(f"{file.path} has no text")
     rows = [Row(number, [line]) for number, line in lines]
-    has_header = names_text(rows[0]) if hints.has_header is None else hints.has_header
-    if has_header and delimited.is_quoted_column(file.text):
+    is_named = names_text(rows[0]) or rows[0].cells == ["0"]  # as pandas names a column
+    has_header = is_named if hints.has_header is None else hints.has_header
+    if delimited.is_quoted_column(file.text):
         rows = [row for row in delimited.cut(file.text, ",", file.path) if row.filled]
     if has_header and len(rows) == 1:
         raise InputError(f"{file.path} has a header and no text")
@@ -80,13 +82,13 @@ def _grid(file: File, hints: Hints, text_names: list[str], are_labels: Callable)
 
 
 def _is_table(lines: list[str], names_text: Callable[[Row], bool]) -> bool:
-    """Whether the lines have columns: a header that names the text, or numbers or categories at one end."""
+    """Whether the lines have columns: a header that names the text, or a separator with no space after it."""
     for mark in SEPARATORS:
         rows = [Row(0, line.split(mark)) for line in lines if mark in line]
         if any(names_text(row) and max(map(count_words, row.cells)) < 3 for row in rows[:3]):
             return True
-        ends = [[row.cells[end].strip('" ') for row in rows[1:]] for end in (0, -1)]
-        if len(rows) > max(2, 0.9 * len(lines)) and any(map(is_data, ends)):
+        divided = [row for row in rows if numerals.is_number(row.cells[0]) or not row.cells[1].startswith(" ")]
+        if len(divided) > max(1, 0.9 * len(lines)):
             return True
     return False
 
@@ -103,7 +105,9 @@ def _by_position(
     for text_place, label_place in places:
         if are_labels(grid.column(label_place)):
             return text_place, label_place
-    raise InputError(f"{grid.sheet.path} is a table, with no column named {text.name!r}; give its texts that name")
+    raise InputError(
+        f"{grid.sheet.path} is a table, with no column named {text.name!r}; rename its texts, or ignore the rest"
+    )
 
 
 def _first_place(names: Sequence[str], header: Sequence[str]) -> int | None:

@@ -11,16 +11,19 @@ from foundations.data.rows.files import File, file_of, read_sheet
 from foundations.data.rows.hints import NO_HINTS, Hints
 from foundations.data.rows.sheets import Row, Sheet, require_width, usual_width
 from foundations.data.tables.grids import Grid
+from foundations.data.tables.spelling import plain
 from foundations.data.text.texts import members_of
 from foundations.errors import InputError
 
 Pair: TypeAlias = tuple[str, str]
 
 _ID_OR_LICENCE = re.compile(r"\s*([\d.]*|CC-BY .*)")
-_TARGET = "target|tgt|trg|output|translation"
+_TARGET = "target|tgt|trg|output|translation|answer|response"
 _HEADING = re.compile(
-    rf"(translation\.)?({_TARGET}|source|src|input|text|original|english|spanish|german|french|portuguese|italian|dutch|russian|chinese"
-    r"|japanese|korean|arabic|hindi|inglés|español|deutsch|en|es|de|fr|pt|eng|spa|deu|fra)([_ ](text|sentence)s?)?",
+    rf"(translation\.)?({_TARGET}|source|src|input|text|original|question|prompt|english|spanish|german|french"
+    r"|portuguese|italian|dutch|russian|chinese|japanese|korean|arabic|hindi|inglés|español|deutsch"
+    r"|en|es|de|fr|pt|it|nl|ru|zh|ja|ko|ar|fi|sv|pl|cs|tr|eng|spa|deu|fra)"
+    r"([-_][a-z]{2}|([_ /](text|sentence|word)s?)*)",
     re.IGNORECASE,
 )
 
@@ -29,6 +32,7 @@ class Parallel(NamedTuple):
     name: str
     pairs: list[Pair]
     notes: tuple[str, ...] = ()
+    sides: tuple[str, ...] = ()  # the names of the two columns, if the file has a header
 
 
 def read_pairs(source: str, role: str = "train", hints: Hints = NO_HINTS) -> Parallel:
@@ -54,13 +58,17 @@ def read_pairs(source: str, role: str = "train", hints: Hints = NO_HINTS) -> Par
         return Parallel("generated sentences", sentence_pairs(3000), ("The sentences are generated, from 31 words.",))
     if len(paths) > 2:
         raise InputError(f"{source} is running text, and holds no translations")
-    pairs, notes = _side_by_side(paths[0], paths[1], hints) if len(paths) == 2 else _from_table(paths[0], hints)
+    if len(paths) == 2:
+        pairs, notes = _side_by_side(paths[0], paths[1], hints)
+        sides: tuple[str, ...] = ()
+    else:
+        pairs, notes, sides = _from_table(paths[0], hints)
     if not pairs:
         raise InputError(f"{source} holds no pair of sentences")
     listed = named.named_set(source)
     if listed:
         return Parallel(listed.name, pairs, (*notes, f"Credit: {listed.credit}."))
-    return Parallel(" and ".join(path.name for path in paths), pairs, tuple(notes))
+    return Parallel(" and ".join(path.name for path in paths), pairs, tuple(notes), sides)
 
 
 def read_lines(path: Path, hints: Hints) -> tuple[list[str], str]:
@@ -114,10 +122,10 @@ def _side_by_side(first: Path, second: Path, hints: Hints) -> tuple[list[Pair], 
     return pairs, list(dict.fromkeys([source_note, target_note]))
 
 
-def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str]]:
+def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str], tuple[str, ...]]:
     file = file_of(_only_file(path), path, hints)
     if file.format == "text" and not file.text.strip():
-        return [], []
+        return [], [], ()
     grid = _grid(read_sheet(file, hints, "\t" if _has_tabs(file) else "\t;,|"), hints)
     places = _two_columns(grid, hints)
     if grid.header and re.match(rf"({_TARGET})([_ ]|$)", grid.header[places[0]], re.IGNORECASE):
@@ -132,7 +140,8 @@ def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str]]:
     pairs = [(_spaced(row.cells[source]), _spaced(row.cells[target])) for row in grid.rows]
     told = f"The source is column {grid.names[source]!r}, and its translation is column {grid.names[target]!r}"
     others = "; the others are left out (--config.ignore)" if grid.width > 2 else ""
-    return pairs, [*grid.notes, f"{told}{others}."]
+    sides = (plain(grid.header[source]), plain(grid.header[target])) if grid.header else ()
+    return pairs, [*grid.notes, f"{told}{others}."], sides
 
 
 def _grid(sheet: Sheet, hints: Hints) -> Grid:

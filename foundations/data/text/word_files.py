@@ -17,6 +17,7 @@ from foundations.text import lexicon
 
 Entry = TypeVar("Entry")
 
+_LEXICON_COMMENT = r";+( |$)|;\w\w|# "  # and not a smiley such as ;)
 _SIGNS = {"pos": 1, "neg": -1, "neu": 0}
 
 
@@ -70,10 +71,10 @@ def read_lexicon(source: str) -> lexicon.Lexicon:
     for file in files:
         side = re.search("(?<![a-z])(pos|neg)", file.path.name.lower())
         if len(files) > 1 and side:
-            rows = _sheet(file, (";", "# "), "\t").rows
+            rows = _sheet(file, _LEXICON_COMMENT, "\t").rows
             scored += [(row.cells[0].rstrip(",;"), _SIGNS[side[1]]) for row in rows]
         else:
-            scored += _scored_phrases(_sheet(file, (";", "# ")))
+            scored += _scored_phrases(_sheet(file, _LEXICON_COMMENT))
     positive = tuple(phrase for phrase, score in scored if score > 0)
     negative = tuple(phrase for phrase, score in scored if score < 0)
     if not (positive and negative):
@@ -91,6 +92,9 @@ def _scored_phrases(sheet: Sheet) -> list[tuple[str, float]]:
         return None if score is None else (cells[0], score)
 
     found = _entries(sheet, "a phrase, then positive, negative or a score", scored_phrase)
+    if len(sheet.rows[-1].cells) > 2 and 2 * len({phrase for phrase, _ in found}) <= len(found):
+        advice = "keep one row for each phrase, with its polarity or its score in the second column"
+        raise InputError(f"{sheet.path} repeats its phrases, so its third column must matter; {advice}")
     first_phrase, _ = found[0]
     has_header = first_phrase.lower() in ("word", "phrase", "term", "text", "palabra")
     return found[1:] if has_header else found
@@ -109,14 +113,14 @@ def _score(cell: str) -> float | None:
 
 def _test_sheets(source: str, role: str) -> list[Sheet]:
     paths = [SAMPLES / f"{role}.txt"] if source == "small" else named.locate(source, role=role)
-    return [_sheet(file, ("#", ":")) for file in open_files(paths, NO_FLAGS)]
+    return [_sheet(file, "[#:]") for file in open_files(paths, NO_FLAGS)]
 
 
-def _sheet(file: File, comments: tuple[str, ...], separators: str = "\t;, ") -> Sheet:
+def _sheet(file: File, comment: str, separators: str = "\t;, ") -> Sheet:
     """The file's rows, without blank ones, comments, and empty cells at the end."""
     lines = unicodedata.normalize("NFC", file.text).split("\n")
     if file.format == "text":
-        text = "\n".join("" if line.lstrip().startswith(comments) else line for line in lines)
+        text = "\n".join("" if re.match(comment, line.lstrip()) else line for line in lines)
         file = dataclasses.replace(file, text=text)
     sheet = read_sheet(file, NO_FLAGS, separators)
     rows = [row for row in sheet.rows if row.filled]
