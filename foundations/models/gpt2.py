@@ -18,6 +18,7 @@ from foundations.models.sampling import Sampling
 from foundations.models.saved import load_model
 from foundations.nn.sequences import PADDING, NextToken
 from foundations.nn.transformer import Transformer
+from foundations.storage.paths import expanded
 from foundations.text.byte_pairs import BytePairs
 from foundations.text.vocabulary import Vocabulary
 
@@ -48,7 +49,7 @@ class Gpt2(LanguageModel):
         if is_gpt2(str(source)):
             law, tokenizer = read_gpt2(str(source))
             return cls(tokenizer, Vocabulary(tokenizer.tokens), law)
-        if not Path(source).expanduser().is_dir() or not source:
+        if not expanded(source).is_dir() or not source:
             raise InputError(f"{str(source)!r} is no GPT-2; name one, such as --config.model=distilbert/distilgpt2")
         return load_model(source, classes, kinds=[cls])
 
@@ -85,7 +86,7 @@ class Gpt2(LanguageModel):
 
 def is_gpt2(source: str) -> bool:
     """Whether `source` is a folder of published GPT-2 files, or a hub name that does not look like a mistyped path."""
-    path = Path(source).expanduser()
+    path = expanded(source)
     if path.exists():
         return (path / "model.safetensors").is_file() or (path / "merges.txt").is_file()
     owner, _, name = source.rpartition("/")
@@ -133,7 +134,7 @@ def _read_tokenizer(source: str) -> BytePairs:
 
 
 def _file(source: str, name: str) -> Path:
-    folder = Path(source).expanduser()
+    folder = expanded(source)
     if folder.is_dir():
         return folder / name
     import huggingface_hub

@@ -26,6 +26,7 @@ from foundations.models.ngram_counts import Estimate
 from foundations.models.sampling import Sampling
 from foundations.models.saved import Model
 from foundations.nn.sequences import PADDING, NextToken
+from foundations.storage.paths import expanded
 from foundations.text.choosing import tokenizer_for
 from foundations.text.ngrams import NgramModel
 from foundations.text.tokenizers import Tokenizer
@@ -119,7 +120,7 @@ class LanguageModel(Model):
         An ARPA file holds no tokenizer, so `tokenizing` may give its `tokenizer`, `normalize` and `language`, as in
         `data.read_corpus`, or a `sample` of text that shows the language. By default a text is cut at its spaces.
         """
-        path = Path(source).expanduser()
+        path = expanded(source)
         if not (path.is_file() or tokenizing):
             return super().load(path, classes)
         tokenizer = tokenizer_for(**{"tokenizer": "whitespace"} | tokenizing)

@@ -12,6 +12,7 @@ from foundations.errors import InputError
 from foundations.models.describing import KINDS, described, name_of, rebuilt
 from foundations.storage.arrays import Damaged, checksum, load_arrays, require_whole, save_arrays
 from foundations.storage.files import require_format, write_json
+from foundations.storage.paths import expanded
 
 FORMAT = 1
 
@@ -26,7 +27,7 @@ class Model:
         """Writes the model to `folder`/model. One that was there is replaced whole, or not at all."""
         arrays: dict[str, np.ndarray] = {}
         description = described(self, "model", arrays, set())
-        home = Path(folder).expanduser() / "model"
+        home = expanded(folder) / "model"
         # The name comes from the contents, so that model.json changes from one whole model to another.
         place = home / f"arrays-{checksum(arrays).hex()[:12]}"
         try:
@@ -55,7 +56,7 @@ def load_model(workdir: str | Path, classes: Sequence[type] = (), kinds: Sequenc
     Returns:
         The model, such as a `models.Predictor`.
     """
-    root = Path(workdir).expanduser()
+    root = expanded(workdir)
     file = _description_in(root)
     own = {kind.__name__: kind for kind in classes}
     try:

@@ -18,6 +18,7 @@ from foundations.learning.room import MAX_NUMBERS
 from foundations.models.describing import stored, unstored
 from foundations.models.saved import Model
 from foundations.storage.checkpoints import Checkpoints
+from foundations.storage.paths import expanded
 from foundations.text import word2vec
 from foundations.text.choosing import tokenizer_for
 from foundations.text.embeddings import Embeddings
@@ -119,7 +120,7 @@ class WordVectors(Model):
         Such a file holds no tokenizer, so `tokenizing` may give its `tokenizer`, `normalize` and `language`, as in
         `fit`. `classes` are as in `load_model`.
         """
-        path = Path(source).expanduser()
+        path = expanded(source)
         if path.is_dir():
             return super().load(path, classes)
         return cls(tokenizer_for("", **tokenizing), read_vectors(path))

@@ -10,6 +10,7 @@ from typing import Self
 
 from foundations.errors import InputError
 from foundations.run import sources
+from foundations.storage.paths import expanded
 
 
 def program() -> str:
@@ -28,7 +29,7 @@ class Experiment:
         if _is_ours(script):
             return cls(script, sources.default_config(script.stem))
         if given_config:
-            return cls(script, Path(given_config).expanduser())
+            return cls(script, expanded(given_config))
         usual = [script.with_name(f"{script.stem}_config.py"), script.resolve().parent.parent / "configs" / script.name]
         return cls(script, next((path for path in usual if path.is_file()), None))
 

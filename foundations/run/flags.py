@@ -1,9 +1,9 @@
 """From command-line arguments to a locked config."""
 
+import os
 import re
 import types
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from absl import flags
@@ -12,6 +12,7 @@ from ml_collections import ConfigDict
 from foundations.errors import InputError, unknown
 from foundations.run import sources, values, workdir
 from foundations.run.experiment import Experiment, load_config
+from foundations.storage.paths import expanded
 
 RESERVED = ("format", "experiment")  # config.json has these beside the fields
 
@@ -24,7 +25,16 @@ def given_config(arguments: Sequence[str]) -> str:
             found = argument.removeprefix("--config=")
         elif argument == "--config":
             found = following
-    return found.partition(":")[0]
+    file, _ = _file_and_variant(found)
+    return file
+
+
+def _file_and_variant(config: str) -> tuple[str, str]:
+    """The two parts of --config=FILE[:VARIANT]. The file's own path may hold colons."""
+    if ":" not in config or os.path.isfile(expanded(config)):  # noqa: PTH113 (a name that is too long is no error here)
+        return config, ""
+    file, _, variant = config.rpartition(":")
+    return file, variant
 
 
 def defaults_of(experiment: Experiment) -> dict[str, Any]:
@@ -56,11 +66,11 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
 
     given = _read_flags(defaults, arguments)
     folder = given.pop("workdir", "")
-    file, _, file_variant = given.pop("config", "").partition(":")
+    file, file_variant = _file_and_variant(given.pop("config", ""))
     changes = _variant(module, variant) | workdir.former_values(folder, experiment)
     source = module
-    if file and experiment.config_file and Path(file).expanduser().resolve() != experiment.config_file.resolve():
-        source = load_config(Path(file))
+    if file and experiment.config_file and expanded(file).resolve() != experiment.config_file.resolve():
+        source = load_config(expanded(file))
         changes |= flattened(source.get_config())
     changes |= _variant(source, file_variant)
     changes |= {name.removeprefix("config."): value for name, value in given.items()}

@@ -4,10 +4,10 @@ import contextlib
 import sys
 import types
 from collections.abc import Iterator
-from pathlib import Path
 
 from foundations.errors import InputError
 from foundations.run import processes, sources
+from foundations.storage.paths import expanded
 
 
 class UserCode:
@@ -23,7 +23,7 @@ class UserCode:
 
     def __init__(self, name: str, examples: str = "conjectures") -> None:
         folder = sources.HOME / "configs" / examples
-        places = [Path(name).expanduser(), folder / f"{name}.py", sources.HOME / name]
+        places = [expanded(name), folder / f"{name}.py", sources.HOME / name]
         found = [path for path in places if path.is_file()]
         if not found:
             listed = ", ".join(sorted(path.stem for path in folder.glob("*.py")))

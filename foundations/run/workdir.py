@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from foundations.errors import InputError
 from foundations.run.experiment import Experiment
 from foundations.storage.files import require_format, write_json, write_whole
+from foundations.storage.paths import expanded
 
 FORMAT = 1
 SCRIPT_DIGEST = "script.sha256"
@@ -27,7 +28,7 @@ class Request(NamedTuple):
 @contextlib.contextmanager
 def claimed(request: Request) -> Iterator[Path]:
     """The directory, locked for the block. Another run's files are never touched."""
-    folder = Path(request.folder or "runs").expanduser()
+    folder = expanded(request.folder or "runs")
     experiment = request.experiment
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -55,14 +56,14 @@ def claimed(request: Request) -> Iterator[Path]:
 def require_usable(request: Request) -> None:
     """Makes the checks of `claimed` that write nothing."""
     if request.folder:
-        folder = Path(request.folder).expanduser()
+        folder = expanded(request.folder)
         with _writing(folder):
             _require_same(folder, request)
 
 
 def former_values(folder: str, experiment: Experiment) -> dict[str, Any]:
     """The entries of the config's FORMERLY for the fields that the run stored in `folder` lacks."""
-    saved = _read(Path(folder).expanduser() / "config.json") if folder else {}
+    saved = _read(expanded(folder) / "config.json") if folder else {}
     if saved.get("experiment") != experiment.name:
         return {}
     formerly = getattr(experiment.config_module, "FORMERLY", {})

@@ -16,6 +16,7 @@ import numpy as np
 
 from foundations.errors import InputError
 from foundations.storage.files import require_format, write_json
+from foundations.storage.paths import plainly_named
 
 FORMAT = 1
 MANIFEST = "checksums.json"
@@ -32,8 +33,9 @@ def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
     partial = folder.resolve().with_name(f"{folder.name}.partial")
     try:
         _require_room(partial.parent, sum(array.nbytes for array in kept.values()) + SPARE_BYTES)
-        with _uninterrupted(), _checkpointer() as checkpointer:
-            checkpointer.save(partial, kept or {"nothing": np.zeros(1)}, force=True)  # orbax refuses an empty tree
+        with _uninterrupted(), plainly_named(partial.parent) as parent, _checkpointer() as checkpointer:
+            tree = kept or {"nothing": np.zeros(1)}  # orbax refuses an empty one
+            checkpointer.save(parent / partial.name, tree, force=True)
             for marker in partial.glob("commit_success.txt"):
                 marker.write_text("")  # it held the folder's full path, which a shared model should not tell
             files = {str(path.relative_to(partial)): _sha256(path) for path in partial.rglob("*") if path.is_file()}
@@ -75,8 +77,8 @@ def require_whole(folder: Path) -> None:
 def load_arrays(folder: Path) -> dict[str, np.ndarray]:
     """The arrays saved in `folder`, as NumPy, so that the devices and precision of the saving process do not matter."""
     require_whole(folder)
-    with _uninterrupted(), _checkpointer() as checkpointer:
-        return {name: np.asarray(array) for name, array in checkpointer.restore(folder.resolve()).items()}
+    with _uninterrupted(), plainly_named(folder) as link, _checkpointer() as checkpointer:
+        return {name: np.asarray(array) for name, array in checkpointer.restore(link).items()}
 
 
 def _checkpointer() -> Any:

@@ -33,7 +33,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
 def write_json(path: Path, value: Any) -> None:
     """Writes `value` as strict JSON, in which a number that is not finite becomes null."""
     text = json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False)
-    write_whole(path, text + "\n")
+    write_whole(path, f"{text}\n".encode(errors="backslashreplace"))  # JSON's escape, for a file name that is not UTF-8
 
 
 def require_format(path: Path | str, found: int, newest: int) -> None:
