@@ -1,6 +1,7 @@
 """Draws the kinds of figure in `foundations.figures` with matplotlib."""
 
 import io
+import logging
 import math
 import textwrap
 import warnings
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from foundations.figures import Bars, Contours, Curves, Diagram, Figure, HeatMap, HeatMaps, Series
+from foundations.report.escaping import drawable
 from foundations.storage.files import write_whole
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -22,10 +24,13 @@ STYLE: Any = {
     "axes.edgecolor": "#888888",
     "grid.color": "#e8e8e8",
     "text.parse_math": False,  # a user's dollar sign stays one
+    "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "foundations",
     "axes.formatter.useoffset": False,
 }
+# For Chinese, Japanese and Korean, on Linux, macOS and Windows.
+MORE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei")
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 MAX_POINTS = 600
 MAX_NAMES = 32  # along the side of a heat map
@@ -38,7 +43,8 @@ def save(figure: Figure, path: Path) -> None:
     import matplotlib.figure
     from matplotlib.transforms import Bbox
 
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    figure = drawable(figure)
+    with matplotlib.rc_context(STYLE | {"font.family": _fonts()}), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a glyph that the font lacks
         canvas = matplotlib.figure.Figure(figsize=(6.4, 4.6))
         axes = canvas.add_axes((0.15, 0.13, 0.82, 0.73))
@@ -49,6 +55,15 @@ def save(figure: Figure, path: Path) -> None:
         canvas.text(0.02, -0.01, "\n".join(lines), va="top", fontsize=8.5, color=INK)
         whole = Bbox([[0, -0.16 * (len(lines) + 1)], [6.4, 4.6]]) if lines else None
         _write(canvas, path.with_suffix(".png"), bbox_inches=whole, pil_kwargs={"compress_level": 2})
+
+
+def _fonts() -> list[str]:
+    """The usual font, and after it those of `MORE_FONTS` that are installed, for the letters that it lacks."""
+    from matplotlib import font_manager
+
+    logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)  # it would warn of each font that has no bold
+    installed = font_manager.get_font_names()
+    return ["sans-serif", *(name for name in MORE_FONTS if name in installed)]
 
 
 def _write(canvas: Any, path: Path, **options: Any) -> None:

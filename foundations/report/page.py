@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from foundations.report import filters, terminal
+from foundations.report.escaping import printable
 from foundations.report.model import Report
 
 _FORMULA = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
@@ -28,9 +29,10 @@ def render(report: Report, folder: Path, command: str, environment: dict[str, An
     )
     templates.filters |= {"typeset": typeset, "embedded": embedded, "number": _number}
     headline = terminal.headline(report) if report.checks else ""
-    return templates.get_template("page.html").render(
+    page = templates.get_template("page.html").render(
         report=report, command=command, environment=environment, headline=headline, filters=filters
     )
+    return printable(page)
 
 
 def typeset(text: str) -> Any:

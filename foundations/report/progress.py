@@ -8,6 +8,8 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
+from foundations.report.escaping import printable
+
 LINE_EVERY = 10.0  # seconds between lines in a log, at most
 
 
@@ -63,7 +65,7 @@ class Progress:
     def _show(self, text: str, share: float) -> None:
         if sys.stderr.isatty():
             self._bar.start()
-            self._bar.update(self._task, description=text, completed=share)
+            self._bar.update(self._task, description=printable(text), completed=share)
         else:
             say(text)
 
@@ -78,4 +80,4 @@ class Progress:
 
 def say(*lines: str) -> None:
     for line in lines:
-        print(line, file=sys.stderr, flush=True)
+        print(printable(str(line)), file=sys.stderr, flush=True)

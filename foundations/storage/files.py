@@ -5,11 +5,15 @@ import io
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from foundations.errors import InputError
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")  # a spreadsheet may trim spaces, and take the full-width signs too
+_SIGNED_NUMBER = re.compile(r"[+-][0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -44,7 +48,8 @@ def require_format(path: Path | str, found: int, newest: int) -> None:
 def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     """Writes `rows`, each a sequence of cells, as a CSV file at `path`. The file appears whole or not at all.
 
-    Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text. A number such
+    as the label -1 is no formula, and is left as it is.
     """
     text = io.StringIO()
     writer = csv.writer(text)
@@ -54,7 +59,7 @@ def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _without_formula(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 
 
