@@ -15,6 +15,7 @@ from foundations.run.experiment import Experiment, load_config
 from foundations.storage.paths import expanded
 
 RESERVED = ("format", "experiment")  # config.json has these beside the fields
+NAME_WIDTH = 33  # of the first column of --help
 
 
 def given_config(arguments: Sequence[str]) -> str:
@@ -132,9 +133,9 @@ def describe(experiment: Experiment) -> str:
     variants = []
     for name, changes in getattr(module, "VARIANTS", {}).items():
         changed = " ".join(f"{field}={value}" for field, value in changes.items())
-        variants.append(f"  {label}:{name:<11} {changed}")
+        variants.append((f"{label}:{name}", changed))
     if variants:
-        parts.append("\n".join(["Variants:", *variants]))
+        parts.append(_two_columns("Variants:", variants))
 
     text = experiment.config_file.read_text(encoding="utf-8") if experiment.config_file else ""
     comments = dict(re.findall(r"^\s*config\.([\w.]+) = .*?  # (.*)$", text, re.MULTILINE))
@@ -142,10 +143,20 @@ def describe(experiment: Experiment) -> str:
     fields = []
     for name in dict.fromkeys([*comments, *defaults]):  # in the file's order
         if name in defaults:
-            flag = f"--config.{name}={defaults[name]!r}"
-            fields.append(f"  {flag:<34} {comments.get(name, '')}".rstrip())
+            fields.append((f"--config.{name}={defaults[name]!r}", comments.get(name, "")))
     if fields:
-        parts.append("\n".join(["Fields:", *fields]))
+        parts.append(_two_columns("Fields:", fields))
     if hasattr(module, "more_help"):
         parts.append(module.more_help())
     return "\n\n".join(part for part in parts if part)
+
+
+def _two_columns(heading: str, rows: Sequence[tuple[str, str]]) -> str:
+    """Names with their descriptions in a second column. A name that is too long for the first has a line to itself."""
+    lines = [heading]
+    for name, description in rows:
+        if len(name) <= NAME_WIDTH:
+            lines.append(f"  {name:<{NAME_WIDTH}}  {description}")
+        else:
+            lines += [f"  {name}", f"  {'':<{NAME_WIDTH}}  {description}"]
+    return "\n".join(line.rstrip() for line in lines if line.strip())

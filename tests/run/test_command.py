@@ -2,6 +2,7 @@ import dataclasses
 import fcntl
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -136,3 +137,11 @@ def test_importing_changes_no_setting_and_loads_no_heavy_library():
         ).stdout.strip()
         == ""
     )
+
+
+def test_help_keeps_its_descriptions_in_one_column_however_long_a_name_is(command):
+    _, variants, fields = re.split("Variants:|Fields:", command("transfer", "--help")[1].out)
+    descriptions = ["task=classify", "task=language_model", "of each run", "for prompt: what comes before"]
+    lines = (variants + fields).splitlines()
+    columns = [line.index(f"  {text}") for text in descriptions for line in lines if f"  {text}" in line]
+    assert len(columns) == len(descriptions) and len(set(columns)) == 1
