@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Sets up the environment on first use, then runs an experiment or the tests. See ./launch.sh --help.
-set -euo pipefail
+set -Eeuo pipefail
+trap 'exit 2' ERR # a failed command's own status may be 1, which means that a claim is refuted
 
 self=${BASH_SOURCE[0]}
 while [[ -L $self ]]; do

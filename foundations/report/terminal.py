@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from foundations.report.escaping import printable
 from foundations.report.model import VERDICTS, Report, Section
 from foundations.report.progress import say
 
@@ -16,8 +17,17 @@ COLOURS = {"holds": "green", "refuted": "red", "inconclusive": "yellow", "not-ap
 FEW = 5  # with fewer checks of the user's own, each is told in full
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which means that a claim is refuted
+
+    def paragraph(self, text: str) -> None:
+        """Prints text that may be a user's, and leaves its wrapping to the terminal."""
+        self.print(printable(text), soft_wrap=True)
+
+
 def summarise(report: Report, folder: Path) -> None:
-    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 140)
+    console = _Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 140)
     judged = [section for section in report.sections if section.checks or section.error]
     if judged:
         console.print(_verdicts(judged))
@@ -25,20 +35,20 @@ def summarise(report: Report, folder: Path) -> None:
         if section.table:
             console.print(_table(section))
         if section.output:
-            console.print(f"{section.output}\n", soft_wrap=True)
+            console.paragraph(f"{section.output}\n")
         if section.error:
             say(f"{section.id} raised {section.error.strip().splitlines()[-1]}")
     in_full = not report.expects_all and len(report.checks) < FEW
     for check in report.checks:
         if in_full or check["verdict"] != check["expected"]:
-            console.print(_told(check, with_rate=in_full), soft_wrap=True)
+            console.paragraph(_told(check, with_rate=in_full))
     if report.checks and not in_full:
-        console.print(_coverage(report), soft_wrap=True)
+        console.paragraph(_coverage(report))
     if report.checks:
         console.print(headline(report), style="bold")
     else:
-        console.print(report.lead, soft_wrap=True)
-    console.print(f"Report: {folder / 'report.html'}", soft_wrap=True)
+        console.paragraph(report.lead)
+    console.paragraph(f"Report: {folder / 'report.html'}")
 
 
 def headline(report: Report) -> str:
@@ -54,7 +64,7 @@ def headline(report: Report) -> str:
 
 
 def _table(section: Section) -> Table:
-    header, *rows = ([str(cell) for cell in row] for row in section.table)
+    header, *rows = ([printable(str(cell)) for cell in row] for row in section.table)
     table = Table(*header, box=box.SIMPLE_HEAD)
     for row in rows:
         table.add_row(*row)
@@ -89,7 +99,8 @@ def _verdicts(sections: list[Section]) -> Table:
     for section in sections:
         ratio = "" if section.tightest is None else f"{section.tightest:.4g}"
         cells = [_tally(section, form) for form in forms]
-        table.add_row(section.id, section.source.split(",")[0], *cells, "error" if section.error else ratio)
+        source, _, _ = section.source.partition(",")
+        table.add_row(printable(section.id), printable(source), *cells, "error" if section.error else ratio)
     return table
 
 

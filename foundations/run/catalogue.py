@@ -53,7 +53,7 @@ def _run(entry: Entry, lab: Lab, painter: Painter) -> Section:
                 figure = _figure(finding)
                 if figure:
                     figures.append(painter.paint(figure, f"{entry.id}-{len(figures) + 1}"))
-    except InputError:
+    except (InputError, BrokenPipeError):
         raise
     except Exception as cause:
         if processes.is_lost(cause):

@@ -1,7 +1,5 @@
 """The `foundations` command, which launch.sh also runs."""
 
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import NoReturn
 from foundations import __version__
 from foundations.errors import unknown
 from foundations.run import sources
+from foundations.run.exiting import exit_after
 from foundations.run.experiment import Experiment, program
 from foundations.run.script import execute, refuse
 
@@ -17,14 +16,7 @@ MAIN_JOB = "theorems"
 
 
 def main() -> NoReturn:
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack the book's symbols
-    try:
-        status = dispatch(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 128 + signal.SIGPIPE
-    sys.exit(status)
+    exit_after(lambda: dispatch(sys.argv[1:]))
 
 
 def dispatch(arguments: Sequence[str]) -> int:

@@ -74,7 +74,7 @@ def load_config(path: Path) -> types.ModuleType:
         dict(module.get_config())
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(sources.blame(error, path) or f"{path} is not a config file: {error}") from None
     return module
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from foundations.errors import InputError
 from foundations.run import flags, processes, sources
+from foundations.run.exiting import BAD_INPUT, INTERRUPTED, PROCESS_LOST, exit_after, tell
 from foundations.run.experiment import Experiment
 from foundations.run.job import Job
 from foundations.run.launch import Launch
@@ -18,9 +19,6 @@ if TYPE_CHECKING:
     from foundations.report import Report
 
 Main: TypeAlias = Callable[[Job], "Report"]
-BAD_INPUT = 2
-PROCESS_LOST = 3
-INTERRUPTED = 130
 
 
 def script(main: Main) -> NoReturn:
@@ -31,7 +29,7 @@ def script(main: Main) -> NoReturn:
     """
     arguments = sys.argv[1:]
     experiment = Experiment.of_script(Path(sys.argv[0]), flags.given_config(arguments))
-    sys.exit(execute(experiment, "", arguments, main))
+    exit_after(lambda: execute(experiment, "", arguments, main))
 
 
 def execute(experiment: Experiment, variant: str, arguments: Sequence[str], main: Main | None = None) -> int:
@@ -52,13 +50,13 @@ def execute(experiment: Experiment, variant: str, arguments: Sequence[str], main
     except InputError as error:
         return processes.leave(refuse(error))
     except KeyboardInterrupt:
-        print(f"Interrupted.{_resuming(launch)}", file=sys.stderr)
+        tell(f"Interrupted.{_resuming(launch)}")
         return processes.leave(INTERRUPTED)
     except Exception as error:
         if not processes.is_lost(error):
             raise
         lost = "another process of this run has ended, or cannot be reached"
-        print(f"error: {lost}.{_resuming(launch)}", file=sys.stderr)
+        tell(f"error: {lost}.{_resuming(launch)}")
         return processes.leave(PROCESS_LOST)
     finally:
         signal.signal(signal.SIGTERM, terminate)
@@ -81,7 +79,8 @@ def _resuming(launch: Launch | None) -> str:
 
 
 def refuse(error: InputError) -> int:
-    print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+    one_line = " ".join(str(error).splitlines())
+    tell(f"error: {one_line}")
     return BAD_INPUT
 
 

@@ -49,7 +49,7 @@ class UserCode:
             with precision():
                 yield
         except (Exception, SystemExit) as error:
-            if processes.is_lost(error):
+            if isinstance(error, BrokenPipeError) or processes.is_lost(error):
                 raise
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".splitlines()[0]
             raise InputError(sources.blame(error, self.path) or f"{self.path}: {cause}") from None

@@ -144,3 +144,9 @@ def test_a_copy_of_one_of_our_scripts_gives_our_results(python, command):
         command("language_model:ngram", "--config.data=borges", "--workdir=work")[2]["metrics"]
         == results("copied")["metrics"]
     )
+
+
+def test_a_crash_shows_its_traceback_as_text_and_is_no_refutation(python):
+    Path("mine.py").write_text(SCRIPT.replace("    objective =", "    raise OSError('\\x1b[2J')\n    objective ="))
+    status, output = python("mine.py")
+    assert status == 4 and "Traceback" in output and output.endswith("OSError: \\x1b[2J\n")
