@@ -3,6 +3,7 @@
 from ml_collections import ConfigDict
 
 CHOICES = {"cache": ("on", "off")}
+NO_EFFECT = ("cache",)
 LIMITS = {"length": 20_000}
 
 

@@ -14,7 +14,6 @@ from foundations.run import sources, values, workdir
 from foundations.run.experiment import Experiment, load_config
 from foundations.storage.paths import expanded
 
-RESERVED = ("format", "experiment")  # config.json has these beside the fields
 NAME_WIDTH = 33  # of the first column of --help
 
 
@@ -61,7 +60,7 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
     module = experiment.config_module
     defaults = defaults_of(experiment)
     for name, value in defaults.items():
-        if name in RESERVED:
+        if name in workdir.RESERVED:
             raise InputError(f"{experiment.config_file}: a field cannot be named {name}; rename it")
         values.require_plain(name, value)
 

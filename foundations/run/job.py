@@ -115,7 +115,8 @@ class Job:
         from foundations.storage.checkpoints import Checkpoints
 
         seconds = self.config.get("checkpoint_seconds", 20.0)
-        return Checkpoints(self.folder / "checkpoints", depends_on, seconds=seconds, say=self.say)
+        settings = self._launch.settings()
+        return Checkpoints(self.folder / "checkpoints", depends_on, seconds=seconds, say=self.say, settings=settings)
 
     def ledger(self, depends_on: Any) -> "Ledger":
         """A record of finished runs, whose `result(name, function, *arguments)` computes each number only once.
@@ -124,7 +125,7 @@ class Job:
         """
         from foundations.storage.ledger import Ledger
 
-        return Ledger(self.folder, depends_on, self.say)
+        return Ledger(self.folder, depends_on, self.say, self._launch.settings())
 
     # Training.
 

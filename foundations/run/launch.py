@@ -30,7 +30,7 @@ class Launch(contextlib.ExitStack):
         self.trained: set[str] = set()  # the subfolders whose checkpoints a training has taken
         self.display = self.enter_context(Progress())
         self.opened: Path | None = None
-        self._request = workdir.Request(requested_workdir, experiment, self.fields)
+        self._request = workdir.Request(requested_workdir, experiment, self.fields, flags.defaults_of(experiment))
 
     def require_free(self) -> None:
         """Refuses a work directory that holds another run, before any time is spent."""
@@ -45,6 +45,10 @@ class Launch(contextlib.ExitStack):
                 self.opened = Path(self.enter_context(tempfile.TemporaryDirectory()))
             processes.copy_from_first(self.opened)
         return self.opened
+
+    def settings(self) -> dict[str, Any]:
+        """The fields that decide the result, as the work directory has them. Saved work is marked with these."""
+        return workdir.deciding_fields(self.open(), self.experiment)
 
     def command(self, *extra: str, **changes: Any) -> str:
         """The command that repeats this run, with some fields changed."""

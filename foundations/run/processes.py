@@ -18,7 +18,7 @@ from foundations.errors import InputError
 
 SETTINGS = ("FOUNDATIONS_COORDINATOR", "FOUNDATIONS_PROCESSES", "FOUNDATIONS_PROCESS_ID")
 JOIN_SECONDS, SILENT_SECONDS = 120, 30
-KEPT = ("checkpoints", "ensembles", "parts", "figures", "runs.json")  # what a resumed run reads
+KEPT = ("config.json", "checkpoints", "ensembles", "parts", "figures", "runs.json")  # what a resumed run reads
 
 
 @contextlib.contextmanager

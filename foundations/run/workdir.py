@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,12 +11,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foundations.errors import InputError
+from foundations.run.equivalence import are_equivalent, without_effect
 from foundations.run.experiment import Experiment
 from foundations.storage.files import require_format, write_json, write_whole
 from foundations.storage.paths import expanded
+from foundations.storage.settings import as_stored
 
 FORMAT = 1
+RESERVED = ("format", "experiment")  # config.json has these beside the fields
+ORIGIN = ".origin"  # holds the way from the work directory to where the paths in config.json start
 SCRIPT_DIGEST = "script.sha256"
+SAVED_WORK = ("checkpoints/*/checksums.json", "runs.json")
 ELSEWHERE = "choose another --workdir"
 
 
@@ -23,6 +29,7 @@ class Request(NamedTuple):
     folder: str  # empty asks for a new one under runs/
     experiment: Experiment
     fields: dict[str, Any]
+    defaults: dict[str, Any]
 
 
 @contextlib.contextmanager
@@ -45,12 +52,27 @@ def claimed(request: Request) -> Iterator[Path]:
         except OSError:
             pass  # some network file systems have no locks
         _require_same(folder, request)
-        former = former_values(str(folder), experiment)  # left out, so that the old command keeps its meaning
-        fields = {name: value for name, value in request.fields.items() if name not in former}
-        write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment.name, **fields})
+        _store_config(folder, request)
         if not experiment.is_ours:
             write_whole(folder / SCRIPT_DIGEST, experiment.digest)
         yield folder
+
+
+def _store_config(folder: Path, request: Request) -> None:
+    """Writes config.json. A field that it already has keeps its first spelling, with which saved work is marked."""
+    experiment = request.experiment
+    earlier = deciding_fields(folder, experiment)
+    former = former_values(str(folder), experiment)  # left out, so that the old command keeps its meaning
+    fields = {name: earlier.get(name, value) for name, value in request.fields.items() if name not in former}
+    if not earlier:
+        write_whole(folder / ORIGIN, os.fsencode(os.path.relpath(Path.cwd(), folder.resolve())))
+    write_json(folder / "config.json", {"format": FORMAT, "experiment": experiment.name, **fields})
+
+
+def deciding_fields(folder: Path, experiment: Experiment) -> dict[str, Any]:
+    """The fields in the folder's config.json, without those that do not change the result."""
+    left_out = {*RESERVED, *without_effect(experiment)}
+    return {name: value for name, value in _read(folder / "config.json").items() if name not in left_out}
 
 
 def require_usable(request: Request) -> None:
@@ -104,18 +126,37 @@ def _require_same(folder: Path, request: Request) -> None:
     stored = folder / "config.json"
     name = request.experiment.name
     if not stored.exists():
-        for file in ("results.json", "report.html"):
-            if (folder / file).exists():
-                raise InputError(f"{folder} holds a {file} that is not from this run; {ELSEWHERE}")
+        _require_no_other_run(folder)
         return
-    saved = _read(stored) | former_values(str(folder), request.experiment)
+    # A field that was added since that run had its former value there, or else its default.
+    saved = as_stored(request.defaults) | _read(stored) | former_values(str(folder), request.experiment)
     if saved.get("experiment") != name:
         raise InputError(f"{folder} holds a config.json that is not from the {name} experiment; {ELSEWHERE}")
     require_format(stored, saved.get("format", FORMAT), FORMAT)
-    for field, value in json.loads(json.dumps(request.fields)).items():  # as stored, where a tuple is a list
-        if saved.get(field, value) != value:  # a field added since that run is no conflict
+    origin = _origin(folder)
+    free = without_effect(request.experiment)
+    for field, value in as_stored(request.fields).items():
+        if field not in free and not are_equivalent(saved[field], value, origin):
             raise InputError(f"{folder} holds a run with {field}={saved[field]!r}, not {value!r}; {ELSEWHERE}")
     _require_same_script(folder, request.experiment)
+
+
+def _origin(folder: Path) -> Path:
+    """Where the run in `folder` was first started. One that did not record it is taken to have started here."""
+    record = folder / ORIGIN
+    return folder / os.fsdecode(record.read_bytes()) if record.is_file() else Path()
+
+
+def _require_no_other_run(folder: Path) -> None:
+    """Refuses a folder that has no config.json, and yet holds results or saved work, whose settings are unknown."""
+    for file in ("results.json", "report.html"):
+        if (folder / file).exists():
+            raise InputError(f"{folder} holds a {file} that is not from this run; {ELSEWHERE}")
+    for place in [folder, *folder.glob("*/")]:  # a run with several trainings gives each a subfolder
+        is_own_run = os.path.exists(place / "config.json")  # noqa: PTH110 (a folder that cannot be read is no error here)
+        if not is_own_run and any(any(place.glob(pattern)) for pattern in SAVED_WORK):
+            found = f"{place} holds an earlier run's training, and no config.json gives its settings"
+            raise InputError(f"{found}; restore {folder / 'config.json'}, or {ELSEWHERE}")
 
 
 def _require_same_script(folder: Path, experiment: Experiment) -> None:

@@ -1,5 +1,6 @@
 """Keeps the last states of a training run, and finds the newest whole one again."""
 
+import json
 import shutil
 import time
 from collections.abc import Callable, Collection
@@ -12,10 +13,12 @@ import numpy as np
 
 from foundations.errors import InputError
 from foundations.storage.arrays import Damaged, checksum, load_arrays, save_arrays
+from foundations.storage.settings import Settings, require_same_settings
 from foundations.trees import Tree
 
 KEPT = 2
-RESERVED = ("fingerprint",)  # what a checkpoint holds beside the state
+SETTINGS = "#settings"  # no field of a state can have this name
+RESERVED = ("fingerprint", SETTINGS)  # what a checkpoint holds beside the state
 State: TypeAlias = Any  # a NamedTuple of arrays with a `step`, such as `learning.State`
 
 
@@ -31,15 +34,24 @@ class Checkpoints:
             with other data or settings is refused.
         seconds: the time to wait between two saves.
         say: receives a message when a run is resumed or a checkpoint is damaged.
+        settings: plain values by name, which each checkpoint stores as JSON. One that was saved with another value is
+            refused, with the setting's name. A name that the checkpoint lacks is no conflict.
     """
 
     def __init__(
-        self, folder: Path | str, depends_on: Tree, *, seconds: float = 30.0, say: Callable[[str], None] = print
+        self,
+        folder: Path | str,
+        depends_on: Tree,
+        *,
+        seconds: float = 30.0,
+        say: Callable[[str], None] = print,
+        settings: Settings | None = None,
     ) -> None:
         self.folder = Path(folder)
         self._seconds = seconds
         self._say = say
         self._fingerprint = np.frombuffer(b"\0" + fingerprint_of(depends_on), np.uint8)
+        self._settings = dict(settings or {})
         self._latest: State = None
         self._saved_step = -1
         self._saved_at = time.monotonic()
@@ -97,6 +109,8 @@ class Checkpoints:
         if state is None or state.step == self._saved_step:
             return
         arrays = flatten(state, taken=RESERVED) | {"fingerprint": self._fingerprint}
+        if self._settings:
+            arrays[SETTINGS] = np.frombuffer(json.dumps(self._settings).encode(), np.uint8)
         save_arrays(self.folder / str(state.step), arrays)
         self._saved_step = state.step
         self._saved_at = time.monotonic()
@@ -107,13 +121,15 @@ class Checkpoints:
 
     def _load(self, step: int, like: State) -> State:
         arrays = load_arrays(self.folder / str(step))
+        if SETTINGS in arrays:
+            require_same_settings(self.folder / str(step), json.loads(arrays[SETTINGS].tobytes()), self._settings)
         advice = "use another work directory"
         if not np.array_equal(arrays.get("fingerprint", []), self._fingerprint):
             raise InputError(
                 f"the settings or the data have changed since {self.folder} was saved; restore them, or {advice}"
             )
         try:
-            unexpected = arrays.keys() - {"fingerprint", *_names(like, taken=RESERVED)}
+            unexpected = arrays.keys() - {*RESERVED, *_names(like, taken=RESERVED)}
             if unexpected:
                 raise KeyError(min(unexpected))
             return unflatten(arrays, like, taken=RESERVED)._replace(step=step)

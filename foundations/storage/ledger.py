@@ -7,6 +7,7 @@ from pathlib import Path
 from foundations.errors import InputError
 from foundations.storage.checkpoints import fingerprint_of
 from foundations.storage.files import require_format, write_json
+from foundations.storage.settings import Settings, require_same_settings
 from foundations.trees import Tree
 
 FORMAT = 1
@@ -20,17 +21,20 @@ class Ledger:
         inputs: what the runs depend on, as a tree of arrays, numbers and strings. A ledger that was saved with other
             inputs is refused.
         say: receives a message if an earlier ledger is resumed.
+        settings: plain values by name. A ledger that was saved with another value of one is refused.
     """
 
-    def __init__(self, folder: Path, inputs: Tree, say: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, inputs: Tree, say: Callable[[str], None], settings: Settings) -> None:
         self._path = folder / "runs.json"
         self._fingerprint = fingerprint_of(inputs).hex()
+        self._settings = dict(settings)
         self._runs: dict[str, float] = {}
         if not self._path.is_file():
             return
         try:
             saved = json.loads(self._path.read_bytes())
             require_format(self._path, saved["format"], FORMAT)
+            require_same_settings(self._path, saved.get("settings", {}), settings)
             fingerprint = saved["fingerprint"]
             self._runs = {name: float(result) for name, result in saved["runs"].items()}
         except InputError:
@@ -47,5 +51,6 @@ class Ledger:
         """The number saved under `name`. If there is none, `run(*arguments)` computes it, and it is saved."""
         if name not in self._runs:
             self._runs[name] = float(run(*arguments))
-            write_json(self._path, {"format": FORMAT, "fingerprint": self._fingerprint, "runs": self._runs})
+            header = {"format": FORMAT, "fingerprint": self._fingerprint, "settings": self._settings}
+            write_json(self._path, header | {"runs": self._runs})
         return self._runs[name]
