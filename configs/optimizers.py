@@ -2,6 +2,8 @@
 
 from ml_collections import ConfigDict
 
+LIMITS = {"batch_size": 100_000_000}
+
 
 def get_config() -> ConfigDict:
     config = ConfigDict()

@@ -37,4 +37,5 @@ def require_share(name: str, value: float) -> None:
 
 def require_at_most(name: str, value: float, most: float) -> None:
     if value > most:
-        raise InputError(f"{name} is {value:,}, and the limit is {most:,}")
+        shown = f"{value:,}" if value < 1e15 else f"{value:g}"
+        raise InputError(f"{name} is {shown}, and the limit is {most:,}")

@@ -60,6 +60,8 @@ def recipe(
     """
     if decay not in DECAYS:
         raise unknown("decay", decay, DECAYS)
+    if not 0 <= warmup <= 1:
+        raise InputError(f"warmup is a share of the steps, from 0 to 1, such as 0.1, and not {warmup:g}")
     bare = name.removeprefix("optax.")
     if bare in SEARCHES:
         return SEARCHES[bare]()

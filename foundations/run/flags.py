@@ -10,7 +10,7 @@ from absl import flags
 from ml_collections import ConfigDict
 
 from foundations.errors import InputError, unknown
-from foundations.run import sources, values, workdir
+from foundations.run import ranges, sources, values, workdir
 from foundations.run.experiment import Experiment, load_config
 from foundations.storage.paths import expanded
 
@@ -80,7 +80,7 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
         if name not in defaults:
             raise unknown("field", name, defaults)
         fields[name] = values.converted(name, value, defaults[name], module)
-    values.require_in_range(fields, module)
+    ranges.require_in_range(fields, experiment)
     return _nested(fields).lock(), folder
 
 

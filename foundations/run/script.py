@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -53,6 +54,11 @@ def execute(experiment: Experiment, variant: str, arguments: Sequence[str], main
         tell(f"Interrupted.{_resuming(launch)}")
         return processes.leave(INTERRUPTED)
     except Exception as error:
+        if _is_out_of_memory(error):
+            cause = str(error).partition("\n")[0] or "no more could be had"
+            return processes.leave(
+                refuse(InputError(f"out of memory ({cause:.200}); lower the sizes, or use less data"))
+            )
         if not processes.is_lost(error):
             raise
         lost = "another process of this run has ended, or cannot be reached"
@@ -70,6 +76,12 @@ def _report_on(launch: Launch, report: object) -> int:
         raise InputError(f"main must return a report, as from report.show(title, …), and not {report!r:.40}")
     finish(launch, report)
     return int(report.failed)
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Python and NumPy raise MemoryError, and JAX a RuntimeError that says so."""
+    says_so = isinstance(error, RuntimeError) and re.search("RESOURCE_EXHAUSTED|Out of memory", str(error))
+    return isinstance(error, MemoryError) or bool(says_so)
 
 
 def _resuming(launch: Launch | None) -> str:

@@ -1,11 +1,10 @@
-"""The value of one field: its type follows its default, and its range follows the tables of its config file."""
+"""The value of one field: its type and its sign follow its default, unless its config file says otherwise."""
 
 import ast
 import json
 import math
 import re
 import types
-from collections.abc import Mapping
 from typing import Any
 
 from foundations.errors import InputError, require_at_most, require_choice, require_count
@@ -88,15 +87,6 @@ def _literal(name: str, value: Any) -> Any:
     return found
 
 
-def require_in_range(fields: Mapping[str, Any], module: types.ModuleType) -> None:
-    for name, choices in getattr(module, "CHOICES", {}).items():
-        if name in fields:
-            require_choice(name, fields[name], choices)
-    for name, most in getattr(module, "LIMITS", {}).items():
-        if name in fields:
-            require_at_most(name, fields[name], most)
-
-
 def entries(text: str) -> list[str]:
     """The entries of a list. Brackets and quotes around them do no harm."""
     return re.findall(r"[^\s,;()\[\]'\"]+", text)
@@ -110,7 +100,9 @@ def listed(name: str, value: Any, kind: type, least: int) -> list:
     if kind is int:
         if not all(re.fullmatch(r"0|[1-9][0-9]{0,11}", entry) and int(entry) >= least for entry in found):
             raise InputError(f"{name} must list whole numbers of at least {least}, such as 4,16; got {value!r}")
-        return [int(entry) for entry in found]
+        counts = [int(entry) for entry in found]
+        require_at_most(f"an entry of {name}", max(counts, default=0), MAX_COUNT)
+        return counts
     try:
         numbers = [float(entry) for entry in found]
     except ValueError:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from foundations.learning import loop
+from foundations.errors import InputError
+from foundations.learning import loop, recipe
+from foundations.run import sources
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,13 @@ from foundations.learning import loop
         ("translate length=513", "limit is 512"),
         ("translate data=wide.tsv tokenizer=whitespace", "limit is 50,000"),
         ("conjecture horizon=41", "limit is 40"),
+        ("regress hidden=4,3000000000", "limit is 2,147,483,647"),
+        ("regress warmup=1.5", "limit is 1"),
+        ("regress dropout=1", "must be below 1"),
+        ("embed subsample=3", "limit is 1"),
+        ("embed epochs=100001", "limit is 100,000"),
+        ("optimizers batch_size=2e9", "limit is 100,000,000"),
+        ("worst_case smoothness=1e-200", "between 1e-30 and 1e+30"),
     ],
 )
 def test_a_size_past_its_limit_is_refused_first(command, monkeypatch, line, message):
@@ -55,3 +64,18 @@ def test_a_size_past_its_limit_is_refused_first(command, monkeypatch, line, mess
 def test_an_ensemble_that_would_not_fit_is_refused_before_it_runs(command, line, message):
     status, output, results = command(*line.split(), "--workdir=work")
     assert (status, results) == (2, None) and re.search(message, output.err.splitlines()[-1])
+
+
+@pytest.mark.parametrize("experiment", sources.experiments())
+def test_a_huge_value_of_any_number_gets_one_line_that_names_the_field(command, experiment):
+    fields = sources.load(sources.default_config(experiment)).get_config()
+    numbers = [name for name, value in fields.items() if type(value) in (int, float) and name != "checkpoint_seconds"]
+    for name in numbers:
+        status, output, _ = command(experiment, f"--config.{name}=1e200")
+        assert status == 2 and output.err.startswith(f"error: {name} ") and output.err.count("\n") == 1
+        assert len(output.err) < 120
+
+
+def test_a_recipe_takes_its_warmup_as_a_share_and_not_as_steps():
+    with pytest.raises(InputError, match="share of the steps"):
+        recipe("sgd", 0.1, steps=1000, warmup=100)

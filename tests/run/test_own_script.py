@@ -150,3 +150,16 @@ def test_a_crash_shows_its_traceback_as_text_and_is_no_refutation(python):
     Path("mine.py").write_text(SCRIPT.replace("    objective =", "    raise OSError('\\x1b[2J')\n    objective ="))
     status, output = python("mine.py")
     assert status == 4 and "Traceback" in output and output.endswith("OSError: \\x1b[2J\n")
+
+
+@pytest.mark.parametrize("library", ["np", "jnp"])
+def test_more_memory_than_can_be_addressed_gets_one_line(python, library):
+    Path("mine.py").write_text(
+        SCRIPT.replace("    objective =", f"    {library}.zeros(2**50).item(0)\n    objective =")
+    )
+    status, output = python("mine.py")
+    assert status == 2 and output.startswith("error: out of memory") and output.count("\n") == 1
+
+
+def test_its_numbers_are_held_only_to_its_own_limits(python):
+    assert python("mine.py --config.shift=-1e200 --workdir=work")[0] == 0
