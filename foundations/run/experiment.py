@@ -10,6 +10,7 @@ from typing import Self
 
 from foundations.errors import InputError
 from foundations.run import sources
+from foundations.storage.paths import expanded
 
 
 def program() -> str:
@@ -28,7 +29,7 @@ class Experiment:
         if _is_ours(script):
             return cls(script, sources.default_config(script.stem))
         if given_config:
-            return cls(script, Path(given_config).expanduser())
+            return cls(script, expanded(given_config))
         usual = [script.with_name(f"{script.stem}_config.py"), script.resolve().parent.parent / "configs" / script.name]
         return cls(script, next((path for path in usual if path.is_file()), None))
 
@@ -73,7 +74,7 @@ def load_config(path: Path) -> types.ModuleType:
         dict(module.get_config())
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(sources.blame(error, path) or f"{path} is not a config file: {error}") from None
     return module
 

@@ -1,19 +1,20 @@
 """From command-line arguments to a locked config."""
 
+import os
 import re
 import types
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from absl import flags
 from ml_collections import ConfigDict
 
 from foundations.errors import InputError, unknown
-from foundations.run import sources, values, workdir
+from foundations.run import ranges, sources, values, workdir
 from foundations.run.experiment import Experiment, load_config
+from foundations.storage.paths import expanded
 
-RESERVED = ("format", "experiment")  # config.json has these beside the fields
+NAME_WIDTH = 33  # of the first column of --help
 
 
 def given_config(arguments: Sequence[str]) -> str:
@@ -24,7 +25,16 @@ def given_config(arguments: Sequence[str]) -> str:
             found = argument.removeprefix("--config=")
         elif argument == "--config":
             found = following
-    return found.partition(":")[0]
+    file, _ = _file_and_variant(found)
+    return file
+
+
+def _file_and_variant(config: str) -> tuple[str, str]:
+    """The two parts of --config=FILE[:VARIANT]. The file's own path may hold colons."""
+    if ":" not in config or os.path.isfile(expanded(config)):  # noqa: PTH113 (a name that is too long is no error here)
+        return config, ""
+    file, _, variant = config.rpartition(":")
+    return file, variant
 
 
 def defaults_of(experiment: Experiment) -> dict[str, Any]:
@@ -50,17 +60,17 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
     module = experiment.config_module
     defaults = defaults_of(experiment)
     for name, value in defaults.items():
-        if name in RESERVED:
+        if name in workdir.RESERVED:
             raise InputError(f"{experiment.config_file}: a field cannot be named {name}; rename it")
         values.require_plain(name, value)
 
     given = _read_flags(defaults, arguments)
     folder = given.pop("workdir", "")
-    file, _, file_variant = given.pop("config", "").partition(":")
+    file, file_variant = _file_and_variant(given.pop("config", ""))
     changes = _variant(module, variant) | workdir.former_values(folder, experiment)
     source = module
-    if file and experiment.config_file and Path(file).expanduser().resolve() != experiment.config_file.resolve():
-        source = load_config(Path(file))
+    if file and experiment.config_file and expanded(file).resolve() != experiment.config_file.resolve():
+        source = load_config(expanded(file))
         changes |= flattened(source.get_config())
     changes |= _variant(source, file_variant)
     changes |= {name.removeprefix("config."): value for name, value in given.items()}
@@ -70,7 +80,7 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
         if name not in defaults:
             raise unknown("field", name, defaults)
         fields[name] = values.converted(name, value, defaults[name], module)
-    values.require_in_range(fields, module)
+    ranges.require_in_range(fields, experiment)
     return _nested(fields).lock(), folder
 
 
@@ -122,9 +132,9 @@ def describe(experiment: Experiment) -> str:
     variants = []
     for name, changes in getattr(module, "VARIANTS", {}).items():
         changed = " ".join(f"{field}={value}" for field, value in changes.items())
-        variants.append(f"  {label}:{name:<11} {changed}")
+        variants.append((f"{label}:{name}", changed))
     if variants:
-        parts.append("\n".join(["Variants:", *variants]))
+        parts.append(_two_columns("Variants:", variants))
 
     text = experiment.config_file.read_text(encoding="utf-8") if experiment.config_file else ""
     comments = dict(re.findall(r"^\s*config\.([\w.]+) = .*?  # (.*)$", text, re.MULTILINE))
@@ -132,10 +142,20 @@ def describe(experiment: Experiment) -> str:
     fields = []
     for name in dict.fromkeys([*comments, *defaults]):  # in the file's order
         if name in defaults:
-            flag = f"--config.{name}={defaults[name]!r}"
-            fields.append(f"  {flag:<34} {comments.get(name, '')}".rstrip())
+            fields.append((f"--config.{name}={defaults[name]!r}", comments.get(name, "")))
     if fields:
-        parts.append("\n".join(["Fields:", *fields]))
+        parts.append(_two_columns("Fields:", fields))
     if hasattr(module, "more_help"):
         parts.append(module.more_help())
     return "\n\n".join(part for part in parts if part)
+
+
+def _two_columns(heading: str, rows: Sequence[tuple[str, str]]) -> str:
+    """Names with their descriptions in a second column. A name that is too long for the first has a line to itself."""
+    lines = [heading]
+    for name, description in rows:
+        if len(name) <= NAME_WIDTH:
+            lines.append(f"  {name:<{NAME_WIDTH}}  {description}")
+        else:
+            lines += [f"  {name}", f"  {'':<{NAME_WIDTH}}  {description}"]
+    return "\n".join(line.rstrip() for line in lines if line.strip())
