@@ -14,8 +14,13 @@ MAX_RULES = 200_000
 _VARIABLE = r"[\w/](?:(?!->)[\w/^<>-])*"
 _HEAD = re.compile(rf"({_VARIABLE})\s*(?:->|→)")
 _PART = re.compile(rf"""\s*(?:({_VARIABLE})|'([^']*)'|"([^"]*)"|(\|)|#.*|$)""")
-# Why a rule cannot be read, by the character at which reading stopped.
-_CAUSES = {"'": "a quote is not closed", '"': "a quote is not closed", "[": "probabilities are not supported"}
+# Why a rule cannot be read, by what stands where reading stopped. The first that matches is given.
+_CAUSES = {
+    r"['\"]": "a quote is not closed",
+    r"\[\s*[\d.][\d.eE+-]*\s*\]": "probabilities are not supported",
+    r"\[": "features are not supported (write a variable for each value, such as NP_sg)",
+    r"": "a word or a sign needs straight quotes",
+}
 
 
 class Terminal(NamedTuple):
@@ -149,15 +154,15 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 def _rules(line: str) -> Iterator[Rule]:
     head = _HEAD.match(line)
     if not head:
+        if re.match(rf"{_VARIABLE}\s*\[", line):
+            raise _unreadable(line[line.index("[") :])
         raise InputError(f"{line!r:.60} is not a rule; write a variable, then ->, then what it becomes")
     body: list[str | Terminal] = []
     place = head.end()
     while place < len(line):
         part = _PART.match(line, place)
         if not part:
-            rest = line[place:].strip()
-            cause = _CAUSES.get(rest[0], "a word or a sign needs straight quotes")
-            raise InputError(f"{cause}, at {rest!r:.40}")
+            raise _unreadable(line[place:].strip())
         variable, single, double, bar = part.groups()
         if bar:
             yield Rule(head[1], tuple(body))
@@ -169,6 +174,12 @@ def _rules(line: str) -> Iterator[Rule]:
             body.append(Terminal(tuple(quoted.split())))
         place = part.end()
     yield Rule(head[1], tuple(body))
+
+
+def _unreadable(rest: str) -> InputError:
+    """The error for a rule that cannot be read from `rest` on."""
+    cause = next(cause for start, cause in _CAUSES.items() if re.match(start, rest))
+    return InputError(f"{cause}, at {rest!r:.40}")
 
 
 # Examples 2.1.3 and 2.1.4.

@@ -171,3 +171,16 @@ def test_a_tree_a_count_or_a_sentence_that_doubles_with_each_rule_is_refused(mon
         count(doubling("| B\nB ->"), "")
     with pytest.raises(InputError, match="limit of 2,000 words"):
         derivations.generate(read_grammar(doubling("'a'")), 1)
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("S -> N[CASE=?c] V", "features"),
+        ("V[+AUX, TENSE=past] -> 'did'", "features"),
+        ("S -> N V [0.25] | V [.75]", "probabilities"),
+    ],
+)
+def test_features_and_probabilities_are_each_refused_by_name(rule, cause):
+    with pytest.raises(InputError, match=f"line 2: .*{cause} are not supported"):
+        read_grammar(f"% start S\n{rule}")
