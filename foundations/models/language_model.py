@@ -125,7 +125,7 @@ class LanguageModel(Model):
         tokenizer = tokenizer_for(**{"tokenizer": "whitespace"} | tokenizing)
         if tokenizer.kind == "bpe":
             raise InputError("an ARPA file does not hold its BPE merges; use the work directory that made it")
-        law, vocabulary = arpa.read_arpa(path)
+        law, vocabulary = arpa.read_arpa(path, needs_end=tokenizer.by_words)
         if tokenizer.by_words and any(token.isspace() for token in vocabulary.tokens):
             advice = "name the work directory, which holds its tokenizer, or score it with --config.tokenizer=character"
             raise InputError(f"the tokens of {path} are not words; {advice}")
@@ -199,6 +199,8 @@ class LanguageModel(Model):
         chances = []
         for text in in_memory.texts_of(source):
             logits = self.law.following(self.opening(text).tolist())
+            if isinstance(self.law, NgramModel):
+                logits[START] = -np.inf  # KenLM lists it with probability 1, though it is never predicted
             weights = np.exp(logits - logits.max())
             tokens.append(self.token(int(logits.argmax())))
             chances.append(float(1 / weights.sum()))
@@ -333,7 +335,11 @@ class LanguageModel(Model):
         return int(np.sum(ids == UNKNOWN))
 
     def _describe_test(self, ids: np.ndarray) -> list[str]:
-        return [self.tokenizer.describe(), corpora.describe_test(ids, self.tokenizer)]
+        notes = [self.tokenizer.describe(), corpora.describe_test(ids, self.tokenizer)]
+        if isinstance(self.law, NgramModel) and UNKNOWN in ids and arpa.is_closed(self.law):
+            advice = "Check that the text has the model's case and tokens, or use a model with an open vocabulary."
+            notes.append(f"The model gives <unk> no probability, so those tokens swamp the perplexity. {advice}")
+        return notes
 
 
 def _require_length(corpus: Corpus, context: int) -> None:

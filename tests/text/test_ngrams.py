@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from foundations import InputError
+from foundations import InputError, models
 from foundations.data.text.arpa import read_arpa, write_arpa
 from foundations.learning.decoding import choose
 from foundations.text import ngrams, smoothing
@@ -137,6 +137,47 @@ def test_an_arpa_file_with_a_pruned_context_and_no_unknown_backs_off_by_the_rule
     assert_allclose(found, [-0.125 - 1, -0.5 - 2, -0.0625, -4 - 0.5 - 100, -3])
 
 
+BIGRAMS = """\\data\\
+ngram 1=4
+ngram 2=2
+
+\\1-grams:
+-1.5\t<unk>\t-0.0625
+-99\t<s>\t-0.25
+-0.75\t</s>
+-0.5\tsea\t-0.125
+
+\\2-grams:
+-0.375\t<s> sea
+-2\t<unk> </s>
+
+\\end\\
+"""
+CMU_PREAMBLE = "Beginning of data mark: \\data\\\nngram 1=nr  # number of 1-grams\n\n\\1-grams:\np_1 wd_1 bo_wt_1\n\n"
+DIALECTS = {
+    "srilm": "\n" + BIGRAMS,
+    "kenlm": BIGRAMS.replace("-99", "0").replace("0.75\t</s>", "0.75\t</s>\t0"),
+    "cmu": CMU_PREAMBLE + BIGRAMS.replace("<unk>", "<UNK>").replace("\t", " ").replace("\n", " \n"),
+    "capitals": BIGRAMS.replace("<unk>", "<Unk>").replace("s>", "S>"),
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_tools_arpa_file_gives_the_same_scores_and_never_predicts_a_start(tmp_path, dialect):
+    (tmp_path / "model").write_text(DIALECTS[dialect])
+    model = models.LanguageModel.load(tmp_path / "model")
+    assert_allclose(model.log_probabilities("sea gull") / math.log(10), [-0.375, -0.125 - 1.5, -2])
+    assert model.predict(["sea"])["prediction"] == ["sea"]
+
+
+@pytest.mark.parametrize(("listing", "is_noted"), [(PRUNED, True), (BIGRAMS, False)], ids=["closed", "open"])
+def test_unknown_words_under_a_closed_vocabulary_get_a_note(tmp_path, listing, is_noted):
+    (tmp_path / "model").write_text(listing)
+    (tmp_path / "text").write_text("a gull\n")
+    corpus = models.LanguageModel.load(tmp_path / "model").read_corpus(str(tmp_path / "text"), train=False)
+    assert any("swamp" in note for note in corpus.notes) == is_noted
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -147,6 +188,8 @@ def test_an_arpa_file_with_a_pruned_context_and_no_unknown_backs_off_by_the_rule
         ("-0.75", "nan", "line 13: expected"),
         ("-3 </s>", "-3 a", "line 11: this n-gram was listed before"),
         ("\\data\\", "", "not an ARPA file"),
+        ("</s>", "c", "no </s> among its 1-grams"),
+        ("made by hand", "mmap lm http://kheafield.com/code format version 5\n\0", "built from"),
     ],
 )
 def test_a_bad_arpa_file_is_refused_with_the_cause(tmp_path, old, new, message):

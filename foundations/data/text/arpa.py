@@ -1,4 +1,4 @@
-"""N-gram models in the ARPA format, which KenLM and SRILM read and write. Its logarithms are to base 10."""
+"""N-gram models in the ARPA format, as KenLM, SRILM and CMU's tools write it. Its logarithms are to base 10."""
 
 import math
 import re
@@ -12,11 +12,12 @@ from foundations.data import content
 from foundations.errors import InputError
 from foundations.storage.files import write_whole
 from foundations.text.ngrams import ABSENT, Level, NgramModel
-from foundations.text.vocabulary import MARKERS, Vocabulary
+from foundations.text.vocabulary import END, MARKERS, UNKNOWN, Vocabulary
 
 NEVER = -99.0  # by convention, the logarithm of 0
 UNLISTED = -100.0  # for <unk>, if the file has none; as in KenLM
 MAX_ORDER = 20
+_COMPILED = (b"mmap lm ", b"SRILM_BINARY_NGRAM", b"Trie Language Model")  # by KenLM, SRILM and Sphinx
 _UNWRITABLE = re.compile(r"[\s\0-\x1f]|<(?=U\+[0-9A-F]{4}>)")
 _ESCAPE = re.compile(r"<U\+(00[01][0-9A-F]|0020|003C|0085|00A0|1680|200[0-9A]|202[89F]|205F|3000)>")  # of those alone
 
@@ -53,36 +54,64 @@ def _to_base_10(logs: np.ndarray) -> list[float]:
     return np.maximum(logs / math.log(10), NEVER).tolist()
 
 
-def read_arpa(path: Path) -> tuple[NgramModel, Vocabulary]:
-    text = content.decode(content.read_bytes(path), path)
-    sections = _sections(text, path)
+def read_arpa(path: Path, needs_end: bool = True) -> tuple[NgramModel, Vocabulary]:
+    """Reads the ARPA file `path`, whose markers may be in any case, such as CMU's <UNK>.
+
+    A model with no </s> is refused if it `needs_end`, as it does to score or to write sentences.
+    """
+    raw = content.read_bytes(path)
+    if raw.startswith(_COMPILED):
+        raise InputError(f"{path} is a model in a binary format; give the ARPA file that it was built from")
+    sections = _sections(content.decode(raw, path), path)
     listed = [fields[1] for _, fields in sections[0] if len(fields) > 1]
-    ids = {word: number for number, word in enumerate(dict.fromkeys([*MARKERS, *listed]))}
-    sections[0] += [(0, [str(UNLISTED), marker]) for marker in MARKERS if marker not in listed]
+    markers = [_spelling(marker, listed) for marker in MARKERS]
+    ids = {word: number for number, word in enumerate(dict.fromkeys([*markers, *listed]))}
+    sections[0] += [(0, [str(UNLISTED), marker]) for marker in markers if marker not in listed]
     tables = [_table(rows, n, ids, path) for n, rows in enumerate(sections, 1)]
+    levels = _levels(tables, len(ids), path)
+    if needs_end and markers[END] not in listed:
+        advice = "estimate it again with <s> and </s> around each sentence"
+        raise InputError(f"{path} has no </s> among its 1-grams, so no sentence could end; {advice}")
+    words = list(MARKERS)
+    for word in map(_unescaped, list(ids)[len(MARKERS) :]):
+        composed = unicodedata.normalize("NFC", word)
+        words.append(word if composed in ids else composed)
+    return NgramModel(levels), Vocabulary(tuple(words))
+
+
+def is_closed(model: NgramModel) -> bool:
+    """Whether the model has a closed vocabulary: <unk> is unlisted, or has about the probability that stands for 0."""
+    return bool(model.levels[0].log_p[UNKNOWN] < (NEVER + 1) * math.log(10))
+
+
+def _spelling(marker: str, listed: list[str]) -> str:
+    """How a file spells a marker. If it has the usual spelling, any other is an ordinary word."""
+    if marker in listed:
+        return marker
+    return next((word for word in listed if word.lower() == marker), marker)
+
+
+def _levels(tables: list[tuple[np.ndarray, ...]], size: int, path: Path) -> list[Level]:
+    """Sorts the n-grams of each order by their keys, for a vocabulary of `size` tokens."""
     levels: list[Level] = []
     while len(levels) < len(tables):
         grams, logs, lines = tables[len(levels)]
         contexts = np.zeros(len(grams), np.int64)
         for level, tokens in zip(levels, grams.T, strict=False):
-            contexts = level.find(contexts * len(ids) + tokens)
+            contexts = level.find(contexts * size + tokens)
         lacking = np.unique(grams[contexts == ABSENT, :-1], axis=0)
         if len(lacking):  # pruning can drop a context, so the order below is built again with it
             levels.pop()
             tables[len(levels)] = _with_contexts(tables[len(levels)], lacking)
             continue
-        keys = contexts * len(ids) + grams[:, -1]
+        keys = contexts * size + grams[:, -1]
         order = np.argsort(keys, kind="stable")
         twice = np.diff(keys[order]) == 0
         if twice.any():
             raise InputError(f"{path}, line {lines[order][twice.argmax() + 1]}: this n-gram was listed before")
         log_p, log_backoff = logs[order].T * math.log(10)
         levels.append(Level(keys[order], log_p, log_backoff))
-    words = []
-    for word in map(_unescaped, ids):
-        composed = unicodedata.normalize("NFC", word)
-        words.append(word if composed in ids else composed)
-    return NgramModel(levels), Vocabulary(tuple(words))
+    return levels
 
 
 def _with_contexts(table: tuple[np.ndarray, ...], contexts: np.ndarray) -> tuple[np.ndarray, ...]:
