@@ -10,9 +10,9 @@ LIMITS = {"length": 1024, "layers": 100, "epochs": 100_000, "test_share": 0.5, "
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
-    config.data = "generated"  # a CoNLL-U file, a folder of them, ud-english or ud-spanish
+    config.data = "generated"  # a CoNLL-U or CoNLL-2003 file, a folder of them, ud-english or ud-spanish
     config.test_data = ""  # a second one; empty means the data set's own, or a share of the sentences
-    config.column = "upos"  # the tags to learn; or xpos
+    config.column = "upos"  # the tags to learn; or xpos; in CoNLL-2003, the last column and the second
     config.test_share = 0.2  # of the sentences, if there is no test file
     config.validation_share = 0.05  # of the training sentences; the epoch that does best there is kept
     config.model = "lstm"  # or rnn

@@ -14,7 +14,7 @@ import numpy as np
 
 from foundations import learning, nn
 from foundations.data import in_memory, named
-from foundations.data.text import treebanks
+from foundations.data.text import conll, treebanks
 from foundations.data.text.tagged import TaggedSentences, tagged_words
 from foundations.data.text.texts import read_files
 from foundations.data.text.treebanks import Sentence, sentence_of
@@ -45,7 +45,7 @@ class Tagging(NamedTuple):
 
     @property
     def content(self) -> str:
-        return treebanks.written(self.sentences)
+        return treebanks.written(treebanks.with_ids(self.sentences))
 
 
 class TaggerScores(NamedTuple):
@@ -155,14 +155,19 @@ class Tagger(Model):
         return {"words": words, "prediction": [[tag for _ in own for tag in next(tags)] for own in segmented]}
 
     def predict_file(self, source: str | Path, progress: Progress = None) -> Tagging:
-        """Tags the file `source`. CoNLL-U keeps its words, and is scored; any other text is cut into words first.
+        """Tags the file `source`. CoNLL-U and CoNLL-2003 keep their words, and are scored; prose is cut into words.
 
         `progress` takes the share that is done. The result has `metrics`, `notes`, and the `file_name` and `content`
         of a file to write. It can be shown.
         """
         sentences = []
         for path, text in read_files(named.locate(source, role=named.role_in(source, "test"))).items():
-            sentences += treebanks.parse(text, path) if treebanks.is_conllu(text) else self.segment(text)
+            if conll.has_tags(text, self.tags):
+                sentences += treebanks.parse_columns(text, path)
+            elif treebanks.is_conllu(text):
+                sentences += treebanks.parse(text, path)
+            else:
+                sentences += self.segment(text)
         if not sentences:
             raise InputError(f"{source} is empty; give it some text")
         return self._tagging(sentences, progress)

@@ -45,9 +45,9 @@ def read_tagged(
     """Reads a treebank for a tagger.
 
     Args:
-        source: a CoNLL-U file, a folder of them, or a data set's name.
+        source: a CoNLL-U or CoNLL-2003 file, a folder of them, or a data set's name.
         test_data: a second treebank. By default it is the data set's own, or else `test_share` of the sentences.
-        column: the tags to learn: "upos" or "xpos".
+        column: the tags to learn: "upos" or "xpos". In CoNLL-2003 those are the last column and the second.
         test_share: the share of the sentences that test, if no file does.
         validation_share: the share of the other sentences that choose the best step.
         root_seed: another value holds out other sentences.

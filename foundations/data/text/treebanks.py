@@ -1,5 +1,6 @@
 """CoNLL-U, read and written. The `conllu` package would accept a line that lacks columns, and names no line."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,11 +8,13 @@ from typing import NamedTuple, Self
 
 from foundations.data import named
 from foundations.data.generated import tagged_sentences
+from foundations.data.text import conll
 from foundations.data.text.texts import read_files
 from foundations.errors import InputError
 
 COLUMNS = {"upos": 3, "xpos": 4}
 NO_TAG = "_"
+_SENTENCE_ID = re.compile(r"#\s*sent_id\s*=?\s*(.*)")
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 
@@ -78,7 +81,7 @@ def sentence_of(tokens: Iterable[tuple[str, Sequence[str], bool]]) -> Sentence:
 
 
 def read_treebank(source: str | Path, role: str = "train") -> Treebank:
-    """Reads tagged sentences in the CoNLL-U format.
+    """Reads tagged sentences in the CoNLL-U format, or in the columns of CoNLL-2003.
 
     Args:
         source: a file, compressed or not, a zip, a folder, or the name of a data set, such as "generated".
@@ -94,13 +97,38 @@ def read_treebank(source: str | Path, role: str = "train") -> Treebank:
             sentence = sentence_of((word, [word], True) for word, _ in pairs)
             made.append(sentence.tagged("upos", [tag for _, tag in pairs]))
         return Treebank("generated sentences", made, ("The sentences are generated, and many words are invented.",))
-    sentences = [sentence for path, text in read_files(paths).items() for sentence in parse(text, path)]
+    sentences = []
+    notes = []
+    for path, text in read_files(paths).items():
+        if _numbers_its_words(text):
+            sentences += parse(text, path)
+        else:
+            sentences += parse_columns(text, path)
+            notes = ["The file is read as CoNLL-2003: the first column is the word, and the last counts as upos."]
     if not sentences:
         raise InputError(f"{source} holds no sentence")
     listed = named.named_set(source)
     if listed:
         return Treebank(listed.name, sentences, (f"Credit: {listed.credit}.",))
-    return Treebank(paths[0].name, sentences)
+    return Treebank(paths[0].name, sentences, tuple(notes))
+
+
+def _numbers_its_words(text: str) -> bool:
+    """Whether most early lines, comments aside, start with an id as in CoNLL-U. Elsewhere a few words are numbers."""
+    lines = [line for line in text[:100_000].split("\n") if line.strip() and not line.startswith("#")]
+    numbered = sum(bool(_ID.match(line.lstrip(' "'))) for line in lines)
+    return 2 * numbered >= len(lines) and not text.lstrip().startswith(conll.DOCUMENT_START)
+
+
+def parse_columns(text: str, path: Path) -> list[Sentence]:
+    """The sentences of a CoNLL-2003 file. Its last column becomes upos; of three or more, the second becomes xpos."""
+    sentences = []
+    for rows in conll.parse(text, path):
+        sentence = sentence_of((row[0], [row[0]], True) for row in rows)
+        if len(rows[0]) > 2:
+            sentence = sentence.tagged("xpos", [row[1] for row in rows])
+        sentences.append(sentence.tagged("upos", [row[-1] for row in rows]))
+    return sentences
 
 
 def is_conllu(text: str) -> bool:
@@ -157,6 +185,24 @@ def _row(line: str, words: int) -> list[str]:
         hint = "; a blank line must end each sentence" if first == "1" and words > 0 else ""
         raise ValueError(f"the id {cells[0]} is out of order, since the next word is number {words + 1}{hint}")
     return cells
+
+
+def with_ids(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """The sentences, each with the `sent_id` that CoNLL-U requires. One that had none gets the next unused number."""
+    ids = [_id_of(sentence) for sentence in sentences]
+    taken = set(ids)
+    unused = (number for number in map(str, itertools.count(1)) if number not in taken)
+    identified = []
+    for sentence, own in zip(sentences, ids, strict=True):
+        if own is None:
+            sentence = sentence._replace(comments=[f"# sent_id = {next(unused)}", *sentence.comments])
+        identified.append(sentence)
+    return identified
+
+
+def _id_of(sentence: Sentence) -> str | None:
+    matches = map(_SENTENCE_ID.match, sentence.comments)
+    return next((match[1].strip() for match in matches if match), None)
 
 
 def written(sentences: Iterable[Sentence]) -> str:
