@@ -47,7 +47,7 @@ def get_config() -> ConfigDict:
     config.language = ""  # english or spanish, for stop words and stems; empty means as the text suggests
     config.merges = 2000  # that bpe learns, at most
     config.lexicon = ""  # book, opinion-lexicon, or a file; empty means the data set's own, or the book's
-    config.embeddings = ""  # a word2vec text file, or the work directory of embed
+    config.embeddings = ""  # a word2vec or GloVe file, or the work directory of embed
     config.model = "feedforward"  # or logistic, lexicon, rnn, lstm, transformer
     config.hidden = "256"  # the widths of the hidden layers, separated by commas
     config.length = 128  # a network reads at most this many tokens of a text

@@ -8,7 +8,7 @@ VARIANTS = {"skipgram": {"method": "skipgram"}, "cbow": {"method": "cbow", "lear
 def get_config() -> ConfigDict:
     config = ConfigDict()
     config.data = "python"  # a file, a folder or a data set's name; a line is a sentence
-    config.vectors = ""  # instead of training, examine these: a word2vec text file, or an earlier work directory
+    config.vectors = ""  # instead of training, examine these: a word2vec or GloVe file, or an earlier work directory
     config.words = ""  # whose neighbours to show, separated by commas; a sum such as king-man+woman works too
     config.analogies = ""  # a file, word-tests or small; empty means word-tests where it is at hand
     config.similarities = ""  # the same, for pairs of words with scores

@@ -114,7 +114,7 @@ class WordVectors(Model):
 
     @classmethod
     def load(cls, source: str | Path, classes: Sequence[type] = (), **tokenizing: str) -> Self:
-        """Loads the vectors saved in the folder `source`, or reads a file in word2vec's text format.
+        """Loads the vectors saved in the folder `source`, or reads a file of word2vec's, text or binary, or of GloVe's.
 
         Such a file holds no tokenizer, so `tokenizing` may give its `tokenizer`, `normalize` and `language`, as in
         `fit`. `classes` are as in `load_model`.

@@ -1,3 +1,5 @@
+import struct
+
 import jax
 import numpy as np
 import pytest
@@ -81,11 +83,47 @@ def test_gensim_reads_our_vectors_and_agrees_on_neighbours_and_scores_and_we_rea
     spearman = ours.agreement(word_files.read_similarities(str(tmp_path / "pairs")))[0]
     assert_allclose(spearman, peer.evaluate_word_pairs(tmp_path / "pairs")[1].statistic)
 
-    for header in (True, False):
-        peer.save_word2vec_format(tmp_path / "theirs", write_header=header)
+    for form in ({"write_header": True}, {"write_header": False}, {"binary": True}):
+        peer.save_word2vec_format(tmp_path / "theirs", **form)
         again = read_vectors(tmp_path / "theirs")
         assert again.words == ours.words
         assert_allclose(again.vectors, ours.vectors, rtol=1e-6)
-    peer.save_word2vec_format(tmp_path / "binary", binary=True)
-    with pytest.raises(InputError, match="binary"):
-        read_vectors(tmp_path / "binary")
+
+
+def packed(*rows):
+    """A binary file as the original word2vec writes it, with a line end after each row."""
+    return b"%d 2\n" % len(rows) + b"".join(b"%s %s\n" % (word, struct.pack("<2f", *row)) for word, *row in rows)
+
+
+def test_binary_vectors_may_hold_the_bytes_of_spaces_and_line_ends_and_a_word_cut_within_a_letter(tmp_path):
+    (blank,) = struct.unpack("<f", b"\n \n ")
+    (tmp_path / "vectors").write_bytes(packed((b"</s>", blank, 0.1), (("語" * 33).encode()[:-1], -2, blank)))
+    found = read_vectors(tmp_path / "vectors")
+    assert found.words == ("</s>", "語" * 32)
+    assert_array_equal(found.vectors, np.float32([[blank, 0.1], [-2, blank]]))
+
+
+def test_gloves_words_may_be_signs_or_numbers_or_hold_spaces(tmp_path):
+    words = (". . .", '"', "1999", "\u00a0", "at a@b.org", "#")
+    (tmp_path / "vectors").write_text("".join(f"{word} {i} -1.5e-01\n" for i, word in enumerate(words)))
+    found = read_vectors(tmp_path / "vectors")
+    assert found.words == words
+    assert_allclose(found.vectors, [[i, -0.15] for i in range(6)])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a 1.0\nb 1.0 2.0\nc 1.0 2.0\n", "line 1: expected a word and 2"),
+        (b"a 1.0 2.0\nb 1.0 2.0 3.0\nc 1.0 2.0\n", "line 2: expected a word and 2"),
+        ("2 2\na 1.0\né 1.0 2.0\n".encode(), "line 2: expected a word and 2"),
+        (packed((b"a", 1, 2), (b"b", 3, 4))[:-3], "declares 2 words, but has 1"),
+        (packed((b"a", 1, 2)) + b"b ", "goes on after its 1 words"),
+        (packed((b"a", 1, 2), (b"b", np.nan, 4)), "word 2: expected 2 finite"),
+        (packed((b"caf\xe9", 1, 2)), "word 1: this is not UTF-8"),
+    ],
+)
+def test_a_ragged_or_damaged_row_of_vectors_is_named(tmp_path, content, message):
+    (tmp_path / "vectors").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_vectors(tmp_path / "vectors")
