@@ -22,6 +22,8 @@ NOISE = 32  # noise words of a block
 BATCH = 16 * BLOCK  # words at each step
 CHUNK = 256 * BATCH  # words at each call of the compiled loop, at most
 CROWD = 2.0  # a word expected more often than this in a batch takes smaller steps, since its updates add up
+BURST = 4.0  # so does a word that a batch really holds more often than this, as in a chorus
+LONGEST = 1000.0  # a vector longer than this has diverged; sound ones are shorter than about 20
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def loss(model: Word2Vec, weights: jax.Array, words: jax.Array, around: jax.Arra
 def _descend(
     model: Word2Vec, tables: tuple, chunk: Stretch, noise: jax.Array, rates: jax.Array, damping: jax.Array, steps: int
 ) -> tuple:
-    def step(i: jax.Array, tables: tuple) -> tuple:
+    def step(i: jax.Array, carried: tuple) -> tuple:
+        tables, repeats = carried
         stretch = jax.tree.map(lambda a: jax.lax.dynamic_slice_in_dim(a, i * BATCH, BATCH + 2 * model.window), chunk)
         words = _centres(model, stretch.words)
         around = _surroundings(model, stretch.words)
@@ -133,12 +136,15 @@ def _descend(
 
         vectors = [table.at[index].get(mode="promise_in_bounds") for table, index in zip(tables, rows, strict=True)]
         gradients = jax.vmap(jax.grad(block, (1, 2)))(pair_weights(model, stretch), *vectors)
-        return tuple(
-            table.at[index].add(-rates[i] * damping[index][..., None] * gradient, mode="promise_in_bounds")
-            for table, index, gradient in zip(tables, rows, gradients, strict=True)
-        )
+        repeats = repeats.at[stretch.words].add(jnp.where(stretch.sentences >= 0, 1, 0))
+        moved = []
+        for table, index, gradient in zip(tables, rows, gradients, strict=True):
+            share = jnp.minimum(damping[index], BURST / repeats[index])
+            moved.append(table.at[index].add(-rates[i] * share[..., None] * gradient, mode="promise_in_bounds"))
+        return tuple(moved), repeats.at[stretch.words].set(0)
 
-    return jax.lax.fori_loop(0, steps, step, tables)
+    tables, _ = jax.lax.fori_loop(0, steps, step, (tables, jnp.zeros_like(damping)))
+    return tables
 
 
 def numbered(sentences: Iterable[Sequence[str]], min_count: int) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
@@ -211,6 +217,7 @@ def train(
         if observe:
             observe(State(number + 1, *map(np.array, tables)))
     vectors = np.asarray(tables[0])
-    if not np.isfinite(vectors).all():
-        raise InputError("the vectors became NaN or infinite; lower the learning rate")
+    longest = np.linalg.norm(vectors.astype(float), axis=1).max()
+    if not longest <= LONGEST:
+        raise InputError(f"training diverged, and a vector has length {longest:.3g}; lower the learning rate")
     return vectors

@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+from gensim.models import Word2Vec as Gensim
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
@@ -62,6 +63,19 @@ def test_words_that_share_sentences_end_up_together_and_a_resumed_run_has_the_sa
     for word in vocabulary:
         assert {other[0] for other, _ in Embeddings(vocabulary, vectors).nearest([word], count=3)} == {word[0]}
     assert_array_equal(word2vec.train(model, words, numbers, resume=lambda first: states[1]), vectors)
+
+
+def test_a_refrain_leaves_the_vectors_as_short_as_gensims_and_a_diverged_run_is_refused():
+    random = np.random.default_rng(0)
+    verses = random.integers(400, size=(4000, 10)).astype(str).tolist()
+    sentences = [*verses, ["tra", "la", "la"] * 150]
+    _, words, numbers = word2vec.numbered(sentences, 1)
+    model = Word2Vec("skipgram", 8, subsample=0, epochs=2)
+    peer = Gensim(sentences, vector_size=8, sg=1, sample=0, epochs=2, alpha=model.learning_rate, workers=1)
+    longest = np.linalg.norm(word2vec.train(model, words, numbers), axis=1).max()
+    assert longest < 1.5 * np.linalg.norm(peer.wv.vectors, axis=1).max()
+    with pytest.raises(InputError, match="diverged"):
+        word2vec.train(model, words, numbers, resume=lambda first: first._replace(step=2, inputs=1e5 * first.inputs))
 
 
 def test_gensim_reads_our_vectors_and_agrees_on_neighbours_and_scores_and_we_read_its(tmp_path):
