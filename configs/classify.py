@@ -27,6 +27,7 @@ CHOICES = {
     "directions": ("both", "forward"),
 }
 LIMITS = {"epochs": 100_000, "order": 8, "length": 100_000, "layers": 100}
+FORMERLY = {"compact_from": 0}
 
 
 def get_config() -> ConfigDict:
@@ -77,6 +78,7 @@ def get_config() -> ConfigDict:
     config.tolerance = 0.0  # stop once the gradient is this short
     config.precision = "float32"  # or float64
     config.seeds = 5  # runs, trained at once
+    config.compact_from = 200_000  # weights from which logistic saves memory, and runs one seed; 0 is never
     config.root_seed = 0  # another value draws another split and other runs
     config.checkpoint_seconds = 10.0  # between checkpoints; 0 saves every step
     return config

@@ -18,12 +18,24 @@ def main(job: run.Job) -> report.Report:
     model = models.Predictor.create(splits, network(job, inputs, splits.outputs), inputs, config.threshold)
     job.note(*model.describe(splits))
 
-    model = model.fit(splits, job.optimizer, **job.fields("epochs", "batch_size", "l2"), **job.training())
+    options = job.fields("epochs", "l2") | job.training()
+    if is_large_and_convex(job, splits, len(inputs.names)):
+        job.note("With so many weights, one seed is solved, in less memory; --config.compact_from=0 runs them all.")
+        model = models.fit_compactly(model, splits, **options)
+    else:
+        model = model.fit(splits, job.optimizer, batch_size=config.batch_size, **options)
     model.save(job.folder)
     weights = model.weights()
     if weights:
         job.write("weights.csv", weights.content)
     return report.show(f"A {config.model} model of {splits.name}", model.score(splits), weights)
+
+
+def is_large_and_convex(job: run.Job, splits: data.Splits, features: int) -> bool:
+    """Whether a logistic model of at least `compact_from` weights is to be solved to its minimiser by L-BFGS."""
+    config = job.config
+    is_solved = config.model == "logistic" and config.optimizer == "lbfgs" and not config.batch_size
+    return is_solved and not len(splits.validation) and 0 < config.compact_from <= features * splits.outputs
 
 
 def documents(job: run.Job, splits: data.Splits) -> models.Documents:

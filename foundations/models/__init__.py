@@ -4,6 +4,7 @@ Each has the same verbs: `create` an untrained one, `fit` it, `score` it on test
 """
 
 from foundations.models.columns import Columns
+from foundations.models.compact import fit_compactly
 from foundations.models.documents import Documents
 from foundations.models.few_shot import FewShot
 from foundations.models.gpt2 import Gpt2, is_gpt2
@@ -27,6 +28,7 @@ __all__ = [
     "Transfer",
     "Translator",
     "WordVectors",
+    "fit_compactly",
     "is_gpt2",
     "load_model",
 ]

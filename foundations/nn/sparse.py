@@ -6,6 +6,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import sparse
 
 
 @jax.tree_util.register_dataclass
@@ -25,6 +26,11 @@ class Sparse:
         places, values = np.zeros(used.shape, np.int32), np.zeros(used.shape)
         places[used], values[used] = matrix.indices, matrix.data
         return cls(places, values, matrix.shape[1])
+
+    def rows(self) -> sparse.csr_array:
+        """A batch as a SciPy CSR matrix, without its padding."""
+        rows, slots = np.nonzero(self.values)
+        return sparse.csr_array((self.values[rows, slots], (rows, self.places[rows, slots])), self.shape)
 
     @property
     def shape(self) -> tuple[int, ...]:
