@@ -10,6 +10,7 @@ import regex
 from foundations.errors import InputError
 from foundations.text import bpe
 
+END_OF_TEXT = "<|endoftext|>"
 _CHUNK = regex.compile(r"'(?:[sdmt]|ll|ve|re)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+")
 # Its files write each byte as a visible letter: itself where it is one, and otherwise one from 256 on.
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
@@ -35,9 +36,17 @@ class BytePairs:
     @property
     def separator(self) -> int:
         """The token between documents."""
-        return self._ids.get("<|endoftext|>", len(self.tokens) - 1)
+        return self._ids.get(END_OF_TEXT, len(self.tokens) - 1)
 
     def encode(self, text: str) -> list[int]:
+        """The ids of a text, in which <|endoftext|> is the one token that the published models know it as."""
+        first, *others = text.split(END_OF_TEXT) if END_OF_TEXT in self._ids else [text]
+        ids = self._encode_document(first)
+        for document in others:
+            ids += [self.separator, *self._encode_document(document)]
+        return ids
+
+    def _encode_document(self, text: str) -> list[int]:
         ids = self._ids
         ranks = self._ranks
         words = (chunk.encode(errors="replace").decode("latin-1").translate(_LETTERS) for chunk in _CHUNK.findall(text))
