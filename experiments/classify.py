@@ -55,7 +55,7 @@ def documents(job: run.Job, splits: data.Splits) -> models.Documents:
             raise InputError(f"those embeddings have {size} dimensions; set --config.{field}={size}")
     options |= job.fields("merges", "min_count", "order", "length", "lexicon")
     options |= {"scaled": config.scaling != "none", "fixed": config.pooling == "concatenate"}
-    return models.Documents.fit(splits.train, vectors, **options)
+    return models.Documents.fit(splits.train, vectors, progress=job.progress("learning tokens"), **options)
 
 
 def network(job: run.Job, inputs: models.Columns | models.Documents, outputs: int) -> linen.Module:

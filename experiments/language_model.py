@@ -21,7 +21,7 @@ def main(job: run.Job) -> report.Report:
     if config.arpa:
         return score_arpa(job)
     reading = job.fields("test_data", "tokenizer", "normalize", "language", "merges", "min_count")
-    corpus = data.read_corpus(config.data, **reading)
+    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
     job.note(*corpus.notes)
     return ladder(job, corpus) if config.model == "ladder" else learn(job, corpus, config.model)
 

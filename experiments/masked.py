@@ -43,7 +43,8 @@ def main(job: run.Job) -> report.Report:
         model = MaskedModel.load(config.model, classes=[Encoder])
         return report.show("Filling in a blank", fill_in(model, config.prompt))
 
-    corpus = data.read_corpus(config.data, **job.fields("test_data", "tokenizer", "normalize", "merges", "min_count"))
+    reading = job.fields("test_data", "tokenizer", "normalize", "merges", "min_count")
+    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
     job.note(*corpus.notes)
     body = nn.Transformer(**job.fields("width", "layers", "heads", "context", "positions", "dropout"))
     network = Encoder(len(corpus.vocabulary), body)

@@ -15,7 +15,7 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     widths = job.grid("widths")
     reading = job.fields("test_data", "tokenizer", "normalize", "language", "merges", "min_count")
-    corpus = data.read_corpus(config.data, **reading)
+    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
     job.note(*corpus.notes)
     networks = [untrained(job, corpus, width) for width in widths]
     rows = np.random.default_rng(config.root_seed).permutation(networks[0].examples(corpus.train))

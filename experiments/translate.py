@@ -48,6 +48,7 @@ def untrained(
         encoder = nn.Recurrent(config.cell, config.width // directions, config.layers, directions == 2, config.dropout)
         decoder = nn.RecurrentDecoder(config.cell, config.width, score=name, dropout=config.dropout)
     options = job.fields("dimensions", "length", "dropout", "tokenizer", "merges")
+    options["progress"] = job.progress("learning tokens")
     return models.Translator.create(bitext, encoder, decoder, tokens_of=tokens_of, **options)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -172,6 +173,7 @@ class Documents:
         fixed: bool = False,
         lexicon: str = "",
         embeddings: WordVectors | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> Self:
         """Learns the encoding.
 
@@ -192,6 +194,7 @@ class Documents:
             fixed: whether every text is padded to one length, as concatenating its tokens needs.
             lexicon: "book", "opinion-lexicon" or a file. By default it is the data set's own, or the book's.
             embeddings: word vectors, to take the mean of or for tokens to start from. They bring their tokenizer.
+            progress: takes the share of BPE's merges that is learnt.
         """
         require_choice("kind of vectors", vectors, [*counting.WEIGHTINGS, "lexicon", "embeddings", "tokens"])
         if rows.layout.format != "text":
@@ -206,10 +209,10 @@ class Documents:
         elif vectors == "tokens" and embeddings:
             encoder = Tokens.fit(texts, embeddings.tokenizer, length, fixed, min_count, embeddings.embeddings)
         elif vectors == "tokens":
-            fitted = _tokenizer(texts, tokenizer, normalize, language, merges)
+            fitted = _tokenizer(texts, tokenizer, normalize, language, merges, progress)
             encoder = Tokens.fit(texts, fitted, length, fixed, min_count, None)
         elif vectors in counting.WEIGHTINGS:
-            fitted = _tokenizer(texts, tokenizer, normalize, language, merges)
+            fitted = _tokenizer(texts, tokenizer, normalize, language, merges, progress)
             encoder = Terms.fit(texts, fitted, vectors, order, min_count, scaled)
         return cls(rows.layout, text_field(rows), encoder)
 
@@ -249,9 +252,11 @@ class Documents:
         return {what: mask for what, mask in gaps.items() if mask.any()}
 
 
-def _tokenizer(texts: np.ndarray, kind: str, normalize: str, language: str, merges: int) -> Tokenizer:
-    sample = " ".join(texts[:2000])
-    tokenizer = tokenizer_for(sample, kind, normalize, language).fitted(texts, merges)
+def _tokenizer(
+    texts: np.ndarray, kind: str, normalize: str, language: str, merges: int, progress: Callable[[float], None] | None
+) -> Tokenizer:
+    sample = "\n".join(texts[:2000])
+    tokenizer = tokenizer_for(sample, kind, normalize, language).fitted(texts, merges, progress)
     if normalize:
         return tokenizer
     steps = ["lowercase"]

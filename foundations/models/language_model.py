@@ -16,7 +16,6 @@ from foundations import learning, nn
 from foundations.data import in_memory, named
 from foundations.data.text import arpa, corpora
 from foundations.data.text.corpora import Corpus
-from foundations.data.text.texts import read_text
 from foundations.errors import InputError, require_count, require_share
 from foundations.learning.fitting import Optimizer
 from foundations.models.describing import stored, unstored
@@ -240,7 +239,7 @@ class LanguageModel(Model):
         if train:
             texts = corpora.read_texts(source, test_data, self.tokenizer.by_words)
         else:
-            whole = read_text(test_data or source, named.role_in(test_data or source, "test"))
+            whole = corpora.read_body(test_data or source, named.role_in(test_data or source, "test"))
             texts = corpora.Texts(whole.name, "", whole.text, whole.notes)
         known = self.encode(texts.train)
         test = self.encode(texts.test)

@@ -29,6 +29,7 @@ from foundations.models.saved import Model
 from foundations.nn.encoder_decoder import EncoderDecoder
 from foundations.nn.feedforward import dropout_keys
 from foundations.nn.sequences import PADDING
+from foundations.text.choosing import tokenizer_for
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import END, START, UNKNOWN, Vocabulary
 from foundations.trees import Tree
@@ -69,8 +70,9 @@ class Side:
     vocabulary: Vocabulary
 
     @classmethod
-    def of(cls, sentences: Sequence[str], kind: str, merges: int) -> Self:
-        tokenizer = Tokenizer(kind).fitted((f" {sentence}" for sentence in sentences), merges)
+    def of(cls, sentences: Sequence[str], kind: str, merges: int, progress: Progress = None) -> Self:
+        tokenizer = tokenizer_for("\n".join(sentences), kind, language="english")  # no step depends on the language
+        tokenizer = tokenizer.fitted((f" {sentence}" for sentence in sentences), merges, progress)
         tokens = (token for sentence in sentences for token in tokenizer.split(f" {sentence}"))
         vocabulary = Vocabulary.of(tokens, also=tokenizer.pieces)
         if len(vocabulary) > MAX_TOKENS:
@@ -127,6 +129,7 @@ class Translator(Model):
         tokenizer: str = "bpe",
         merges: int = 3000,
         tokens_of: "Translator | None" = None,
+        progress: Progress = None,
     ) -> Self:
         """An untrained translator.
 
@@ -140,6 +143,7 @@ class Translator(Model):
             tokenizer: "bpe", "character", "word" or "whitespace".
             merges: the most that BPE learns for each language.
             tokens_of: another translator, whose tokens this one takes in place of learning its own.
+            progress: takes the share of BPE's merges that is learnt, for one language and then for the other.
         """
         require_count("length", length)
         require_share("dropout", dropout)
@@ -154,8 +158,8 @@ class Translator(Model):
             source = tokens_of.source
             target = tokens_of.target
         else:
-            source = Side.of([sentence for sentence, _ in bitext.train], tokenizer, merges)
-            target = Side.of([sentence for _, sentence in bitext.train], tokenizer, merges)
+            source = Side.of([sentence for sentence, _ in bitext.train], tokenizer, merges, progress)
+            target = Side.of([sentence for _, sentence in bitext.train], tokenizer, merges, progress)
         network = EncoderDecoder(len(source.vocabulary), len(target.vocabulary), dimensions, encoder, decoder, dropout)
         return cls(source, target, length, hashable(network), reverse=bitext.reverse)
 
@@ -221,6 +225,7 @@ class Translator(Model):
         metrics: dict[str, float] = {"sentences": len(lines)}
         if trials:
             metrics |= translation_scores.scores(translations, trials)[0]
+            notes += translation_scores.notes(trials)
         return Translations(lines, translations, metrics, notes + self.doubts(lines))
 
     def score(self, bitext: Bitext, beams: int = 4, progress: Progress = None) -> TranslatorScores:
@@ -232,7 +237,7 @@ class Translator(Model):
         sources = [trial.source for trial in bitext.test]
         translations = self.translate(sources, beams, progress)
         metrics, signature = translation_scores.scores(translations, bitext.test)
-        notes = self.doubts(sources)
+        notes = [*translation_scores.notes(bitext.test), *self.doubts(sources)]
         if self.training:
             state = self.training
             metrics |= {"validation_loss": state.best_loss[state.best_seed], "steps": state.step}

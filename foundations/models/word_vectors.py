@@ -13,6 +13,7 @@ import numpy as np
 
 from foundations.data.text.vectors import read_vectors, write_vectors
 from foundations.data.text.word_tests import WordTests
+from foundations.data.text.wrappers import unwrapped
 from foundations.errors import InputError
 from foundations.learning.room import MAX_NUMBERS
 from foundations.models.describing import stored, unstored
@@ -72,7 +73,7 @@ class WordVectors(Model):
         """Learns vectors by word2vec with negative sampling.
 
         Args:
-            text: the training text, with a sentence on each line.
+            text: the training text, with a sentence on each line. Project Gutenberg's notices are left out.
             tokenizer: "word" or "whitespace".
             normalize: any of "lowercase", "punctuation", "stop_words" and "stem", separated by commas.
             language: "english" or "spanish". By default it is as the text suggests.
@@ -85,6 +86,7 @@ class WordVectors(Model):
                 `learning_rate`.
         """
         method = word2vec.Word2Vec(**settings)
+        text, left_out = unwrapped(text, "the text")
         splitter = tokenizer_for(text, tokenizer, normalize, language)
         if not splitter.by_words:
             raise InputError("embed needs tokens that are words; choose the word or the whitespace tokenizer")
@@ -110,7 +112,7 @@ class WordVectors(Model):
         with kept or contextlib.nullcontext():
             vectors = word2vec.train(method, words, sentences, root_seed, kept.restore if kept else None, observe)
         note = f"Trained on {len(words):,} tokens of the {len(vocabulary):,} words that are common enough."
-        return cls(splitter, Embeddings(vocabulary, vectors), notes=(note,))
+        return cls(splitter, Embeddings(vocabulary, vectors), notes=(*left_out, note))
 
     @classmethod
     def load(cls, source: str | Path, classes: Sequence[type] = (), **tokenizing: str) -> Self:

@@ -4,8 +4,10 @@ import functools
 from dataclasses import dataclass
 
 from foundations.text.tokenizers import Tokenizer
+from foundations.text.unspaced import lacks_spaces
 
 _WORDS = Tokenizer("word", ("lowercase",))
+_LETTERS = Tokenizer("word", ("lowercase",), unspaced=True)
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,15 @@ class Lexicon:
 
         Where phrases overlap, the first wins, and then the longest.
         """
-        words = tuple(_WORDS.split(text))
+        tokenizer = _LETTERS if lacks_spaces(text) else _WORDS
+        index = self._indexes[tokenizer]
+        words = tuple(tokenizer.split(text))
         positive = 0
         negative = 0
         place = 0
         while place < len(words):
             length = 1
-            for phrase, is_positive, is_negative in self._by_first_word.get(words[place], ()):
+            for phrase, is_positive, is_negative in index.get(words[place], ()):
                 if words[place : place + len(phrase)] == phrase:
                     positive += is_positive
                     negative += is_negative
@@ -38,10 +42,13 @@ class Lexicon:
         return positive > negative
 
     @functools.cached_property
-    def _by_first_word(self) -> dict[str, list]:
+    def _indexes(self) -> dict[Tokenizer, dict[str, list]]:
+        return {tokenizer: self._by_first_word(tokenizer) for tokenizer in (_WORDS, _LETTERS)}
+
+    def _by_first_word(self, tokenizer: Tokenizer) -> dict[str, list]:
         """For each word, the phrases that begin with it, longest first, as (phrase, is positive, is negative)."""
-        positive = {tuple(_WORDS.split(entry)) for entry in self.positive}
-        negative = {tuple(_WORDS.split(entry)) for entry in self.negative}
+        positive = {tuple(tokenizer.split(entry)) for entry in self.positive}
+        negative = {tuple(tokenizer.split(entry)) for entry in self.negative}
         index: dict[str, list] = {}
         for phrase in sorted(filter(None, positive | negative), key=len, reverse=True):
             index.setdefault(phrase[0], []).append((phrase, phrase in positive, phrase in negative))

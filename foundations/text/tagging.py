@@ -9,13 +9,17 @@ from typing import Self, TypeAlias
 
 import regex
 
+from foundations.text import unspaced
+
 Token: TypeAlias = tuple[str, list[str], bool]  # its form, its words, and whether a space follows
 
 _TOKEN = regex.compile(
     r"https?://\S*[\w/]|\w[\w.+-]{0,63}@[\w-]+(?:\.[\w-]+)+|\d+(?:[.,:/]\d+)+|\w+(?:['’]\w+)*|[.!?]+|-+|\X"
 )
-_STOPS = ".!?…"
-_CLOSING = regex.compile(r"[)\]»”’\"']")
+_STOPS = ".!?…。！？"
+_CLOSING = regex.compile(r"[)\]»”’\"'」』）]")
+_SMALLEST = regex.compile(rf"[^{unspaced.LETTERS}]+|\X")  # a run of other letters, or one of a script without spaces
+LONGEST_WORD = 30  # letters, in such a script
 
 
 def clues(word: str) -> list[str]:
@@ -52,10 +56,12 @@ class Segmenter:
     Attributes:
         contractions: tokens that are usually several words, such as "del" for "de el".
         abbreviations: words that own their full stop.
+        unspaced_words: the treebank's words, if its script has no spaces. The longest that fits is taken.
     """
 
     contractions: dict[str, tuple[str, ...]]
     abbreviations: tuple[str, ...]
+    unspaced_words: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, words: Iterable[str], contractions: Iterable[tuple[str, Sequence[str]]]) -> Self:
@@ -67,27 +73,48 @@ class Segmenter:
             if count >= least:
                 usual[token] = parts
         dotted = [word for word in whole if regex.fullmatch(r"(\p{L}+\.)+", word) and whole[word] >= whole[word[:-1]]]
-        return cls(usual, tuple(sorted(dotted, key=lambda word: (-len(word), word))))
+        unspaced_words = sorted(whole) if unspaced.uses_script("".join(whole)) else []
+        return cls(usual, tuple(sorted(dotted, key=lambda word: (-len(word), word))), tuple(unspaced_words))
 
     def sentences(self, line: str) -> Iterator[list[Token]]:
         """Cuts a line into sentences, each a list of tokens.
 
         A sentence ends with its line, or at a full stop or the like before a space and anything but lower case.
+        In a script without spaces, none is needed there.
         """
         tokens: list[Token] = []
         stopped = False
-        for match in self._pattern.finditer(line):
-            form = match[0]
-            if stopped and tokens[-1][2] and not form[0].islower():
+        for form, end in self._forms(line):
+            is_apart = stopped and (tokens[-1][2] or (bool(self.unspaced_words) and not _CLOSING.fullmatch(form)))
+            if is_apart and not form[0].islower():
                 yield tokens
                 tokens = []
             follows_stop = bool(tokens) and tokens[-1][0][-1] in _STOPS
             is_stop = form[-1] in _STOPS and not form[0].isalpha()
             stopped = is_stop or (follows_stop and bool(_CLOSING.fullmatch(form)))
-            spaced = not line[match.end() : match.end() + 1].strip()
+            spaced = not line[end : end + 1].strip()
             tokens.append((form, self._words(form), spaced))
         if tokens:
             yield tokens
+
+    def _forms(self, line: str) -> Iterator[tuple[str, int]]:
+        """The tokens of a line, each with the place where it ends."""
+        for match in self._pattern.finditer(line):
+            start = match.start()
+            while start < match.end():
+                end = self._end_of_word(line, start, match.end()) if self.unspaced_words else match.end()
+                yield line[start:end], end
+                start = end
+
+    def _end_of_word(self, line: str, start: int, limit: int) -> int:
+        """Where the longest known word from `start` ends, by `limit`. If there is none, one letter is a word."""
+        shortest = next(_SMALLEST.finditer(line, start, limit)).end()
+        ends = range(min(limit, start + LONGEST_WORD), shortest, -1)
+        return next((end for end in ends if _plain(line[start:end]) in self._known), shortest)
+
+    @functools.cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.unspaced_words)
 
     @functools.cached_property
     def _pattern(self) -> regex.Pattern:

@@ -11,13 +11,15 @@ from typing import Self
 import regex
 
 from foundations.errors import InputError, unknown
-from foundations.text import bpe
+from foundations.text import bpe, unspaced
 from foundations.text.stop_words import STOP_WORDS
+from foundations.text.vocabulary import escaped, unescaped
 
 KINDS = ("character", "whitespace", "word", "bpe")
 STEPS = ("lowercase", "punctuation", "stop_words", "stem")
 
 _WORD = regex.compile(r"<unk>|</?s>|\d+(?:[.,]\d+)+|\w+(?:'\w+)*|\X")
+_UNSPACED_LETTER = regex.compile(rf"(?=[{unspaced.LETTERS}])\X")
 # BPE's merges stay within one chunk.
 _CHUNK = regex.compile(r" ?[\p{L}\p{M}]{1,40}| ?\d{1,3}| ?[^\s\p{L}\p{M}\d]{1,8}| {1,16}(?= )|\s")
 _TIGHT = regex.compile(r" (?=[.,;:!?%)\]}»”…])|(?<=[¿¡(\[{«“]) ")
@@ -33,12 +35,14 @@ class Tokenizer:
             the kind "word" or "whitespace".
         language: "english" or "spanish", for stop words and stems.
         merges: for BPE, the pairs of pieces to join, in order. `fitted` learns them.
+        unspaced: whether the kind "word" makes a token of each letter of Chinese, Japanese, Thai and the like.
     """
 
     kind: str = "word"
     steps: tuple[str, ...] = ()
     language: str = "english"
     merges: tuple[bpe.Pair, ...] = ()
+    unspaced: bool = False
 
     def __post_init__(self) -> None:
         for what, names, choices in (
@@ -67,33 +71,46 @@ class Tokenizer:
         """A sentence that names the kind and the normalising steps."""
         uses_language = "stem" in self.steps or "stop_words" in self.steps
         language = f" ({self.language})" if uses_language else ""
-        return f"Tokenizer: {self.kind}; normalising: {', '.join(self.steps) or 'none'}{language}."
+        letters = ", and letter by letter in a script without spaces" if self.unspaced else ""
+        return f"Tokenizer: {self.kind}{letters}; normalising: {', '.join(self.steps) or 'none'}{language}."
 
-    def fitted(self, texts: Iterable[str], merges: int) -> Self:
-        """A copy with at most `merges` BPE merges, learnt from `texts`. Any other kind is returned as it is."""
+    def fitted(self, texts: Iterable[str], merges: int, progress: Callable[[float], None] | None = None) -> Self:
+        """A copy with at most `merges` BPE merges, learnt from `texts`. Any other kind is returned as it is.
+
+        `progress` takes the share that is done.
+        """
         if self.kind != "bpe":
             return self
         chunks = collections.Counter(chunk for text in texts for chunk in _CHUNK.findall(self._normal(text)))
-        return dataclasses.replace(self, merges=bpe.learn_merges(chunks, merges))
+        return dataclasses.replace(self, merges=bpe.learn_merges(chunks, merges, progress))
 
     def split(self, text: str) -> list[str]:
-        """The tokens of `text`, as a list of strings, after the normalising steps."""
+        """The tokens of `text`, as a list of strings, after the normalising steps.
+
+        A word that is spelt like a marker, such as </s>, gets a backslash in front to keep it text. `join` removes it.
+        """
         text = self._normal(text)
         if self.kind == "character":
             return list(text)
         if self.kind == "bpe":
             return [piece for chunk in _CHUNK.findall(text) for piece in self._split_chunk(chunk)]
+        if self.unspaced:
+            text = _UNSPACED_LETTER.sub(r" \g<0> ", text)
         words = text.split()
         if self.kind == "word":
             words = [word for chunk in words for word in _words(chunk)]
         if set(self.steps) - {"lowercase"}:
             cleaned = map(self._cleaned, words)
             words = list(filter(None, cleaned))
-        return words
+        return list(map(escaped, words)) if "<" in text else words
 
     def join(self, tokens: Sequence[str]) -> str:
         """Puts `tokens` together as text. Words get spaces between them; the kind "word" closes up punctuation."""
-        text = " ".join(tokens) if self.by_words else "".join(tokens)
+        if not self.by_words:
+            return "".join(tokens)
+        text = " ".join(map(unescaped, tokens))
+        if self.unspaced:
+            text = unspaced.closed_up(text)
         return _TIGHT.sub("", text) if self.kind == "word" else text
 
     def _normal(self, text: str) -> str:

@@ -62,6 +62,16 @@ class Vocabulary:
         return [self.tokens[number] for number in numbers]
 
 
+def escaped(word: str) -> str:
+    """A word of a text as a token that is no marker. One spelt like a marker, after any backslashes, gets one more."""
+    return "\\" + word if word.lstrip("\\") in MARKERS else word
+
+
+def unescaped(token: str) -> str:
+    """The word that `escaped` turned into `token`."""
+    return token.removeprefix("\\") if token.lstrip("\\") in MARKERS else token
+
+
 def marked(sentences: Iterable[Sequence[str]]) -> list[str]:
     """Joins sentences into one stream, each between <s> and </s>. It drops empty ones, and any <s> or </s> within."""
     stream: list[str] = []

@@ -3,8 +3,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+import sacrebleu
 
 from foundations import InputError, data, models, nn, report, text
+from foundations.data.text.bitexts import Trial
+from foundations.models import translation_scores
 
 
 class Placed(nn.Transformer):
@@ -30,6 +33,22 @@ def test_a_changed_decoder_translates_as_it_was_trained_to():
         written[place + 1] = logits.argmax()
     expected = model.target.decode(written[1:])
     assert len(set(expected.split())) > 2 and model.predict(["the cat"], beams=1) == {"prediction": [expected]}
+
+
+@pytest.mark.parametrize(
+    ("reference", "translation", "name"),
+    [
+        ("他昨天用GPU训练了模型。", "他今天用GPU训练了模型。", "zh"),
+        ("彼は昨日GPUで学習した。", "彼は今日GPUで学習した。", "char"),
+        ("He trained it in 北京 on a GPU yesterday.", "He trained it in 北京 on a GPU today.", "13a"),
+    ],
+)
+def test_bleu_takes_the_tokenizer_for_the_script_of_the_references(reference, translation, name):
+    trials = [Trial("source", [reference])]
+    found, signature = translation_scores.scores([translation], trials)
+    assert 0 < found["bleu"] == sacrebleu.corpus_bleu([translation], [[reference]], tokenize=name).score
+    assert f"tok:{name}" in signature
+    assert any(f"`{name}`" in note for note in translation_scores.notes(trials)) == (name != "13a")
 
 
 def test_a_tagger_refuses_to_train_on_a_tag_that_it_cannot_give():

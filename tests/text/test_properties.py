@@ -14,6 +14,7 @@ from foundations.text.chart import Parser
 from foundations.text.forest import Forest
 from foundations.text.grammar import Terminal, read_grammar
 from foundations.text.tokenizers import KINDS, Tokenizer
+from foundations.text.vocabulary import unescaped
 
 LETTERS = [*"aaabn   \n\t'1.,_¿語😀\u0303\u200d\u00a0\x1c\0", "<s>", "'s"]
 
@@ -27,7 +28,8 @@ def test_tokens_hold_the_whole_text_in_order(kind):
     tokenizer = Tokenizer(kind).fitted(texts()[::2], 30)
     for text in texts():
         tokens, composed = tokenizer.split(text), unicodedata.normalize("NFC", text)
-        assert all(tokens) and "".join(tokens) == ("".join(composed.split()) if tokenizer.by_words else composed)
+        words = map(unescaped, tokens)
+        assert all(tokens) and "".join(words) == ("".join(composed.split()) if tokenizer.by_words else composed)
 
 
 def test_byte_pairs_decode_what_they_encode():

@@ -1,12 +1,15 @@
 """From running text to streams of token ids. The tokenizer and the vocabulary never see the test text."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from foundations.data import named
-from foundations.data.text.texts import read_text
+from foundations.data.text.texts import Text, read_text
+from foundations.data.text.wrappers import unwrapped
 from foundations.errors import InputError
+from foundations.text import unspaced
 from foundations.text.choosing import tokenizer_for, vocabulary_of
 from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import MARKERS, START, UNKNOWN, Vocabulary, marked
@@ -49,8 +52,9 @@ def read_corpus(
     language: str = "",
     merges: int = 2000,
     min_count: int = 1,
+    progress: Callable[[float], None] | None = None,
 ) -> Corpus:
-    """Reads a running text, and cuts it into tokens.
+    """Reads a running text, and cuts it into tokens. Project Gutenberg's header and licence are left out.
 
     Args:
         source: a file, a folder or a data set's name.
@@ -60,13 +64,14 @@ def read_corpus(
         language: "english" or "spanish", for stop words and stems. By default it is as the text suggests.
         merges: the most that BPE learns.
         min_count: a rarer token is unknown.
+        progress: takes the share of BPE's merges that is learnt.
 
     Returns:
         The training and test ids, with their tokenizer and vocabulary.
     """
     by_words = tokenizer_for("", tokenizer, normalize, language).by_words
     texts = read_texts(source, test_data, by_words)
-    fitted = tokenizer_for(texts.train, tokenizer, normalize, language).fitted([texts.train], merges)
+    fitted = tokenizer_for(texts.train, tokenizer, normalize, language).fitted([texts.train], merges, progress)
     tokens = stream(fitted, texts.train)
     vocabulary = vocabulary_of(tokens, min_count, fitted.pieces)
     train = vocabulary.encode(tokens)
@@ -86,25 +91,34 @@ def stream(tokenizer: Tokenizer, text: str) -> list[str]:
     return ["<s>", *tokenizer.split(text)]
 
 
+def read_body(source: str, role: str = "train") -> Text:
+    """`read_text`, without what surrounds a corpus, such as a licence."""
+    whole = read_text(source, role)
+    body, notes = unwrapped(whole.text, whole.name)
+    return Text(whole.name, body, (*whole.notes, *notes))
+
+
 def read_texts(source: str, test_data: str, by_words: bool) -> Texts:
     """The training and test texts, before they are cut into tokens."""
-    name, text, notes = read_text(source)
+    name, text, notes = read_body(source)
     test_source = named.test_source(source, test_data)
     if test_source:
-        test = read_text(test_source, named.role_in(test_source, "test"))
-        return Texts(name, text, test.text, notes)
+        test = read_body(test_source, named.role_in(test_source, "test"))
+        return Texts(name, text, test.text, tuple(dict.fromkeys([*notes, *test.notes])))
     cut = _start_of_last_tenth(text, by_words)
     return Texts(name, text[:cut], text[cut:], (*notes, "The last tenth is the test text."))
 
 
 def _start_of_last_tenth(text: str, by_words: bool) -> int:
-    """With words, this is the start of a line if one is near, or else the start of a word."""
+    """With words, this is the start of a line if one is near, or else the start of a word, if there are spaces."""
     cut = int(0.9 * len(text))
     if not by_words:
         return cut
     line = _nearest_after("\n", text, cut)
     if line and abs(line - cut) <= max(0.05 * len(text), 20):
         return line
+    if unspaced.lacks_spaces(text):
+        return cut
     return _nearest_after(" ", text, cut) or len(text)
 
 
