@@ -48,7 +48,8 @@ def fit_compactly(model: Predictor, splits: Splits, *, l2: float = 0.0, **option
     # The usual search keeps several gradients. `rtol` lets this one go on where the decrease is lost in rounding.
     search = optax.scale_by_backtracking_linesearch(30, decrease_factor=0.5, increase_factor=2.0, rtol=1e-13)
     optimizer = optax.lbfgs(memory_size=HISTORY, linesearch=search)
-    state = learning.fit(objective, as_one, optimizer, **options | {"seeds": 1})
+    options["seeds"] = 1
+    state = learning.fit(objective, as_one, optimizer, **options)
     best = jax.device_get(state.best)
     (folded,) = best["weights"]
     best["weights"] = (folded @ basis.T.astype(folded.dtype))[None]
