@@ -21,7 +21,7 @@ VARIANTS = {
     "lstm": {"model": "lstm", **SEQUENCES, "learning_rate": 0.005, "dropout": 0.5, "pooling": "max"},
     "transformer": {"model": "transformer", **SEQUENCES, "learning_rate": 0.001, "dropout": 0.3},
 }
-ZERO_ALLOWED = ("batch_size", "epochs", "patience")
+ZERO_ALLOWED = ("batch_size", "epochs", "patience", "compact_from")
 CHOICES = {
     "model": ("logistic", "feedforward", "lexicon", "rnn", "lstm", "transformer"),
     "directions": ("both", "forward"),
