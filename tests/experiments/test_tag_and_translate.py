@@ -76,7 +76,7 @@ def test_no_held_out_sentence_trains_on_either_side():
     ("arguments", "message"),
     [
         ("tag --config.column=xpos", "has a tag in the xpos column"),
-        ("tag --config.data=pairs", "line 1: a line of CoNLL-U has 10 columns"),
+        ("tag --config.data=pairs", "line 1: 'b c' is no tag"),
         ("translate --config.data=pairs", "too few different sentences"),
         ("translate --config.length=2", "raise length"),
         ("translate --config.beams=99", "limit is 32"),
@@ -84,6 +84,6 @@ def test_no_held_out_sentence_trains_on_either_side():
     ],
 )
 def test_bad_input_is_refused_before_a_work_directory_is_made(command, arguments, message):
-    Path("pairs").write_text("a\tb\n")
+    Path("pairs").write_text("a\tb c\n")
     status, output, _ = command(*arguments.split(), WORK)
     assert status == 2 and message in output.err.splitlines()[-1] and not Path("work").exists()

@@ -34,6 +34,9 @@ def parse(text: str, path: Path) -> list[list[list[str]]]:
         if len(cells) != width:
             found = f"most lines have {width} columns, and this one has {len(cells)}"
             raise InputError(f"{path}, line {number:,}: {found}; give each line one word with its tags, or use CoNLL-U")
+        if " " in cells[-1]:
+            found = f"{cells[-1][:40]!r} is no tag, since it holds a space"
+            raise InputError(f"{path}, line {number:,}: {found}; give each line one word with its tags, or use CoNLL-U")
         if number - 1 not in rows:
             sentences.append([])
         sentences[-1].append(cells)
