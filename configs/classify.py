@@ -21,13 +21,13 @@ VARIANTS = {
     "lstm": {"model": "lstm", **SEQUENCES, "learning_rate": 0.005, "dropout": 0.5, "pooling": "max"},
     "transformer": {"model": "transformer", **SEQUENCES, "learning_rate": 0.001, "dropout": 0.3},
 }
-ZERO_ALLOWED = ("batch_size", "epochs", "patience")
+ZERO_ALLOWED = ("batch_size", "epochs", "patience", "compact_from")
 CHOICES = {
     "model": ("logistic", "feedforward", "lexicon", "rnn", "lstm", "transformer"),
     "directions": ("both", "forward"),
 }
 LIMITS = {"epochs": 100_000, "order": 8, "length": 100_000, "layers": 100}
-FORMERLY = {"missing": "drop"}
+FORMERLY = {"missing": "drop", "compact_from": 0}
 
 
 def get_config() -> ConfigDict:
@@ -55,7 +55,7 @@ def get_config() -> ConfigDict:
     config.language = ""  # english or spanish, for stop words and stems; empty means as the text suggests
     config.merges = 2000  # that bpe learns, at most
     config.lexicon = ""  # book, opinion-lexicon, or a file; empty means the data set's own, or the book's
-    config.embeddings = ""  # a word2vec text file, or the work directory of embed
+    config.embeddings = ""  # a word2vec or GloVe file, or the work directory of embed
     config.model = "feedforward"  # or logistic, lexicon, rnn, lstm, transformer
     config.hidden = "256"  # the widths of the hidden layers, separated by commas
     config.length = 128  # a network reads at most this many tokens of a text
@@ -85,6 +85,7 @@ def get_config() -> ConfigDict:
     config.tolerance = 0.0  # stop once the gradient is this short
     config.precision = "float32"  # or float64
     config.seeds = 5  # runs, trained at once
+    config.compact_from = 200_000  # weights from which logistic saves memory, and runs one seed; 0 is never
     config.root_seed = 0  # another value draws another split and other runs
     config.checkpoint_seconds = 10.0  # between checkpoints; 0 saves every step
     return config

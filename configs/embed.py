@@ -8,7 +8,8 @@ VARIANTS = {"skipgram": {"method": "skipgram"}, "cbow": {"method": "cbow", "lear
 def get_config() -> ConfigDict:
     config = ConfigDict()
     config.data = "python"  # a file, a folder or a data set's name; a line is a sentence
-    config.vectors = ""  # instead of training, examine these: a word2vec text file, or an earlier work directory
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
+    config.vectors = ""  # instead of training, examine these: a word2vec or GloVe file, or an earlier work directory
     config.words = ""  # whose neighbours to show, separated by commas; a sum such as king-man+woman works too
     config.analogies = ""  # a file, word-tests or small; empty means word-tests where it is at hand
     config.similarities = ""  # the same, for pairs of words with scores

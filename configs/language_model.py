@@ -28,6 +28,7 @@ def get_config() -> ConfigDict:
     config = ConfigDict()
     config.data = "python"  # a file, a folder or a data set's name
     config.test_data = ""  # a second text; empty means the data set's own, or the last tenth
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
     config.tokenizer = "word"  # or character, whitespace, bpe; with words, a line is a sentence
     config.normalize = ""  # any of lowercase, punctuation, stop_words and stem, separated by commas
     config.language = ""  # english or spanish, for stop words and stems; empty means as the text suggests

@@ -9,6 +9,7 @@ def get_config() -> ConfigDict:
     config = ConfigDict()
     config.data = "python"  # a file, a folder or a data set's name
     config.test_data = ""  # a second text; empty means the data set's own, or the last tenth
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
     config.prompt = ""  # a text with ___ or [MASK] for each token to fill in; empty means some of the test text
     config.model = ""  # instead of training, use the model in this work directory of an earlier run
     config.tokenizer = "word"  # or character, whitespace, bpe

@@ -11,6 +11,7 @@ def get_config() -> ConfigDict:
     config = ConfigDict()
     config.data = "python"  # a file, a folder or a data set's name
     config.test_data = ""  # a second text; empty means the data set's own, or the last tenth
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
     config.widths = "16,32,64,128"  # of the models, separated by commas
     config.tokens = ""  # that each trains on, once; empty means all up to 400,000, and a half, a quarter and an eighth
     config.tokenizer = "character"  # or word, whitespace, bpe

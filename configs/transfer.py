@@ -24,6 +24,12 @@ def get_config() -> ConfigDict:
     config.test_data = ""  # a second file; empty means the data set's own, or a share of the first
     config.target = ""  # the column of labels; empty means the last
     config.text = ""  # the column of texts; empty means any that is found
+    config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
+    config.separator = ""  # comma, semicolon, tab, bar, space or a character; empty means as the file suggests
+    config.sheet = ""  # a workbook's sheet, by name or number; empty means the only one with a table
+    config.header = ""  # yes, no, or the header's line; empty means as the file suggests
+    config.ignore = ""  # columns to leave out, by name or number, with commas between them
+    config.keep = ""  # columns to use whatever they hold; and rows, to keep rows that look like totals
     config.sizes = ""  # how many examples to train on, separated by commas; empty means 20, 100, 500 and all
     config.seeds = 3  # draws of the examples, for each size
     config.steps = 400  # of each run

@@ -10,7 +10,7 @@ def main(job: run.Job) -> report.Report:
     if config.vectors:
         model = models.WordVectors.load(config.vectors, **tokenizing)
     else:
-        name, text, notes = data.read_text(config.data)
+        name, text, notes = data.read_text(config.data, encoding=config.encoding)
         job.note(f"Read {name}: {len(text):,} characters.", *notes)
         settings = job.fields("method", "dimensions", "window", "negatives", "subsample", "epochs", "learning_rate")
         settings |= job.fields("min_count", "root_seed") | tokenizing

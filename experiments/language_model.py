@@ -20,8 +20,8 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     if config.arpa:
         return score_arpa(job)
-    reading = job.fields("test_data", "tokenizer", "normalize", "language", "merges", "min_count")
-    corpus = data.read_corpus(config.data, **reading)
+    reading = job.fields("test_data", "encoding", "tokenizer", "normalize", "language", "merges", "min_count")
+    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
     job.note(*corpus.notes)
     return ladder(job, corpus) if config.model == "ladder" else learn(job, corpus, config.model)
 
@@ -88,9 +88,9 @@ def score_arpa(job: run.Job) -> report.Report:
     config = job.config
     if config.model != "ngram":
         raise InputError("an ARPA file holds n-grams; leave out --config.arpa, or use language_model:ngram")
-    sample = data.read_text(config.test_data or config.data).text
+    sample = data.read_text(config.test_data or config.data, encoding=config.encoding).text
     model = models.LanguageModel.load(config.arpa, sample=sample, **job.fields("tokenizer", "normalize", "language"))
-    corpus = model.read_corpus(config.data, test_data=config.test_data, train=False)
+    corpus = model.read_corpus(config.data, train=False, **job.fields("test_data", "encoding"))
     job.note(*corpus.notes)
     model.save(job.folder)
     return report.show(f"{Path(config.arpa).name} on {corpus.name}", model.score(corpus))

@@ -17,7 +17,7 @@ def main(job: run.Job) -> report.Report:
     generated = [" ".join(words) for words in text.generate(grammar, count, config.root_seed)] if count else []
     expected: list[int] = []
     if config.data:
-        sentences, expected = data.read_sentences(config.data, grammar)
+        sentences, expected = data.read_sentences(config.data, grammar, encoding=config.encoding)
     else:
         job.note("No file was named, so the sentences are generated from the grammar.")
         sentences = dict(enumerate(generated, 1))

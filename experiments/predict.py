@@ -16,7 +16,7 @@ def main(job: run.Job) -> report.Report:
     if isinstance(model, models.Predictor):
         options = form | job.fields("decimal")
     elif isinstance(model, models.Tagger):
-        options = {"progress": job.progress("tagging")}
+        options = {"encoding": config.encoding, "progress": job.progress("tagging")}
     else:
         options = form | {"beams": config.beams, "progress": job.progress("translating")}
     predictions = model.predict_file(config.data, **options)

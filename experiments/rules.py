@@ -14,7 +14,7 @@ def main(job: run.Job) -> report.Report:
 
 
 def extract(job: run.Job) -> report.Report:
-    source = data.read_text(job.config.data or "addresses")
+    source = data.read_text(job.config.data or "addresses", encoding=job.config.encoding)
     matches = text.extract(source.text, job.config.pattern)
     job.note(f"Read {source.name}: {len(source.text):,} characters.", *source.notes)
     path = job.write("matches.csv", [matches.header, *matches.rows])
@@ -39,7 +39,8 @@ def converse(job: run.Job) -> report.Report:
         job.say(f"Say something. An empty line ends the conversation, which is kept in {job.folder}.")
         lines = itertools.takewhile(bool, map(str.strip, sys.stdin))
     elif config.data:
-        lines = [line.strip() for line in data.read_text(config.data).text.split("\n") if line.strip()]
+        said = data.read_text(config.data, encoding=config.encoding).text
+        lines = [line.strip() for line in said.split("\n") if line.strip()]
     elif not lines:
         raise InputError(f"{config.script} has no `example`; give what is said as data, or - to type it")
 

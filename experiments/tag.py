@@ -5,7 +5,7 @@ from foundations import data, models, nn, report, run
 
 def main(job: run.Job) -> report.Report:
     config = job.config
-    reading = job.fields("test_data", "column", "test_share", "validation_share", "root_seed")
+    reading = job.fields("test_data", "encoding", "column", "test_share", "validation_share", "root_seed")
     treebank = data.read_tagged(config.data, **reading)
     body = nn.Recurrent(config.model, config.width, config.layers, config.directions == "both", config.dropout)
     model = models.Tagger.create(treebank, body, **job.fields("dimensions", "length", "dropout"))

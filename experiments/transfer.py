@@ -20,7 +20,8 @@ def main(job: run.Job) -> report.Report:
     if config.task == "classify":
         task = models.Transfer.to_classes(source, labelled_texts(job), config.dropout)
     else:
-        task = models.Transfer.to_text(source, source.read_corpus(config.data, test_data=config.test_data))
+        corpus = source.read_corpus(config.data, **job.fields("test_data", "encoding"))
+        task = models.Transfer.to_text(source, corpus)
     job.note(*task.notes)
     sizes = task.sizes(job.entries("sizes", int))
     scores = np.zeros((len(STARTS), config.seeds, len(sizes)))
@@ -69,9 +70,8 @@ def prompt(job: run.Job) -> report.Report:
 
 
 def labelled_texts(job: run.Job) -> data.Splits:
-    return data.read_splits(
-        job.config.data, validation_share=0, **job.fields("test_data", "target", "text", "root_seed")
-    )
+    reading = job.fields("test_data", "target", "text", "encoding", "separator", "sheet", "header", "ignore", "keep")
+    return data.read_splits(job.config.data, validation_share=0, root_seed=job.config.root_seed, **reading)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from foundations.errors import InputError, unknown
 from foundations.storage.files import cache_folder
+from foundations.storage.paths import expanded
 
 
 class File(NamedTuple):
@@ -41,7 +42,7 @@ SETS = {name: _data_set(name, entry) for name, entry in _LISTED.items()}
 
 def locate(source: str | Path, shipped: Collection[str] = (), role: str = "train") -> list[Path]:
     """The files that a path or a data set's name stands for; none for one of the `shipped` names."""
-    path = Path(source).expanduser()
+    path = expanded(source)
     name = str(source)
     data = named_set(source)
     if data:
@@ -65,7 +66,7 @@ def locate_one(source: str | Path, shipped: Collection[str] = (), role: str = "t
 
 
 def is_path(source: str | Path) -> bool:
-    return os.path.exists(Path(source).expanduser())  # noqa: PTH110 (a name that is too long is no error here)
+    return os.path.exists(expanded(source))  # noqa: PTH110 (a name that is too long is no error here)
 
 
 def named_set(source: str | Path) -> DataSet | None:

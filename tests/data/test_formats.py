@@ -122,6 +122,11 @@ def test_records_are_running_text_by_their_text_field(save, write):
     )
 
 
+def test_json_with_no_field_of_text_is_read_as_it_stands_and_a_note_says_so(save):
+    found = data.read_text(save('{"to": "ana@example.org"}\n'))
+    assert found.text == '{"to": "ana@example.org"}\n' and "no field of text" in found.notes[-1]
+
+
 def test_nested_records_are_pairs(save):
     record = {"id": "7", "translation": {"en": "Go.", "es": "Ve."}}
     for saved in (json.dumps(record), parquet_of(pyarrow.Table.from_pylist([record]))):

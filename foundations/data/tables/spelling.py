@@ -6,9 +6,9 @@ import unicodedata
 import regex
 
 from foundations.data.tables import numerals
+from foundations.text.unspaced import LETTERS
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # scripts with no space between words
-_WORD = regex.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
+_WORD = regex.compile(rf"[{LETTERS}]{{1,2}}|[^\s{LETTERS}]+")
 
 
 def plain(name: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from foundations.data.text.texts import SAMPLES, numbered_lines, read_text
 from foundations.errors import InputError, unknown
+from foundations.storage.paths import expanded
 from foundations.text import conversation, grammar
 from foundations.text.conversation import Script
 from foundations.text.grammar import BOOK, Grammar
@@ -22,8 +23,8 @@ def read_grammar(source: str) -> Grammar:
 
 
 def grammar_text(source: str) -> str:
-    if Path(source).expanduser().is_file():
-        return read_text(source).text
+    if expanded(source).is_file():
+        return read_text(source, encoding=None).text
     if source in BOOK:
         return BOOK[source]
     if Path(source).suffix:
@@ -31,15 +32,17 @@ def grammar_text(source: str) -> str:
     raise unknown("file or grammar", source, BOOK)
 
 
-def read_sentences(source: str, grammar: Grammar) -> tuple[dict[int, str], list[int]]:
+def read_sentences(source: str, grammar: Grammar, *, encoding: str = "") -> tuple[dict[int, str], list[int]]:
     """Reads a `source` with a sentence on each line. A # begins a comment, unless the `grammar` has such words.
+
+    `encoding` is as in `read_text`.
 
     Returns:
         Each sentence under the number of its line; and the expected numbers of parses, if every line begins with a
         count and a colon, as in NLTK's test suites.
     """
     comments = () if any(word.startswith("#") for word in grammar.words) else ("#",)
-    lines = dict(numbered_lines(read_text(source).text, comments))
+    lines = dict(numbered_lines(read_text(source, encoding=encoding).text, comments))
     if not lines:
         raise InputError(f"{source} has only comments")
     counted = {}
@@ -63,4 +66,4 @@ def read_script(source: str) -> Script:
     """
     is_shipped = source in ("english", "spanish") and not Path(source).is_file()
     file = SAMPLES / f"{source}.toml" if is_shipped else source
-    return conversation.read_script(read_text(file).text, source)
+    return conversation.read_script(read_text(file, encoding=None).text, source)

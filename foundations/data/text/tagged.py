@@ -41,16 +41,18 @@ def read_tagged(
     test_share: float = 0.2,
     validation_share: float = 0.05,
     root_seed: int = 0,
+    encoding: str = "",
 ) -> TaggedSentences:
     """Reads a treebank for a tagger.
 
     Args:
-        source: a CoNLL-U file, a folder of them, or a data set's name.
+        source: a CoNLL-U or CoNLL-2003 file, a folder of them, or a data set's name.
         test_data: a second treebank. By default it is the data set's own, or else `test_share` of the sentences.
-        column: the tags to learn: "upos" or "xpos".
+        column: the tags to learn: "upos" or "xpos". In CoNLL-2003 those are the last column and the second.
         test_share: the share of the sentences that test, if no file does.
         validation_share: the share of the other sentences that choose the best step.
         root_seed: another value holds out other sentences.
+        encoding: as in `read_text`, for both treebanks.
 
     Returns:
         The training, validation and test sentences.
@@ -58,10 +60,10 @@ def read_tagged(
     require_choice("column", column, COLUMNS)
     require_share("test_share", test_share)
     require_share("validation_share", validation_share)
-    name, known, notes = read_treebank(source)
+    name, known, notes = read_treebank(source, encoding=encoding)
     test_source = named.test_source(source, test_data)
     if test_source:
-        test = read_treebank(test_source, named.role_in(test_source, "test")).sentences
+        test = read_treebank(test_source, named.role_in(test_source, "test"), encoding).sentences
     else:
         known, test = _split(known, test_share, [root_seed, 2])
     told = (_described(name, "training", known, column), _described(name, "test", test, column), *notes)

@@ -1,5 +1,6 @@
 """read_text(): running text from a file, a zip, a folder or a named data set."""
 
+import dataclasses
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -50,14 +51,15 @@ def _addresses() -> Text:
 SHIPPED: dict[str, Callable[[], Text]] = {"python": _python, "borges": _borges, "addresses": _addresses}
 
 
-def read_text(source: str | Path, role: str = "train", *, encoding: str = "") -> Text:
+def read_text(source: str | Path, role: str = "train", *, encoding: str | None = "") -> Text:
     """Reads running text. Several files are joined in the order of their names, without READMEs and hidden files.
 
     Args:
         source: a file, compressed or not, a zip, a folder, or the name of a data set. Of a file of records, such as
             JSON Lines or Parquet, the field `text` is read.
         role: which files of a named data set to read, such as "train" or "test".
-        encoding: such as "cp1251", for files that are not in UTF-8, UTF-16 or Windows-1252.
+        encoding: such as "cp1251", for files that are not in UTF-8, UTF-16 or Windows-1252. With None, a
+            refusal does not mention the flag.
 
     Returns:
         A `Text`.
@@ -84,10 +86,11 @@ def read_text(source: str | Path, role: str = "train", *, encoding: str = "") ->
     return Text(name, text, tuple(notes))
 
 
-def read_files(paths: list[Path], encoding: str | None = None) -> dict[Path, str]:
-    """The text of each of the files that `members_of` finds. `encoding` is as in `content.decoded`."""
-    texts = {path: content.decoded(raw, path, encoding).text for path, raw in members_of(paths).items()}
-    return {path: _composed(content.with_line_feeds(text)) for path, text in texts.items()}
+def read_files(paths: list[Path], encoding: str) -> tuple[dict[Path, str], list[str]]:
+    """The text of each of the files that `members_of` finds, and notes that name their encodings."""
+    found = {path: content.decoded(raw, path, encoding) for path, raw in members_of(paths).items()}
+    texts = {path: _composed(content.with_line_feeds(text)) for path, (text, _) in found.items()}
+    return texts, list(dict.fromkeys(note for _, note in found.values()))
 
 
 def open_files(paths: list[Path], hints: Hints) -> list[File]:
@@ -116,7 +119,9 @@ def members_of(paths: list[Path]) -> dict[Path, bytes]:
 
 def _as_prose(file: File, hints: Hints) -> File:
     """A file of records as the texts in them, one after another. Any other text stays as it is."""
-    if file.format == "text":
+    first_line = file.text.lstrip().partition("\n")[0].rstrip()
+    is_one_object = first_line.startswith("{") and not first_line.endswith("}")
+    if file.format == "text" or is_one_object:
         return file
     sheet = read_sheet(file, hints)
     places = [place for place, name in enumerate(sheet.names) if plain(name) in TEXT_NAMES]
@@ -124,6 +129,9 @@ def _as_prose(file: File, hints: Hints) -> File:
         start = sheet.rows[:100]
         words = [sum(count_words(row.cells[place]) for row in start) for place in range(len(sheet.names))]
         places = [place for place, count in enumerate(words) if count > 2 * len(start)]
+    if not places and file.text:
+        told = f"{file.path.name} has records with no field of text, so all its characters are read, brackets too."
+        return dataclasses.replace(file, notes=(*file.notes, told))
     if len(places) != 1:
         advice = "give it one field named 'text', or save it as plain text"
         raise InputError(f"{file.path} is a table, and no running text; {advice}")
