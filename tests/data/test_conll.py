@@ -31,7 +31,7 @@ def test_the_last_column_of_conll_2003_is_the_tag(tmp_path, form):
     _, sentences, notes = treebanks.read_treebank(tmp_path / "news")
     assert [sentence.words for sentence in sentences] == [["1990", "Lima", "#"], ["Ana", '"']]
     assert [sentence.tags("upos") for sentence in sentences] == [["O", "B-LOC", "O"], ["B-PER", "O"]]
-    assert "CoNLL-2003" in notes[0]
+    assert "CoNLL-2003" in notes[-1]
 
 
 @pytest.mark.parametrize(
