@@ -8,6 +8,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import jax
 import pytest
 
 HERE = Path(__file__).parent
@@ -33,6 +34,10 @@ def surprises(library, entries):
     """Returns each entry's first check with an unexpected verdict. A crash is no verdict, so it fails the test."""
     command = [sys.executable, HERE / "first_surprise.py", *entries]
     environment = os.environ | {"PYTHONPATH": str(library.parent)}
+    # A program is looked up by its content, so only those that a bug leaves as they were are reused.
+    environment["JAX_COMPILATION_CACHE_DIR"] = jax.config.jax_compilation_cache_dir
+    environment["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    environment["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert finished.returncode == 0, finished.stderr
     report = json.loads(finished.stdout)

@@ -1,5 +1,6 @@
 """Sentences with their translations: a table of pairs, or two files with a sentence on each line."""
 
+import dataclasses
 import re
 import unicodedata
 from pathlib import Path
@@ -9,8 +10,8 @@ from foundations.data import content, named
 from foundations.data.generated import sentence_pairs
 from foundations.data.rows.files import File, file_of, read_sheet
 from foundations.data.rows.hints import NO_HINTS, Hints
-from foundations.data.rows.sheets import Row, Sheet, require_width, usual_width
-from foundations.data.tables.grids import Grid
+from foundations.data.rows.sheets import Row, Sheet
+from foundations.data.tables.grids import Grid, read_grid
 from foundations.data.tables.spelling import plain
 from foundations.data.text.texts import members_of
 from foundations.errors import InputError
@@ -127,7 +128,7 @@ def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str], tuple[
     if file.format == "text" and not file.text.strip():
         return [], [], ()
     grid = _grid(read_sheet(file, hints, "\t" if _has_tabs(file) else "\t;,|"), hints)
-    places = _two_columns(grid, hints)
+    places = _two_columns(grid)
     if grid.header and re.match(rf"({_TARGET})([_ ]|$)", grid.header[places[0]], re.IGNORECASE):
         places.reverse()
     source, target = places
@@ -145,33 +146,19 @@ def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str], tuple[
 
 
 def _grid(sheet: Sheet, hints: Hints) -> Grid:
-    """The sheet's rows below its header. Any line may be a sentence, so none is taken for a comment or a footer."""
-    rows = [row for row in sheet.rows if row.filled]
-    if not rows:
-        raise InputError(f"{sheet.path} holds no pair of sentences")
-    width = usual_width(rows)
-    if width == 1:
+    """The sheet's table. Its first row is a pair, unless it has names that a header of pairs would have."""
+
+    def top(rows: list[Row]) -> tuple[int, bool] | None:
+        if hints.has_header is not None:
+            return None
+        first = next((index for index, row in enumerate(rows) if row.filled > 1), 0)  # below any title
+        return (first, True) if _is_heading(rows[first].cells) else (0, False)
+
+    grid = read_grid(sheet, dataclasses.replace(hints, keep_rows=True), top=top)
+    if grid.width == 1:
         advice = "write a source, a tab and its translation on each line, or name two files as SOURCE,TARGET"
-        raise InputError(f"{sheet.at(rows[0])} has one column; {advice}")
-    if sheet.names:
-        return Grid(sheet, sheet.names, rows, sheet.notes)
-    header = _header(rows, hints)
-    body = [row for row in rows if header is None or row.line > header.line]
-    if not body:
-        raise InputError(f"{sheet.path} holds no pair of sentences")
-    require_width(sheet, [header, *body] if header else body, width)
-    told = f"{sheet.place.capitalize()} {header.line} is the header" if header else "There is no header"
-    if header and header is not rows[0]:
-        told += ", and what stands above it is left out"
-    return Grid(sheet, tuple(header.cells) if header else (), body, (*sheet.notes, f"{told} (--config.header)."))
-
-
-def _header(rows: list[Row], hints: Hints) -> Row | None:
-    if hints.header_line:
-        return next((row for row in rows if row.line >= hints.header_line), rows[-1])
-    first = next((row for row in rows if row.filled > 1), rows[0])  # below any title
-    has_header = _is_heading(first.cells) if hints.has_header is None else hints.has_header
-    return first if has_header else None
+        raise InputError(f"{sheet.at(grid.rows[0])} has one column; {advice}")
+    return grid.without(hints.ignore)
 
 
 def _are_line_numbers(cells: list[str]) -> bool:
@@ -189,10 +176,9 @@ def _is_heading(row: list[str]) -> bool:
     return known == 1 and len(cells) > 1 and all(map(str.isidentifier, cells))  # such as a rarer language
 
 
-def _two_columns(grid: Grid, hints: Hints) -> list[int]:
+def _two_columns(grid: Grid) -> list[int]:
     """The places of the two columns of text. Tatoeba's exports also have columns of ids, or of licences."""
-    ignored = {grid.find(name) for name in hints.ignore}
-    places = [place for place in range(grid.width) if place not in ignored]
+    places = list(range(grid.width))
     if len(places) != 2:
         places = [place for place in places if not all(map(_ID_OR_LICENCE.fullmatch, grid.column(place)))]
     if len(places) != 2:
