@@ -92,6 +92,8 @@ def decoded(content: bytes, path: Path, encoding: str | None) -> Decoded:
     """
     _refuse_foreign(content, path)
     allowed = [_codec(encoding)] if encoding else list(ENCODINGS)
+    if content.startswith(codecs.BOM_UTF8):
+        allowed = ["utf-8"]  # the file states its own encoding
     # Left free, the library garbles most Windows files.
     matches = charset_normalizer.from_bytes(
         content, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False

@@ -339,6 +339,11 @@ class LanguageModel(Model):
         if isinstance(self.law, NgramModel) and UNKNOWN in ids and arpa.is_closed(self.law):
             advice = "Check that the text has the model's case and tokens, or use a model with an open vocabulary."
             notes.append(f"The model gives <unk> no probability, so those tokens swamp the perplexity. {advice}")
+        if isinstance(self.law, NgramModel) and UNKNOWN in ids and self.tokenizer.kind == "word":
+            words = self.vocabulary.tokens[len(MARKERS) : 10_000]
+            cut = next((word for word in words if len(self.tokenizer.split(word)) > 1 and "<" not in word), None)
+            if cut:
+                notes.append(f"This tokenizer cuts up the model's word {cut!r}; try --config.tokenizer=whitespace.")
         return notes
 
 

@@ -171,6 +171,8 @@ class Tagger(Model):
                 sentences += self.segment(text)
         if not sentences:
             raise InputError(f"{source} is empty; give it some text")
+        if len(sentences) > 1 and all(len(sentence.words) == 1 for sentence in sentences):
+            notes.append("Each line is one word, and is tagged alone. For context, put each sentence on one line.")
         tagging = self._tagging(sentences, progress)
         return tagging._replace(notes=[*notes, *tagging.notes])
 

@@ -18,7 +18,7 @@ from foundations import learning, nn
 from foundations.data import in_memory, named
 from foundations.data.rows.hints import Hints
 from foundations.data.text.bitexts import Bitext, Trial, trials_of
-from foundations.data.text.parallel import Pair, holds_pairs, read_lines, read_pairs
+from foundations.data.text.parallel import Pair, read_pairs, read_sources
 from foundations.errors import InputError, require_count, require_share
 from foundations.learning.applying import apply_by_length
 from foundations.learning.decoding import beam_search
@@ -319,9 +319,9 @@ class Translator(Model):
         is_two_files = "," in source and not named.is_path(source)
         if not (named.named_set(source) or is_two_files):
             (path,) = named.locate(source)
-            if not holds_pairs(path, hints):
-                lines, note = read_lines(path, hints)
-                return lines, [], [note, "Each line is a sentence to translate (--config.separator reads pairs)."]
+            found = read_sources(path, hints)
+            if found:
+                return found[0], [], found[1]
         _, pairs, notes, _ = read_pairs(source, named.role_in(source, "test"), hints)
         trials = trials_of(pairs, self.reverse)
         side = "second" if self.reverse else "first"

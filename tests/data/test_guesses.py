@@ -1,6 +1,7 @@
 """What a reader guesses, it says; where two readings are plausible it refuses; and a flag overrides each guess."""
 
 import dataclasses
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -11,7 +12,7 @@ from foundations.data.rows.hints import Hints
 from foundations.data.tables import cleaning
 from foundations.data.tables.frames import read_frame
 from foundations.data.text.labelled import read_examples
-from foundations.data.text.parallel import read_pairs
+from foundations.data.text.parallel import read_pairs, read_sources
 from foundations.data.text.word_files import read_lexicon
 
 NOISE = np.random.default_rng(0).normal(size=60).round(2).tolist()
@@ -251,6 +252,24 @@ def test_a_lexicon_keeps_its_smileys_and_is_refused_if_a_third_column_decides(sa
 def test_a_test_file_with_none_of_the_classes_is_refused(save):
     with pytest.raises(InputError, match="none of the classes"):
         data.read_splits(save(table("x,y", NOISE, [True, False] * 30)), test_data=save("x,y\n1,1\n2,0\n", "test"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['id,source\n1,"No, Ana."\n2,Go.\n', 'source\n"No, Ana."\nGo.\n', "1\tNo, Ana.\n2\tGo.\n", "No, Ana.\nGo.\n"],
+)
+def test_sentences_to_translate_may_have_a_header_and_ids(save, text):
+    lines, _ = read_sources(Path(save(text)), Hints())
+    assert lines == ["No, Ana.", "Go."]
+
+
+def test_a_byte_order_mark_outweighs_the_flag(save):
+    assert data.read_text(save("кот".encode("utf-8-sig")), encoding="cp1251").text == "кот"
+
+
+def test_the_upper_row_names_the_columns_and_the_lower_gives_any_units(save):
+    frame = read_frame(save(table("Temp,Conc,Speed\ndegC,ppm,ppm", NOISE, NOISE[::-1], NOISE)))
+    assert (frame.layout.header, len(frame)) == (("Temp", "Conc", "Speed"), 60)
 
 
 def test_texts_without_spaces_are_texts(save):

@@ -14,7 +14,6 @@ from foundations.data.tables.spelling import count_words, plain
 from foundations.errors import InputError, unknown
 
 SAMPLE = 2000  # rows that decide the layout
-_UNIT = re.compile(r"|-|%|°[CF]?|[kcmµ]?(m|g|s|[lL]|Pa|W|V|Hz)[²³23]?(/\w+)?|h|min|K|N|J|years?|days?|[(\[].*[)\]]")
 _TOTAL = re.compile(
     r"((grand |sub)?tota(l|ls|le|les|al)( g[eé]n[eé]ral| geral)?|gesamt\w*|sum|suma|summe|somme|all"
     r"|mean|media|moyenne|mittelwert|average|promedio|median|sd|std\.?( ?dev\w*)?|count|min|max)( ?\(.*\))?[:.]?",
@@ -117,7 +116,7 @@ class _Shape(NamedTuple):
     used: int  # columns that are not empty
     numeric: list[int]
     most_words: int  # in a cell of the first column
-    counts: collections.Counter  # of the cells
+    counts: collections.Counter  # of the rows that have each cell
 
     @classmethod
     def of(cls, rows: list[Row], width: int) -> "_Shape":
@@ -125,7 +124,7 @@ class _Shape(NamedTuple):
         data = regular[1:] or regular
         used = sum(map(any, zip(*regular, strict=True)))
         most_words = max((count_words(cells[0]) for cells in data), default=0)
-        counts = collections.Counter(cell for cells in regular for cell in cells if cell)
+        counts = collections.Counter(cell for cells in regular for cell in set(cells) if cell)
         return cls(width, used, headers.numeric_columns(data), most_words, counts)
 
     def has_words_for_numbers(self, row: Row) -> bool:
@@ -134,10 +133,10 @@ class _Shape(NamedTuple):
         return bool(given) and not any(map(numerals.is_number, given))
 
     def may_name_columns(self, row: Row) -> bool:
-        is_unique = all(self.counts[cell] <= 1 for cell in row.cells)
-        is_known = any(plain(cell) in headers.TEXT_NAMES | headers.LABEL_NAMES for cell in row.cells)
-        stands_out = self.has_words_for_numbers(row) if self.numeric else is_known
-        return len(row.cells) == self.width and is_unique and stands_out and not _is_units(row)
+        """Whether the row has no number and no value of another row, and has words that data would not have."""
+        is_unique = all(self.counts[cell] <= 1 and not numerals.is_number(cell) for cell in row.cells)
+        stands_out = self.has_words_for_numbers(row) if self.numeric else _has_known_name(row)
+        return len(row.cells) == self.width and is_unique and stands_out
 
     def is_comment(self, row: Row) -> bool:
         if not row.cells[0].startswith("#") or numerals.is_missing(row.cells[0]):
@@ -182,7 +181,7 @@ def _find_top(sheet: Sheet, rows: list[Row], shape: _Shape, hints: Hints, asked:
 
 
 def _begins_table(row: Row, following: list[Row], shape: _Shape) -> bool:
-    """Whether a row is full enough for a header or for data, and no header stands below it."""
+    """Whether a row is full enough for a header or for data, and no likelier header stands below it."""
     if 2 * row.filled <= shape.used or len(row.cells) < shape.width - 1:
         return False
     if row.cells[0].startswith("#") and len(_header_cells(row)) != shape.width:
@@ -190,7 +189,12 @@ def _begins_table(row: Row, following: list[Row], shape: _Shape) -> bool:
     if shape.numeric and not shape.has_words_for_numbers(row):
         return True
     wordy = itertools.takewhile(lambda other: not any(map(numerals.is_number, other.cells)), following)
-    return not any(other.filled >= row.filled and shape.may_name_columns(other) for other in wordy)
+    rank = _has_known_name(row), row.filled
+    return not any(shape.may_name_columns(other) and (_has_known_name(other), other.filled) > rank for other in wordy)
+
+
+def _has_known_name(row: Row) -> bool:
+    return any(plain(cell) in headers.TEXT_NAMES | headers.LABEL_NAMES for cell in row.cells)
 
 
 def _body(rows: list[Row], header: Row | None, shape: _Shape, keep_rows: bool) -> list[Row]:
@@ -203,19 +207,11 @@ def _body(rows: list[Row], header: Row | None, shape: _Shape, keep_rows: bool) -
         return shape.is_comment(row) or (header is not None and row.cells == header.cells)
 
     body = [row for row in rows if not is_aside(row) or (is_kept(row) and not header)]
-    if header and len(body) > 1 and shape.numeric and _is_units(body[0]):
-        body = body[1:]
-    elif header and len(body) > 1 and len(shape.numeric) > 1 and shape.may_name_columns(body[0]):
-        body = body[1:]  # the lower row of a header of two
+    if header and len(body) > 1 and shape.numeric and shape.may_name_columns(body[0]):
+        body = body[1:]  # units, or the lower row of a header of two
     while body and not is_kept(body[-1]) and (shape.is_remark(body[-1]) or _is_total(body, shape)):
         body.pop()
     return body
-
-
-def _is_units(row: Row) -> bool:
-    units = [cell for cell in row.cells if cell and _UNIT.fullmatch(cell)]
-    has_unit = not all(map(numerals.is_missing, units))
-    return has_unit and 2 * len(units) > row.filled and not any(map(numerals.is_number, row.cells))
 
 
 def _is_total(body: list[Row], shape: _Shape) -> bool:

@@ -86,12 +86,32 @@ def read_lines(path: Path, hints: Hints) -> tuple[list[str], str]:
     return lines, note
 
 
-def holds_pairs(path: Path, hints: Hints) -> bool:
-    """Whether a file is a table of pairs, and not a sentence on each line. Commas alone do not make it one."""
+def read_sources(path: Path, hints: Hints) -> tuple[list[str], list[str]] | None:
+    """Sentences to translate, and notes: a file's lines, or a table's only column of text. None for a table of pairs.
+
+    Commas alone do not make a file a table, since sentences hold them too.
+    """
     file = file_of(_only_file(path), path, hints)
-    if file.format != "text" or hints.separator or _has_tabs(file):
-        return True
-    return _is_heading(re.split("[,;|]", file.text.lstrip().partition("\n")[0].replace('"', "")))
+    first_line = file.text.lstrip().partition("\n")[0].replace('"', "")
+    has_columns = _has_tabs(file) or _is_heading(re.split("[,;|]", first_line))
+    if file.format != "text" or hints.separator or has_columns:
+        sheet = _sheet(file, hints)
+    elif hints.has_header or (hints.has_header is None and first_line in ("source", "src", "input", "text")):
+        sheet = read_sheet(file, hints, "")
+        hints = dataclasses.replace(hints, has_header=True)
+    else:
+        lines, note = read_lines(path, hints)
+        return lines, [note, "Each line is a sentence to translate (--config.separator, --config.header)."]
+    grid = _grid(sheet, hints)
+    is_id = [plain(name) == "id" or _are_line_numbers(grid.column(i)) for i, name in enumerate(grid.names)]
+    if is_id.count(False) != 1:
+        return None
+    place = is_id.index(False)
+    return list(map(_spaced, grid.column(place))), [*grid.notes, f"The source is column {grid.names[place]!r}."]
+
+
+def _sheet(file: File, hints: Hints) -> Sheet:
+    return read_sheet(file, hints, "\t" if _has_tabs(file) else "\t;,|")
 
 
 def _only_file(path: Path) -> bytes:
@@ -127,7 +147,10 @@ def _from_table(path: Path, hints: Hints) -> tuple[list[Pair], list[str], tuple[
     file = file_of(_only_file(path), path, hints)
     if file.format == "text" and not file.text.strip():
         return [], [], ()
-    grid = _grid(read_sheet(file, hints, "\t" if _has_tabs(file) else "\t;,|"), hints)
+    grid = _grid(_sheet(file, hints), hints)
+    if grid.width == 1:
+        advice = "write a source, a tab and its translation on each line, or name two files as SOURCE,TARGET"
+        raise InputError(f"{grid.sheet.at(grid.rows[0])} has one column; {advice}")
     places = _two_columns(grid)
     if grid.header and re.match(rf"({_TARGET})([_ ]|$)", grid.header[places[0]], re.IGNORECASE):
         places.reverse()
@@ -154,11 +177,7 @@ def _grid(sheet: Sheet, hints: Hints) -> Grid:
         first = next((index for index, row in enumerate(rows) if row.filled > 1), 0)  # below any title
         return (first, True) if _is_heading(rows[first].cells) else (0, False)
 
-    grid = read_grid(sheet, dataclasses.replace(hints, keep_rows=True), top=top)
-    if grid.width == 1:
-        advice = "write a source, a tab and its translation on each line, or name two files as SOURCE,TARGET"
-        raise InputError(f"{sheet.at(grid.rows[0])} has one column; {advice}")
-    return grid.without(hints.ignore)
+    return read_grid(sheet, dataclasses.replace(hints, keep_rows=True), top=top).without(hints.ignore)
 
 
 def _are_line_numbers(cells: list[str]) -> bool:
