@@ -104,6 +104,7 @@ def test_the_commands_of_a_page_run_in_their_order(name, command, own_files):
         assert status == ("refuted" in comment), (line, output.err)
 
 
+@pytest.mark.slow
 def test_the_conjecture_in_the_readme_is_refuted(command, own_files):
     (line,) = (line for line, _ in commands("README.md") if line[0] == "conjecture")
     status, output, _ = command(*line)

@@ -29,7 +29,7 @@ from foundations.storage.paths import expanded
 from foundations.text.choosing import tokenizer_for
 from foundations.text.ngrams import NgramModel
 from foundations.text.tokenizers import Tokenizer
-from foundations.text.vocabulary import END, START, UNKNOWN, Vocabulary
+from foundations.text.vocabulary import END, MARKERS, START, UNKNOWN, Vocabulary
 
 BUDGET = 1_536_000  # training tokens, at most, unless `steps` is given
 MAX_OVERLAP = 32_000_000  # tokens in the overlapping windows of a long run

@@ -25,6 +25,7 @@ BOWL = problems.quadratic([7.0, 0.7], [3.0, 4.0])
 
 @pytest.mark.parametrize("claim", [RATE, descent_rates.contracting_descent(1)])
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "holds"), (0.9999, "refuted")])
+@pytest.mark.slow
 def test_a_tight_bound_holds_over_its_class_and_one_a_hair_smaller_does_not(claim, factor, verdict):
     scaled = dataclasses.replace(claim, bound=lambda c, t: factor * claim.bound(c, t))
     result = check_class(scaled, BOWL, steps=1000, horizon=6)

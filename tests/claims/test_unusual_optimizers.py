@@ -110,6 +110,7 @@ def test_float32_from_a_counter_refutes_no_tight_bound(field, factor, expected):
 
 
 @pytest.mark.parametrize("condition", [1e6, 1e12])
+@pytest.mark.slow
 def test_ill_conditioning_hides_no_false_rate_and_refutes_no_true_one(condition):
     turn = np.array([[0.6, -0.8], [0.8, 0.6]])
     problem = problems.quadratic(turn @ np.diag([1, 1 / condition]) @ turn.T, turn[:, 1])

@@ -12,6 +12,7 @@ def test_the_engine_and_its_peers_do_the_same_work(method):
     assert losses == pytest.approx([losses[0]] * 3, rel=1e-10) and losses[0] < np.log(2) - 0.01
 
 
+@pytest.mark.slow
 def test_a_race_gives_a_ratio_and_a_missing_peer_is_skipped_by_name(command, monkeypatch):
     pytest.importorskip("nltk")
     monkeypatch.setitem(races.RACES, "torch", ("no_such_peer", None))

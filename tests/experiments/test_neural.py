@@ -48,6 +48,7 @@ def test_every_rung_learns_a_cycle_resumes_and_continues_a_long_prompt_with_or_w
         assert "does not know '?'" in output.err and "only its end is read" in output.err
 
 
+@pytest.mark.slow
 def test_a_sequence_classifier_learns_what_only_order_tells_and_reloads(command):
     Path("t.txt").write_text(
         "".join(f"yes the cat saw one dog {i % 4}\nno the dog saw one cat {i % 4}\n" for i in range(40))

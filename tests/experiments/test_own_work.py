@@ -26,6 +26,7 @@ def verdicts(results):
     return {(check["claim"], check["verdict"]) for check in results["checks"]}
 
 
+@pytest.mark.slow
 def test_the_theorems_run_on_a_file_and_its_names_stay_text(command, table):
     status, output, results = command("theorems", table, "--workdir=work", "--config.steps=60")
     assert status == 0 and "60 rows and 4 features" in output.err

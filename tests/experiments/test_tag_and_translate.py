@@ -17,6 +17,7 @@ def options(text):
     return [f"--config.{option}" for option in text.split()]
 
 
+@pytest.mark.slow
 def test_a_tagger_reads_endings_and_context_and_tags_text_and_conllu(command):
     metrics = command("tag", *options("epochs=2 width=8 dimensions=16 length=8 learning_rate=0.05"), WORK)[2]["metrics"]
     assert metrics["test_unseen_accuracy"] > 0.9 > 0.5 > metrics["baseline_unseen_accuracy"]

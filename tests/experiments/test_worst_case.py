@@ -7,6 +7,7 @@ from foundations.run import sources
 EXAMPLES = sources.HOME / "configs" / "conjectures"
 
 
+@pytest.mark.slow
 def test_the_experiment_reports_both_values_and_draws_the_function(command):
     status, _, results = command("worst_case", "--workdir=work", "--config.steps=3", "--config.learning_rate=0.5")
     assert (status, results["status"]) == (0, "solved")

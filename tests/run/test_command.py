@@ -118,6 +118,7 @@ def test_another_config_or_process_is_refused_and_nothing_is_lost(command, tmp_p
         assert "another run is using" in command(*QUICK)[1].err
 
 
+@pytest.mark.slow
 def test_the_script_runs_the_classic_way(tmp_path):
     arguments = [ROOT / "experiments/theorems.py", f"--config={ROOT}/configs/theorems.py:quick", QUICK[2]]
     subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True, capture_output=True)

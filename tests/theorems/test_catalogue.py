@@ -73,7 +73,11 @@ def checks(claim):
         return [finding for finding in CATALOGUE[claim].run(LAB) if isinstance(finding, Check)]
 
 
-@pytest.mark.parametrize("claim", CATALOGUE)
+SLOW = ("universal-approximation", "sgd-nonconvex", "random-reshuffling")
+ENTRIES = [pytest.param(claim, marks=pytest.mark.slow) if claim in SLOW else claim for claim in CATALOGUE]
+
+
+@pytest.mark.parametrize("claim", ENTRIES)
 def test_an_entry_holds_and_its_controls_fail(claim):
     assert [(c.instance, c.result) for c in checks(claim) if c.result.verdict != c.expected] == []
     assert {c.form for c in checks(claim)} == {"corrected", "control"} | (

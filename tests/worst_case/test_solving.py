@@ -131,6 +131,7 @@ def test_a_method_that_is_not_linear_is_detected(optimizer):
     assert probe(Question(optimizer, measures.gap, 5, 1.0, 0.0, 1.0)) is None
 
 
+@pytest.mark.slow
 def test_the_search_reaches_the_worst_case_that_the_program_knows():
     found = solve(optax.chain(optax.clip_by_global_norm(100.0), optax.sgd(1.0, momentum=0.9)), steps=5)
     assert (found.status, found.upper) == ("lower-bound", math.inf)
