@@ -72,15 +72,6 @@ def as_arff(names, rows):
 WRITERS = [as_csv, as_workbook, as_parquet, as_json_lines, as_json, as_arff]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(saved):
-        (tmp_path / "file").write_bytes(saved.encode() if isinstance(saved, str) else saved)
-        return str(tmp_path / "file")
-
-    return write
-
-
 def values(frame):
     columns = (*frame.features, frame.target)
     return [[None if gap else cell for cell, gap in zip(c.values, c.missing, strict=True)] for c in columns]

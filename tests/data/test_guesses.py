@@ -19,15 +19,6 @@ NOISE = np.random.default_rng(0).normal(size=60).round(2).tolist()
 SENTENCES = [f"the {thing} was {how} in May" for thing in ("film", "hotel", "soup") for how in ("fine", "bad", "dull")]
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(saved, name="file"):
-        (tmp_path / name).write_bytes(saved.encode() if isinstance(saved, str) else saved)
-        return str(tmp_path / name)
-
-    return write
-
-
 def table(header, *columns):
     rows = [",".join(map(str, row)) for row in zip(*columns, strict=False)]
     return "\n".join([header, *rows] if header else rows) + "\n"
@@ -125,7 +116,11 @@ def test_a_column_that_only_counts_the_rows_is_left_out(save, name, column, stay
     path = save(table(f"x,{name},y", NOISE, column, NOISE))
     assert features(path) == (["x", name] if stays else ["x"])
     assert features(path, keep=name) == ["x", name]
-    assert features(path, ignore="x") == [name] or name in ("PassengerId", "Unnamed: 0")
+
+
+def test_a_counter_stays_if_it_is_the_only_feature(save):
+    assert features(save(table("n,y", range(60), NOISE))) == ["n"]
+    assert features(save(table("x,n,y", NOISE, range(60), NOISE)), ignore="x") == ["n"]
 
 
 def test_an_ignored_column_is_not_read_and_cannot_be_the_target(save):

@@ -28,15 +28,6 @@ def zipped(files):
     return saved.getvalue()
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="file"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return str(tmp_path / name)
-
-    return write
-
-
 FIRST, SECOND = TEXT.splitlines()
 SAVED = {
     **{name: TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")},

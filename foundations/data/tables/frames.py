@@ -157,8 +157,10 @@ def of_grid(grid: Grid, target: str, hints: Hints, classes: bool) -> Frame:
     goal_place = grid.find(target) if target else None
     margins = {place for place in range(grid.width) if _is_margin(grid, place)} - kept - {goal_place}
     places = [place for place in range(grid.width) if place not in ignored | margins]
-    for place in ignored & {*kept, goal_place}:
-        raise InputError(f"{path}: column {grid.names[place]!r} is in --config.ignore, and is also asked for")
+    contested = ignored & {*kept, goal_place}
+    if contested:
+        name = grid.names[min(contested)]
+        raise InputError(f"{path}: column {name!r} is in --config.ignore, and is also asked for")
     if len(places) < 2:
         raise InputError(f"{path} needs a column of features beside its target; see --config.ignore and --config.keep")
     if goal_place is None:
