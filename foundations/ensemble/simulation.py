@@ -14,6 +14,7 @@ from foundations.devices import precision
 from foundations.ensemble import doubts, engine, tiling
 from foundations.ensemble.method import Method, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
+from foundations.ensemble.trace import Trace
 from foundations.errors import InputError, require_count, unknown
 from foundations.measures import Quantity
 from foundations.problems import Problem
@@ -28,29 +29,6 @@ BRIEF_WORK = 2**19  # paths × steps × terms × dimension
 Measures: TypeAlias = Mapping[str, Quantity] | Quantity | None
 Checkpoints: TypeAlias = int | str | Sequence[int] | np.ndarray | None
 Progress: TypeAlias = Callable[[float], None] | None
-
-
-@dataclass(frozen=True)
-class Trace:
-    """What `simulate` or `enumerate_paths` recorded. Read a measure as trace[name].
-
-    A sweep adds a first axis to `values` and `final`, with one entry for each setting.
-
-    Attributes:
-        steps: The checkpoints, as rising step numbers of shape [checkpoints].
-        values: Each measure by name, of shape [runs, checkpoints, …].
-        final: The parameters after the last step, with leaves of shape [runs, …].
-    """
-
-    steps: np.ndarray
-    values: dict[str, Any]
-    final: Tree
-
-    def __getitem__(self, name: str) -> Any:
-        """Returns the values of the measure called `name`, of shape [runs, checkpoints, …]."""
-        if name not in self.values:
-            raise KeyError(str(unknown("measure", name, self.values)))
-        return self.values[name]
 
 
 @dataclass(frozen=True)

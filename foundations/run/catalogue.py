@@ -19,7 +19,7 @@ from foundations.report.painter import Painter
 from foundations.report.views.verdicts import record
 from foundations.run import processes, sources
 from foundations.run.job import Job
-from foundations.run.launch import environment
+from foundations.run.provenance import environment
 from foundations.storage.files import write_json
 from foundations.theorems import Check, Entry, Form, Lab
 

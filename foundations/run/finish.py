@@ -9,7 +9,8 @@ from foundations import hardware
 from foundations.errors import InputError
 from foundations.report import Report, page, terminal
 from foundations.report.painter import paint_all
-from foundations.run.launch import ENSEMBLES, Launch, environment
+from foundations.run.launch import ENSEMBLES, Launch
+from foundations.run.provenance import environment
 from foundations.storage.files import write_json, write_whole
 
 FORMAT = 1

@@ -137,11 +137,9 @@ class Job:
         It reads the fields `optimizer` and `learning_rate`, and any of `decay`, `clip`, `warmup` and `weight_decay`.
         Pass the method itself to a model's `fit`, which knows those three numbers.
         """
-        from foundations import learning
+        from foundations.run import optimizers
 
-        schedule = self._present("decay", "clip", "warmup", "weight_decay")
-        sizes: dict[str, Any] = {"steps": steps, "rows": rows, "batch_size": batch_size}
-        return learning.recipe(self.config.optimizer, self.config.learning_rate, **sizes, **schedule)
+        return optimizers.of_config(self.config, steps, rows, batch_size)
 
     def training(self) -> dict[str, Any]:
         """Keyword arguments for `learning.fit` or a model's `fit`, which make it train through `train`.

@@ -1,8 +1,6 @@
 """One launch of one experiment: its work directory, its progress display and its notes."""
 
 import contextlib
-import importlib.metadata
-import platform
 import shlex
 import tempfile
 from pathlib import Path
@@ -10,7 +8,6 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from foundations import __version__
 from foundations.run import flags, processes, workdir
 from foundations.run.experiment import Experiment
 
@@ -65,20 +62,3 @@ def _heading() -> list[str]:
     from foundations import hardware
 
     return hardware.in_words()
-
-
-def environment(precision: str = "widest") -> dict[str, Any]:
-    import jax
-
-    from foundations import hardware
-
-    return {
-        "foundations": __version__,
-        "python": platform.python_version(),
-        **{name: importlib.metadata.version(name) for name in ("jax", "optax", "numpy")},
-        "backend": jax.default_backend(),
-        "device": jax.devices()[0].device_kind,
-        "devices": jax.device_count(),
-        "processes": jax.process_count(),
-        **hardware.arithmetic(precision),
-    }
