@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from foundations.ensemble import Trace, enumerate_paths, exact_means, race, simulate
     from foundations.errors import InputError
     from foundations.models import load_model
+    from foundations.run.comparing import read_runs
     from foundations.storage.checkpoints import Checkpoints, Resumable
     from foundations.storage.counterexamples import load_counterexample, save_counterexample
+    from foundations.storage.runs import StoredRun
     from foundations.worst_case.verifying import InvalidProof, verify
 
 __version__ = "0.1.0"
@@ -41,6 +43,7 @@ __all__ = [
     "Result",
     "Resumable",
     "StepClaim",
+    "StoredRun",
     "Trace",
     "Verdict",
     "check",
@@ -60,6 +63,7 @@ __all__ = [
     "precision",
     "problems",
     "race",
+    "read_runs",
     "read_table",
     "report",
     "run",
@@ -76,6 +80,8 @@ _HOMES = {
     "claims": ("Claim", "Result", "StepClaim", "Verdict", "check", "check_class", "hypotheses"),
     "storage.checkpoints": ("Checkpoints", "Resumable"),
     "storage.counterexamples": ("load_counterexample", "save_counterexample"),
+    "storage.runs": ("StoredRun",),
+    "run.comparing": ("read_runs",),
     "data.tables.reading": ("read_table",),
     "devices": ("precision", "use_all_cores"),
     "ensemble": ("Trace", "enumerate_paths", "exact_means", "race", "simulate"),

@@ -2,6 +2,18 @@
 
 from foundations.figures import Bars, Curves, HeatMap, Series, over_seeds
 from foundations.report.model import Report, Section
-from foundations.report.showing import compare, show, verdicts
+from foundations.report.showing import compare, comparison, show, verdicts
 
-__all__ = ["Bars", "Curves", "HeatMap", "Report", "Section", "Series", "compare", "over_seeds", "show", "verdicts"]
+__all__ = [
+    "Bars",
+    "Curves",
+    "HeatMap",
+    "Report",
+    "Section",
+    "Series",
+    "compare",
+    "comparison",
+    "over_seeds",
+    "show",
+    "verdicts",
+]

@@ -8,6 +8,7 @@ from foundations.report.model import Report, Section
 if TYPE_CHECKING:
     from foundations.claims import Claim, Result, StepClaim
     from foundations.learning import Diverged, State
+    from foundations.storage.runs import StoredRun
 
 
 def show(title: str, *findings: Any) -> Report:
@@ -62,6 +63,21 @@ def compare(title: str, runs: "Mapping[str, State | Diverged]", text: str = "", 
     from foundations.report.views.training import side_by_side
 
     return side_by_side(title, runs, text, x_label)
+
+
+def comparison(runs: "Mapping[str, StoredRun]", failures: Mapping[str, str] = {}) -> Report:
+    """Stored runs side by side, as a finding for `show`: the settings that differ, the scores and the curves.
+
+    It names the run with the least validation loss, unless the runs differ in their data, tokens or split, of which it
+    warns. It never chooses by a test score. Runs that have nothing in common are refused.
+
+    Args:
+        runs: each run under its label, as `read_runs` gives them.
+        failures: under a label, why that run has no result. The label need not be among the `runs`.
+    """
+    from foundations.report.views.comparison import of_runs
+
+    return of_runs(runs, failures)
 
 
 def verdicts(

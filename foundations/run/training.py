@@ -1,4 +1,4 @@
-"""The training loop as a command runs it: with limits, progress and checkpoints."""
+"""The training loop as a command runs it: with limits, progress, checkpoints and curves."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from foundations import learning
 from foundations.errors import InputError
 from foundations.learning import Epochs, Objective, State
 from foundations.run.job import Job
+from foundations.run.recording import Recorder
 
 
 def train(
@@ -32,8 +33,15 @@ def train(
         depends_on.append(options["start"])
     checkpoints = job.checkpoints(tuple(depends_on))
     progress = job.progress("training")
+    recorder = Recorder(job.folder)
+
+    def resume(first: State) -> State:
+        restored = checkpoints.restore(first)
+        recorder.record(restored)
+        return restored
 
     def keep_and_show(state: State) -> None:
+        recorder.record(state)
         checkpoints.offer(state)
         progress(state.step / steps, _status(state, steps, may_stop))
         if monitor:
@@ -45,12 +53,16 @@ def train(
     try:
         with checkpoints:
             state = learning.train(
-                objective, batches, optimizer, steps=steps, resume=checkpoints.restore, monitor=keep_and_show, **options
+                objective, batches, optimizer, steps=steps, resume=resume, monitor=keep_and_show, **options
             )
     except learning.Diverged as error:
+        recorder.diverged(error.step)
         kept = checkpoints.steps()
         last_good = f". The last good checkpoint is {checkpoints.folder / str(kept[-1])}" if kept else ""
         raise InputError(f"{error}{last_good}") from None
+    finally:
+        recorder.close()
+    recorder.finish()
     if tolerance and state.step == steps:
         job.note(f"The gradient did not fall to {tolerance:g} in {steps:,} steps; more epochs may get it there.")
     return state

@@ -74,11 +74,16 @@ def require_whole(folder: Path) -> None:
         raise Damaged(f"{folder / altered[0]} does not match its checksum")
 
 
-def load_arrays(folder: Path) -> dict[str, np.ndarray]:
-    """The arrays saved in `folder`, as NumPy, so that the devices and precision of the saving process do not matter."""
+def load_arrays(folder: Path, prefixes: tuple[str, ...] = ("",)) -> dict[str, np.ndarray]:
+    """The arrays saved in `folder` whose names start with one of the `prefixes`.
+
+    They are NumPy's, so that the devices and precision of the saving process do not matter.
+    """
     require_whole(folder)
     with _uninterrupted(), plainly_named(folder) as link, _checkpointer() as checkpointer:
-        return {name: np.asarray(array) for name, array in checkpointer.restore(link).items()}
+        return {
+            name: np.asarray(array) for name, array in checkpointer.restore(link).items() if name.startswith(prefixes)
+        }
 
 
 def _checkpointer() -> Any:

@@ -1,12 +1,13 @@
 """Our own files: they appear whole or not at all, and carry the number of their format."""
 
+import contextlib
 import csv
 import io
 import json
 import math
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,27 @@ def write_json(path: Path, value: Any) -> None:
     """Writes `value` as strict JSON, in which a number that is not finite becomes null."""
     text = json.dumps(_strict(value), indent=1, ensure_ascii=False, allow_nan=False)
     write_whole(path, f"{text}\n".encode(errors="backslashreplace"))  # JSON's escape, for a file name that is not UTF-8
+
+
+def read_json(path: Path, newest: int) -> dict[str, Any]:
+    """The object in one of our JSON files, whose format must be at most `newest`."""
+    with reading(path):
+        content = json.loads(path.read_bytes())
+        require_format(path, content.get("format", newest), newest)
+        return content
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns a failure to read `path`, or to make sense of what it holds, into one line that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError, csv.Error):
+        raise InputError(f"{path} is damaged: it does not hold what a run writes there") from None
 
 
 def require_format(path: Path | str, found: int, newest: int) -> None:

@@ -65,6 +65,7 @@ RUNS = {
     "recall": "recall distances=1 width=2 steps=1 seeds=1",
     "masked": "masked data=text.txt width=4 layers=1 heads=2 context=8 steps=10 optimizer=adam",
     "align": "align hidden=3 dimensions=4 width=4 heads=2 epochs=1",
+    "comparison": "compare runs=classifier,terms",
     "benchmark": "benchmark peers=nltk rounds=1",
     "acceptance": "accept claims=descent-lemma",
 }
