@@ -1,50 +1,70 @@
-"""Keeps a training's curves on disk while it goes on."""
+"""Keeps a training's curves on disk while it goes on: in curves.json, and for TensorBoard."""
 
 import contextlib
 import dataclasses
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from foundations.errors import InputError
-from foundations.learning import State
+from foundations.learning import Diverged, State
 from foundations.storage.curves import History, history_so_far, write_history
+from foundations.storage.events import EventFile
 
-SECONDS = 5.0  # between two writes of curves.json, each of which repeats the whole history
+SECONDS = 1.0  # between two writes, at least
+SHARE = 0.02  # of the time that curves.json may take, since each write repeats the whole history
 
 
 class Recorder:
-    """Writes curves.json in `folder`. Until the training has ended, a failure to write never stops it."""
+    """Writes the curves of the states that it is shown in a `with` block. A failure to write never stops the block."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, note: Callable[[str], None]) -> None:
         self._folder = folder
+        self._note = note
+        self._events = EventFile(folder / "tensorboard")
         self._history = History(np.zeros(0, int), {})
-        self._unwritten = False
-        self._written_at = time.monotonic()
+        self._written = 0  # evaluations
+        self._due = time.monotonic()
+        self._has_warned = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with contextlib.closing(self._events):
+            if error is None:
+                self._write_events()
+                write_history(self._folder, self._history)  # a sweep chooses by it, so a failure is now an error
+            elif isinstance(error, Diverged):
+                self._history = dataclasses.replace(self._history, diverged_at=error.step)
+                self._write()
+            elif self._is_behind():
+                self._write()
 
     def record(self, state: State) -> None:
-        history = history_so_far(state.step, state.evaluated_at, state.history, state.best_loss, state.running)
-        self._unwritten |= len(history.steps) > len(self._history.steps)
-        self._history = history
-        if time.monotonic() - self._written_at >= SECONDS:
-            self.save()
+        self._history = history_so_far(state.step, state.evaluated_at, state.history, state.best_loss, state.running)
+        if self._is_behind() and time.monotonic() >= self._due and not state.finished:
+            self._write()
 
-    def save(self) -> None:
-        """Writes what is new, if there is room for it."""
-        if self._unwritten:
-            with contextlib.suppress(InputError):
-                write_history(self._folder, self._history)
-            self._unwritten = False
-            self._written_at = time.monotonic()
+    def _is_behind(self) -> bool:
+        return self._written < len(self._history.steps)
 
-    def diverged(self, step: int) -> None:
-        self._history = dataclasses.replace(self._history, diverged_at=step)
-        self._unwritten = True
+    def _write(self) -> None:
+        self._write_events()
+        start = time.monotonic()
+        with contextlib.suppress(InputError):
+            write_history(self._folder, self._history)
+        end = time.monotonic()
+        self._due = end + max(SECONDS, (end - start) / SHARE)
+        self._written = len(self._history.steps)
 
-    def close(self) -> None:
-        self.save()
-
-    def finish(self) -> None:
-        """Writes the whole history. A sweep chooses by it, so a failure is now an error."""
-        write_history(self._folder, self._history)
+    def _write_events(self) -> None:
+        try:
+            self._events.write(self._history)
+        except OSError as error:
+            if not self._has_warned:
+                self._note(f"The curves in {self._folder / 'tensorboard'} could not be written: {error.strerror}.")
+            self._has_warned = True

@@ -33,7 +33,7 @@ def train(
         depends_on.append(options["start"])
     checkpoints = job.checkpoints(tuple(depends_on))
     progress = job.progress("training")
-    recorder = Recorder(job.folder)
+    recorder = Recorder(job.folder, job.note)
 
     def resume(first: State) -> State:
         restored = checkpoints.restore(first)
@@ -41,8 +41,8 @@ def train(
         return restored
 
     def keep_and_show(state: State) -> None:
-        recorder.record(state)
         checkpoints.offer(state)
+        recorder.record(state)
         progress(state.step / steps, _status(state, steps, may_stop))
         if monitor:
             monitor(state)
@@ -51,18 +51,14 @@ def train(
         options["monitor_every"] = 1
 
     try:
-        with checkpoints:
+        with recorder, checkpoints:  # at the end, the checkpoint has the first claim on the disk
             state = learning.train(
                 objective, batches, optimizer, steps=steps, resume=resume, monitor=keep_and_show, **options
             )
     except learning.Diverged as error:
-        recorder.diverged(error.step)
         kept = checkpoints.steps()
         last_good = f". The last good checkpoint is {checkpoints.folder / str(kept[-1])}" if kept else ""
         raise InputError(f"{error}{last_good}") from None
-    finally:
-        recorder.close()
-    recorder.finish()
     if tolerance and state.step == steps:
         job.note(f"The gradient did not fall to {tolerance:g} in {steps:,} steps; more epochs may get it there.")
     return state

@@ -15,11 +15,12 @@ import jax
 import numpy as np
 
 from foundations.errors import InputError
-from foundations.storage.files import require_format, write_json
+from foundations.storage.files import reading, require_format, write_json
 from foundations.storage.paths import plainly_named
 
 FORMAT = 1
 MANIFEST = "checksums.json"
+CONTENTS = "_METADATA"  # where orbax lists the arrays
 SPARE_BYTES = 1_000_000  # for orbax's own files
 
 
@@ -74,16 +75,27 @@ def require_whole(folder: Path) -> None:
         raise Damaged(f"{folder / altered[0]} does not match its checksum")
 
 
-def load_arrays(folder: Path, prefixes: tuple[str, ...] = ("",)) -> dict[str, np.ndarray]:
-    """The arrays saved in `folder` whose names start with one of the `prefixes`.
-
-    They are NumPy's, so that the devices and precision of the saving process do not matter.
-    """
+def load_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """The arrays saved in `folder`, as NumPy, so that the devices and precision of the saving process do not matter."""
     require_whole(folder)
     with _uninterrupted(), plainly_named(folder) as link, _checkpointer() as checkpointer:
-        return {
-            name: np.asarray(array) for name, array in checkpointer.restore(link).items() if name.startswith(prefixes)
-        }
+        return {name: np.asarray(array) for name, array in checkpointer.restore(link).items()}
+
+
+def load_some_arrays(folder: Path, prefixes: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """Like `load_arrays`, for the arrays whose names start with one of the `prefixes`. No other is decoded."""
+    import orbax.checkpoint as ocp
+
+    require_whole(folder)
+    with reading(folder / CONTENTS):  # orbax's own listing opens every array, which takes half as long as loading them
+        entries = json.loads((folder / CONTENTS).read_bytes())["tree_metadata"].values()
+        names = [entry["key_metadata"][0]["key"] for entry in entries]
+    wanted = {name: ocp.RestoreArgs(restore_type=np.ndarray) for name in names if name.startswith(prefixes)}
+    if not wanted:
+        return {}
+    request = ocp.args.PyTreeRestore(dict.fromkeys(wanted, 0), restore_args=wanted, partial_restore=True)
+    with _uninterrupted(), plainly_named(folder) as link, _checkpointer() as checkpointer:
+        return dict(checkpointer.restore(link, args=request))
 
 
 def _checkpointer() -> Any:

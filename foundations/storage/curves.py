@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foundations.storage.arrays import Damaged, load_arrays
+from foundations.storage.arrays import Damaged, load_some_arrays
 from foundations.storage.files import read_json, reading, write_json
 
 FORMAT = 1
@@ -89,7 +89,7 @@ def _of_checkpoints(folder: Path) -> History | None:
     steps = sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
     for step in reversed(steps):
         try:
-            arrays = load_arrays(folder / str(step), RECORD)
+            arrays = load_some_arrays(folder / str(step), RECORD)
         except Damaged:
             if step == steps[0]:
                 raise
