@@ -10,7 +10,8 @@ from foundations.errors import InputError, unknown
 from foundations.run import fetching, sources
 from foundations.run.exiting import INTERRUPTED, exit_after
 from foundations.run.experiment import Experiment, program
-from foundations.run.script import execute, refuse
+from foundations.run.failures import refuse
+from foundations.run.script import execute
 
 MAIN_JOB = "theorems"
 
