@@ -143,19 +143,20 @@ def _planned(swept: dict[Path, dict[str, Any] | None], runs: dict[Path, StoredRu
 
 def _completed(run: StoredRun) -> StoredRun:
     """The run with every field of today's config that decides a result. A user's own config is not known here."""
-    is_ours = run.experiment in _our_scripts() and not (run.folder / workdir.SCRIPT_DIGEST).exists()
-    implied, idle = _implied_and_idle(run.experiment) if is_ours else ({}, {"checkpoint_seconds"})
-    settings = implied | dict(run.settings)
-    return dataclasses.replace(run, settings={name: value for name, value in settings.items() if name not in idle})
-
-
-_our_scripts = functools.cache(sources.experiments)
+    is_own_script = (run.folder / workdir.SCRIPT_DIGEST).exists()  # it may have the name of one of ours
+    implied, idle = _implied_and_idle("" if is_own_script else run.experiment)
+    settings = {name: value for name, value in (implied | dict(run.settings)).items() if name not in idle}
+    for name, value in settings.items():
+        if isinstance(implied.get(name), str):
+            settings[name] = str(value)  # an earlier release may have stored a number where today's field is text
+    return dataclasses.replace(run, settings=settings)
 
 
 @functools.cache
 def _implied_and_idle(name: str) -> tuple[dict[str, Any], set[str]]:
-    """For one of our experiments: the value of each field that a run lacks, and the fields that change no result."""
-    experiment = Experiment.of_script(_our_scripts()[name])
+    """The value of each field that a run of the experiment lacks, and the fields that change no result."""
+    script = sources.experiments().get(name)
+    experiment = Experiment.of_script(script) if script else Experiment(Path(name), None)
     formerly = getattr(experiment.config_module, "FORMERLY", {})
     return as_stored(flags.defaults_of(experiment) | formerly), without_effect(experiment)
 

@@ -15,6 +15,7 @@ FORMAT = 1
 TRAINING = "curves.json"
 RACE = "curves.csv"
 GAP = "gap"  # the one score of a race
+AT = " at "  # between an optimizer's name and its rate
 RACE_COLUMNS = {"optimizer", "learning_rate", "step", "gradient_evaluations", "mean_gap"}
 RECORD = ("history:", "evaluated_at", "best_loss", "running")  # the arrays of a checkpoint that its curves need
 
@@ -125,4 +126,4 @@ def _at_best_rate(name: str, rows_by_rate: dict[float, list[dict[str, str]]]) ->
         return np.array([float(row[heading]) for row in rows_by_rate[best]])
 
     scores = {GAP: column("mean_gap")[None]}
-    return f"{name} at {best:g}", History(column("step").astype(int), scores, gradients=column("gradient_evaluations"))
+    return f"{name}{AT}{best:g}", History(column("step").astype(int), scores, gradients=column("gradient_evaluations"))

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foundations.figures import Curves, Series
-from foundations.storage.curves import GAP, History
+from foundations.storage.curves import AT, GAP, History
 from foundations.storage.runs import StoredRun
 
 COLOURS = 8
 GREY = 7  # the last of them
+NAMED = 4  # curves, where there are more than colours
 MOST_FIGURES = 8
 LONGEST_NAME = 60  # characters in a legend
 BLOWN_UP = 100  # times the usual first value; a loss beyond it would flatten every other curve
@@ -20,39 +21,40 @@ BLOWN_UP = 100  # times the usual first value; a loss beyond it would flatten ev
 class Line(NamedTuple):
     name: str
     history: History
-    colour: int | None  # None for one of the many
+    optimizer: str  # in a race
 
 
 def curves_of(runs: Mapping[str, StoredRun], settings: list[str]) -> list[Curves]:
     """A figure for each score that was followed, with the losses first."""
-    lines = _lines(runs, settings)
+    lines = []
+    for label, run in runs.items():
+        for part, history in run.curves.items():
+            if len(history.steps):
+                lines.append(Line(_name(label, part, run, settings), history, part.rpartition(AT)[0]))
     uses = collections.Counter(score for line in lines for score in line.history.scores)
     scores = sorted(uses, key=lambda name: (not _is_loss(name), -uses[name], name.startswith("train"), name))
     figures = []
     for score in scores[:MOST_FIGURES]:
         own = [line for line in lines if score in line.history.scores]
-        figures.append(_figure(own, score))
-        if all(line.history.gradients is not None for line in own):
-            figures.append(_figure(own, score, by_gradients=True))
+        name = score.replace("train_", "training ").replace("_", " ")
+        figures.append(_figure(f"The {name} against steps", name, own, score))
+        if score == GAP:
+            figures += _against_work(own)
     return figures
+
+
+def _against_work(lines: list[Line]) -> list[Curves]:
+    """Races against their gradients: in one figure, or if that would leave some without a name, by optimizer."""
+    groups = {"The gap against work": lines}
+    if len(lines) > COLOURS:
+        optimizers = list(dict.fromkeys(line.optimizer for line in lines))[:MOST_FIGURES]
+        for name in optimizers:
+            groups[f"The gap of {name} against work"] = [line for line in lines if line.optimizer == name]
+    return [_figure(title, GAP, own, GAP, by_gradients=True) for title, own in groups.items()]
 
 
 def _is_loss(score: str) -> bool:
     return score in ("train_loss", "validation_loss", GAP)
-
-
-def _lines(runs: Mapping[str, StoredRun], settings: list[str]) -> list[Line]:
-    named = []
-    for label, run in runs.items():
-        for part, history in run.curves.items():
-            if len(history.steps):
-                named.append((_name(label, part, run, settings), history))
-    places = list(range(len(named)))
-    if len(named) > COLOURS:
-        places = sorted(places, key=lambda place: _standing(named[place][1]))[:GREY]
-    colours = {place: colour for colour, place in enumerate(places)}
-    lines = [Line(name, history, colours.get(place)) for place, (name, history) in enumerate(named)]
-    return sorted(lines, key=lambda line: -1 if line.colour is None else line.colour)  # grey ones lie underneath
 
 
 def _name(label: str, part: str, run: StoredRun, settings: list[str]) -> str:
@@ -76,32 +78,36 @@ def _standing(history: History) -> tuple[bool, bool, float]:
     return has_diverged, "validation_loss" not in history.scores, float(np.nan_to_num(loss, nan=np.inf))
 
 
-def _figure(lines: list[Line], score: str, by_gradients: bool = False) -> Curves:
+def _figure(title: str, y_label: str, lines: list[Line], score: str, by_gradients: bool = False) -> Curves:
+    remarks = []
+    colours: list[int] = list(range(len(lines)))
+    if len(lines) > COLOURS:
+        lines = sorted(lines, key=lambda line: _standing(line.history), reverse=True)  # the best is drawn on top
+        colours = [GREY] * (len(lines) - NAMED) + list(reversed(range(NAMED)))
+        measure = "validation loss" if "validation_loss" in lines[-1].history.scores else "loss at the end"
+        remarks.append(f"The {NAMED} in colour have the least {'gap at the end' if score == GAP else measure}.")
+
     values = [line.history.scores[score] for line in lines]
-    remarks = ["Each optimizer is at its best learning rate, and its gap is the mean over the seeds."]
-    if score != GAP:
-        has_seeds = any(len(own) > 1 for own in values)
-        remarks = ["A line is the median over the seeds still running, and its band holds them."] if has_seeds else []
-    if _is_loss(score):
-        ceiling = _ceiling(np.array([own[0, 0] for own in values]))
-        if any((own > ceiling).any() for own in values):
-            remarks.append(f"Values above {ceiling:.3g} are left out.")
-            values = [np.where(own > ceiling, np.nan, own) for own in values]
+    if score == GAP:
+        remarks.append("Each optimizer is at its best learning rate, and its gap is the mean over the seeds.")
+    elif any(len(own) > 1 for own in values):
+        remarks.append("A line is the median over the seeds still running, and its band holds them.")
+    ceiling = _ceiling(np.array([own[0, 0] for own in values])) if _is_loss(score) else np.inf
+    if any((own > ceiling).any() for own in values):
+        remarks.append(f"Values above {ceiling:.3g} are left out.")
+        values = [np.where(own > ceiling, np.nan, own) for own in values]
 
-    others = sum(line.colour is None for line in lines)
-    if others:
-        remarks.append("Those in colour have the least validation loss, or without one, the least last loss or gap.")
     series: list[Series] = []
-    for line, own in zip(lines, values, strict=True):
+    for line, own, colour in zip(lines, values, colours, strict=True):
         x = line.history.gradients if by_gradients else line.history.steps
-        series.append(_series(line, x, own, crowd="" if series else f"{others:,} more"))
-
-    name = score.replace("train_", "training ").replace("_", " ")
+        if len(lines) > COLOURS and colour == GREY:
+            series.append(_in_crowd("" if series else f"{len(lines) - NAMED:,} others", x, own))
+        else:
+            series.append(_named(line.name, x, own, colour))
     x_label = "gradients of single terms" if by_gradients else "step"
-    title = f"The {name} against {'work' if by_gradients else 'steps'}"
     log_y = score == GAP or (_is_loss(score) and _is_wide(np.concatenate([own.ravel() for own in values])))
     log_x = score == GAP and not by_gradients
-    return Curves(title, x_label, name, series, log_x=log_x, log_y=log_y, caption=" ".join(remarks))
+    return Curves(title, x_label, y_label, series, log_x=log_x, log_y=log_y, caption=" ".join(remarks))
 
 
 def _ceiling(usual: np.ndarray) -> float:
@@ -110,14 +116,21 @@ def _ceiling(usual: np.ndarray) -> float:
     return BLOWN_UP * float(np.quantile(positive, 0.5, method="lower")) if len(positive) else np.inf
 
 
-def _series(line: Line, x: Any, values: np.ndarray, crowd: str) -> Series:
-    seeds = np.ma.masked_invalid(values)
-    middle = np.ma.median(seeds, axis=0).filled(np.nan)
-    if line.colour is None:
-        return Series(crowd, x, middle, style="thin" if len(x) > 1 else "points", colour=GREY)
-    band = (seeds.min(axis=0).filled(np.nan), seeds.max(axis=0).filled(np.nan)) if len(values) > 1 else None
+def _named(name: str, x: Any, values: np.ndarray, colour: int) -> Series:
+    middle = _median(values)
+    band = (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) > 1 else None
     has_few_points = np.isfinite(middle).sum() <= 12
-    return Series(line.name, x, middle, style="marked" if has_few_points else "line", band=band, colour=line.colour)
+    return Series(name, x, middle, style="marked" if has_few_points else "line", band=band, colour=colour)
+
+
+def _in_crowd(name: str, x: Any, values: np.ndarray) -> Series:
+    middle = _median(values)
+    return Series(name, x, middle, style="thin" if np.isfinite(middle).sum() != 1 else "points", colour=GREY)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """The median at each step of the seeds that have a value there. NumPy's nanmedian warns where none has."""
+    return np.ma.median(np.ma.masked_invalid(values), axis=0).filled(np.nan)
 
 
 def _is_wide(values: np.ndarray) -> bool:

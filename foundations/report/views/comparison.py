@@ -68,12 +68,17 @@ def _metrics(runs: Runs) -> tuple[list[str], dict[str, Any]]:
     examples = {name: value for run in finished for name, value in run.metrics.items()}
     if all(run.metrics.get("validation_loss", run.validation_loss) == run.validation_loss for run in finished):
         examples.pop("validation_loss", None)  # it has a column already
-    differing = {name for name in examples if vary(run.metrics.get(name) for run in finished)}
+    differing = {name for name in examples if vary(_rounded(run.metrics.get(name)) for run in finished)}
     scores = {name for name, value in examples.items() if not isinstance(value, int)}
     test_scores = {name for name in scores if name.startswith("test_")}
     shown = differing | test_scores if differing & scores else differing | scores
     names = sorted(examples, key=lambda name: (name not in test_scores, name not in scores))
     return [name for name in names if name in shown], {name: examples[name] for name in names if name not in shown}
+
+
+def _rounded(value: Any) -> Any:
+    """A solver's last digits differ from one machine to the next."""
+    return float(f"{value:.10g}") if isinstance(value, float) else value
 
 
 def _explanation(runs: Runs, shared: dict[str, Any]) -> str:
