@@ -4,7 +4,8 @@ from foundations import read_runs, report, run
 
 
 def main(job: run.Job) -> report.Report:
-    runs, failures = read_runs(job.entries("runs"), progress=job.progress("reading"))
+    folders = [name.strip() for name in job.config.runs.split(",") if name.strip()]
+    runs, failures = read_runs(folders, progress=job.progress("reading"))
     return report.show("A comparison of runs", report.comparison(runs, failures))
 
 

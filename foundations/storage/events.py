@@ -51,7 +51,10 @@ class EventFile:
 
         self._folder.mkdir(parents=True, exist_ok=True)
         for earlier in self._folder.glob(f"{PREFIX}.*.{SUFFIX}"):
-            earlier.unlink()
+            if earlier.stat().st_size:
+                earlier.write_bytes(b"")  # TensorBoard's Python reader never gets past a file that has vanished
+            else:
+                earlier.unlink()
         # A TensorBoard that is already open goes on to a file with a later name. START has it forget what it had read.
         self._writer = RecordWriter(str(self._folder / f"{PREFIX}.{time.time():.6f}.{SUFFIX}"))
         self._append(file_version="brain.Event:2")

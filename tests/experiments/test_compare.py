@@ -12,6 +12,7 @@ from foundations import InputError, read_runs, report
 from foundations.run import sources
 from tests.promises.make_sample import SAMPLES
 
+RACE_HEADER = "optimizer,learning_rate,step,gradient_evaluations,mean_gap\n"
 CLASSIFY = sources.load(sources.default_config("classify")).get_config().to_dict()
 
 
@@ -151,6 +152,17 @@ def test_scores_that_are_not_comparable_get_a_warning_and_no_winner(one, other, 
     assert found.more["comparable"] == ("least validation loss" in found.lead) == (not warning)
 
 
+def test_races_of_many_optimizers_get_a_figure_for_each():
+    names = ["sgd", "adam", "saga", "svrg", "lion"]
+    for folder in ("a", "b"):
+        store(folder, metrics={})
+        Path(folder, "curves.csv").write_text(RACE_HEADER + "".join(f"{name},0.1,1,1,0.5\n" for name in names))
+    drawn = figures(compared("a", "b"))
+    for name in names:
+        labels = [line.label for line in drawn[f"The gap of {name} against work"].series]
+        assert labels == [f"a: {name} at 0.1", f"b: {name} at 0.1"]
+
+
 def test_a_race_is_drawn_at_each_optimizers_best_rate():
     rows = [
         "sgd,0.1,1,8,0.5",
@@ -162,15 +174,14 @@ def test_a_race_is_drawn_at_each_optimizers_best_rate():
     ]
     for name, l2 in (("a", 0.1), ("b", 0.2)):
         store(name, metrics={}, l2=l2)
-        Path(name, "curves.csv").write_text(
-            "optimizer,learning_rate,step,gradient_evaluations,mean_gap\n" + "\n".join(rows)
-        )
+        Path(name, "curves.csv").write_text(RACE_HEADER + "\n".join(rows))
     found = compared("a", "b")
     line = figures(found)["The gap against work"].series[0]
     assert (line.label, list(line.x), list(line.y)) == ("a: sgd at 0.1", [8, 16], [0.5, 0.25])
     assert "different objectives" in found.notes[0]
 
 
+@pytest.mark.slow
 def test_the_best_gap_of_a_race_today_is_the_one_that_it_reports(command):
     sizes = ["--config.optimizers=sgd", "--config.learning_rates=0.001,0.1,50", "--config.seeds=2", "--config.steps=9"]
     metrics = command("optimizers", "--config.data=diabetes", *sizes, "--workdir=work")[2]["metrics"]

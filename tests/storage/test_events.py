@@ -62,6 +62,7 @@ def test_a_first_run_a_rerun_and_a_resumed_one_leave_each_step_once(command):
     assert_allclose(read_run("work").validation_loss, np.min(history["validation_loss"], axis=1).mean())
 
 
+@pytest.mark.slow
 def test_the_validation_loss_has_no_penalty_and_is_absent_without_validation_rows(command):
     still = [*ARGUMENTS[:-1], "--config.learning_rate=1e-30"]  # the weights stay as they began, whatever l2 is
     command(*still, "--workdir=light")
