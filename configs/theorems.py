@@ -6,6 +6,7 @@ VARIANTS = {
     "quick": {"seeds": 2048, "steps": 400},
     "full": {"seeds": 16384, "steps": 20000},
 }
+NO_EFFECT = ("paper",)
 
 
 def get_config() -> ConfigDict:
@@ -25,6 +26,7 @@ def get_config() -> ConfigDict:
     config.seeds = 2048  # runs behind each sampled check
     config.steps = 2000  # steps of each stochastic run on a table
     config.root_seed = 0  # another value draws other runs
+    config.paper = False  # also save each figure as PDF and CSV, and the verdicts as LaTeX tables
     return config
 
 

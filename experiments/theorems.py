@@ -31,7 +31,7 @@ def main(job: run.Job) -> report.Report:
     lab = Lab(tables, own_data, config.l2, config.seeds, config.steps, config.root_seed)
     return report.Report(
         "The theorems, put to the test",
-        run_entries(job, entries, lab, script=Path(__file__)),
+        run_entries(job, entries, lab, script=Path(__file__), for_paper=config.paper),
         lead=LEAD,
         metrics=tables[0].size if own_data else {},
         notes=[] if own_data else [shipped.credit()],

@@ -16,6 +16,7 @@ import charset_normalizer
 
 from foundations.errors import InputError
 from foundations.problems.regression import MAX_FEATURES
+from foundations.storage import checksums
 
 MAX_BYTES = 256_000_000  # after decompression
 MAX_CELLS = 20_000_000  # rows × features, since tables are dense in memory
@@ -56,8 +57,11 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def read_members(path: Path) -> dict[Path, bytes]:
-    """The unpacked content of each file in a zip, by path. Any other file, .npz and .xlsx too, gives one entry."""
+def read_members(path: Path, source: Path | None = None) -> dict[Path, bytes]:
+    """The unpacked content of each file in a zip, by path. Any other file, .npz and .xlsx too, gives one entry.
+
+    `source` is the folder in which the file was found, if any, towards whose checksum it counts.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise too_long(path)
@@ -65,6 +69,7 @@ def read_members(path: Path) -> dict[Path, bytes]:
             content = _limited(file, path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    checksums.note_file(path, content, source or path)
     try:
         opener = next((opener for mark, opener in _COMPRESSED.items() if content.startswith(mark)), None)
         if opener:

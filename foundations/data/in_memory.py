@@ -14,6 +14,7 @@ from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
 from foundations.data.tables.spelling import plain, tidy
 from foundations.errors import InputError
+from foundations.storage import checksums
 
 NAME = "the given rows"
 
@@ -32,6 +33,7 @@ def labelled_frame(rows: Any, targets: Any) -> Frame:
         header = (*named, "target") if _has_names(rows) else ()
         layout = Layout("arrays", len(features) + 1, header)
     target = _column("target", given, len(features), _has_strings(given))
+    checksums.note_values(NAME, [column.values for column in (*features, target)])
     return _frame(layout, features, target)
 
 

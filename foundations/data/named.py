@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foundations.errors import InputError, unknown
+from foundations.storage import checksums
 from foundations.storage.downloads import cause_of
 from foundations.storage.files import cache_folder
 from foundations.storage.paths import expanded
@@ -51,7 +52,9 @@ def locate(source: str | Path, shipped: Collection[str] = (), role: str = "train
     if data:
         if not has(source, role):
             raise InputError(f"the data set {name} has no {role} file")
-        return [fetch(data, file) for file in data.files if file.role == role]
+        paths = [fetch(data, file) for file in data.files if file.role == role]
+        checksums.name_files(name, paths)
+        return paths
     if name in shipped and not path.is_file():
         return []
     if name and path.exists():

@@ -1,9 +1,12 @@
 """The tables that come inside scikit-learn, so that the main job needs no download."""
 
+from typing import Any
+
 import numpy as np
 
 from foundations.data.tables.columns import Column
 from foundations.problems import Table
+from foundations.storage import checksums
 
 NAMES = ("iris", "breast-cancer", "diabetes")
 CREDITS = {
@@ -17,10 +20,7 @@ _TARGETS = {"iris": "species", "breast-cancer": "diagnosis", "diabetes": "progre
 
 def shipped_columns(name: str) -> tuple[list[Column], Column]:
     """The features and the target as they were measured."""
-    from sklearn import datasets
-
-    load = getattr(datasets, f"load_{name.replace('-', '_')}")
-    found = load(scaled=False) if name == "diabetes" else load()
+    found = _measured(name)
     features = [Column(str(title), found.data[:, i], i) for i, title in enumerate(found.feature_names)]
     named = name in ("iris", "breast-cancer")
     values = found.target_names.astype(object)[found.target] if named else found.target.astype(float)
@@ -29,16 +29,29 @@ def shipped_columns(name: str) -> tuple[list[Column], Column]:
 
 def shipped_tables() -> list[Table]:
     """Three tables with standardised features: one with a minimiser, one separable, and one for least squares."""
+    return [shipped_table(name) for name in NAMES]
+
+
+def shipped_table(name: str) -> Table:
     from sklearn import datasets
 
-    iris, species = datasets.load_iris(return_X_y=True)
-    cancer, benign = datasets.load_breast_cancer(return_X_y=True)
-    diabetes, progression = datasets.load_diabetes(return_X_y=True)
-    return [
-        Table("iris", _with_intercept(iris[species > 0]), species[species > 0], binary=True),  # versicolor, virginica
-        Table("breast cancer", _with_intercept(cancer), benign, binary=True),
-        Table("diabetes", _standardised(diabetes), _standardised(progression), binary=False),
-    ]
+    found = _measured(name)
+    if name == "iris":
+        kept = found.target > 0  # versicolor and virginica
+        return Table("iris", _with_intercept(found.data[kept]), found.target[kept], binary=True)
+    if name == "breast-cancer":
+        return Table("breast cancer", _with_intercept(found.data), found.target, binary=True)
+    scaled = datasets.load_diabetes().data
+    return Table("diabetes", _standardised(scaled), _standardised(found.target), binary=False)
+
+
+def _measured(name: str) -> Any:
+    from sklearn import datasets
+
+    load = getattr(datasets, f"load_{name.replace('-', '_')}")
+    found = load(scaled=False) if name == "diabetes" else load()
+    checksums.note_values(name, [found.data, found.target])
+    return found
 
 
 def credit() -> str:

@@ -1,7 +1,6 @@
 """Draws the kinds of figure in `foundations.figures` with matplotlib."""
 
 import io
-import logging
 import math
 import textwrap
 import warnings
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from foundations.figures import Bars, Contours, Curves, Diagram, Figure, HeatMap, HeatMaps, Series
+from foundations.report import fonts
 from foundations.report.escaping import drawable
 from foundations.storage.files import write_whole
 
@@ -27,49 +27,99 @@ STYLE: Any = {
     "text.usetex": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "foundations",
+    "pdf.fonttype": 42,  # TrueType, since publishers refuse Type 3
+    "pdf.use14corefonts": False,
     "axes.formatter.useoffset": False,
+    "axes.titley": 1.0,  # saves measuring the ticks
 }
-# For Chinese, Japanese and Korean, on Linux, macOS and Windows.
-MORE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei")
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+WIDTH = 5.0  # inches; shrunk to a column of 3.25, text of 11 points has 7
+HEIGHT = 3.3
+DOTS_PER_INCH = 180
 MAX_POINTS = 600
+MAX_RECTANGLES = 10_000  # in the heat maps of one PDF
 MAX_NAMES = 32  # along the side of a heat map
 HUGE = 1e100  # past this, matplotlib's own arithmetic overflows
 
 
-def save(figure: Figure, path: Path) -> None:
-    """Writes `path` as SVG, for the page, and a PNG beside it, for slides, which holds the caption too."""
+def save(figure: Figure, path: Path, for_paper: bool = True) -> None:
+    """Writes `path` as SVG, for the page, and a PNG beside it, for slides, which holds the caption too.
+
+    `for_paper` adds a PDF with neither title nor caption. The figure is laid out once, and each file is a cut of it.
+    """
     import matplotlib
-    import matplotlib.figure
-    from matplotlib.transforms import Bbox
 
     figure = drawable(figure)
-    with matplotlib.rc_context(STYLE | {"font.family": _fonts()}), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE | {"font.family": fonts.quick()}), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # such as a glyph that the font lacks
-        canvas = matplotlib.figure.Figure(figsize=(6.4, 4.6))
-        axes = canvas.add_axes((0.15, 0.13, 0.82, 0.73))
-        canvas.text(0.02, 0.97, textwrap.fill(figure.title, 64, max_lines=2), va="top", weight="bold")
-        _DRAW[type(figure)](axes, figure)
-        _write(canvas, path.with_suffix(".svg"), metadata={"Date": None})
-        lines = textwrap.wrap(figure.caption, 92, max_lines=5)
-        canvas.text(0.02, -0.01, "\n".join(lines), va="top", fontsize=8.5, color=INK)
-        whole = Bbox([[0, -0.16 * (len(lines) + 1)], [6.4, 4.6]]) if lines else None
-        _write(canvas, path.with_suffix(".png"), bbox_inches=whole, pil_kwargs={"compress_level": 2})
+        canvas, plot = _laid_out(figure)
+        titled = _add_title(canvas, plot, figure.title)
+        _write(canvas, path.with_suffix(".svg"), titled, metadata={"Date": None})
+        whole = _add_caption(canvas, titled, figure.caption)
+        _write(canvas, path.with_suffix(".png"), whole, pil_kwargs={"compress_level": 1})
+        if for_paper:
+            for text in list(canvas.texts):
+                text.remove()
+            _trace_images(canvas)
+            _write(canvas, path.with_suffix(".pdf"), plot, metadata={"Title": figure.title, "CreationDate": None})
 
 
-def _fonts() -> list[str]:
-    """The usual font, and after it those of `MORE_FONTS` that are installed, for the letters that it lacks."""
-    from matplotlib import font_manager
+def _laid_out(figure: Figure) -> tuple[Any, Any]:
+    """The drawing, and the box in inches that holds it all. A legend or a long label reaches beyond the canvas."""
+    import matplotlib.figure
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-    logging.getLogger(font_manager.__name__).setLevel(logging.ERROR)  # it would warn of each font that has no bold
-    installed = font_manager.get_font_names()
-    return ["sans-serif", *(name for name in MORE_FONTS if name in installed)]
+    canvas = matplotlib.figure.Figure(figsize=(WIDTH, HEIGHT), dpi=DOTS_PER_INCH)
+    FigureCanvasAgg(canvas)
+    axes = canvas.add_axes((0.17, 0.16, 0.8, 0.8))
+    _DRAW[type(figure)](axes, figure)
+    box = canvas.get_tightbbox().padded(0.04)
+    for axis in (axes.xaxis, axes.yaxis):  # matplotlib would measure every tick again for each file, to place the label
+        label_to_axes = axis.label.get_transform() - axes.transAxes
+        axis.set_label_coords(*label_to_axes.transform(axis.label.get_position()))
+    return canvas, box
 
 
-def _write(canvas: Any, path: Path, **options: Any) -> None:
+def _add_title(canvas: Any, box: Any, title: str) -> Any:
+    """Writes above the box, and returns a box that holds both. Titles have room for two lines, so that plots align."""
+    lines = textwrap.wrap(title, 54, max_lines=3)
+    left, right = min(box.x0, 0), max(box.x1, WIDTH)
+    top = max(box.y1, HEIGHT) + 0.08 + 0.17 * max(len(lines), 2)
+    bold = {"family": fonts.whole(), "fontsize": 10, "weight": "bold"}
+    canvas.text((left + 0.08) / WIDTH, (top - 0.06) / HEIGHT, "\n".join(lines), va="top", **bold)
+    return box.from_extents(left, box.y0 - 0.04, right, top)
+
+
+def _add_caption(canvas: Any, box: Any, caption: str) -> Any:
+    """Writes below the box, and returns a box that holds both."""
+    lines = textwrap.wrap(caption, 84, max_lines=6)
+    if not lines:
+        return box
+    canvas.text((box.x0 + 0.08) / WIDTH, (box.y0 - 0.03) / HEIGHT, "\n".join(lines), va="top", fontsize=7.5, color=INK)
+    return box.from_extents(box.x0, box.y0 - 0.1 - 0.13 * len(lines), box.x1, box.y1)
+
+
+def _trace_images(canvas: Any) -> None:
+    """Redraws heat maps as rectangles, which no viewer blurs. Larger ones stay images, with a pixel for each cell."""
+    images = [image for axes in canvas.axes for image in axes.images]
+    is_small = sum(image.get_array().size for image in images) <= MAX_RECTANGLES
+    for image in images:
+        image.set_interpolation("none")
+        if is_small:
+            cells = image.get_array()
+            y, x = (np.arange(count + 1) - 0.5 for count in cells.shape)
+            image.axes.pcolormesh(x, y, cells, cmap=image.cmap, norm=image.norm, edgecolors="face", linewidth=0.2)
+            image.remove()
+
+
+def _write(canvas: Any, path: Path, box: Any, **options: Any) -> None:
     buffer = io.BytesIO()
-    canvas.savefig(buffer, format=path.suffix[1:], dpi=150, **options)
+    canvas.savefig(buffer, format=path.suffix[1:], dpi=DOTS_PER_INCH, bbox_inches=box, **options)
     write_whole(path, buffer.getvalue())
+
+
+def _name_axes(axes: Any, x_label: str, y_label: str) -> None:
+    axes.set(xlabel=textwrap.fill(x_label, 50, max_lines=3), ylabel=textwrap.fill(y_label, 34, max_lines=3))
 
 
 def _curves(axes: Any, figure: Curves) -> None:
@@ -80,7 +130,7 @@ def _curves(axes: Any, figure: Curves) -> None:
             _label_powers(axis)
     if not figure.log_x and all(np.asarray(series.x).dtype.kind == "i" for series in figure.series):
         axes.xaxis.get_major_locator().set_params(integer=True)
-    axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+    _name_axes(axes, figure.x_label, figure.y_label)
     axes.grid()
     axes.set_axisbelow(True)
     _legend(axes)
@@ -95,9 +145,9 @@ def _spread_names(axes: Any) -> None:
     taken: list[tuple[float, float, float]] = []
     for text in axes.texts:
         x, y = axes.transData.transform(text.xy) * 72 / axes.figure.dpi
-        end = x + 5 + 4.8 * len(text.get_text())
+        end = x + 5 + 5.4 * len(text.get_text())
         shifts = sorted(range(-90, 91, 3), key=abs)
-        shift = next((s for s in shifts if all(x > b or end < a or abs(y + s - c) > 9 for a, b, c in taken)), 0)
+        shift = next((s for s in shifts if all(x > b or end < a or abs(y + s - c) > 10 for a, b, c in taken)), 0)
         text.set_position((5, shift))
         taken.append((x, end, y + shift))
 
@@ -125,7 +175,7 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
             (5, 0),
             textcoords="offset points",
             va="center",
-            fontsize=8,
+            fontsize=9,
             color=colour,
             arrowprops=leader,
         )
@@ -168,11 +218,12 @@ def _legend(axes: Any) -> None:
     lines = [line for line in axes.lines if not line.get_label().startswith("_child")]
     if not lines:
         return
-    columns = max(1, min(4, 76 // (8 + max(len(line.get_label()) for line in lines))))
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 0), "bbox_transform": axes.figure.transFigure}
-    axes.figure.legend(handles=lines, fontsize=9.5, frameon=False, ncols=columns, borderpad=0, **place)
-    bottom = 0.14 + 0.046 * min(math.ceil(len(lines) / columns), 8)
-    axes.set_position((0.15, bottom, 0.82, 0.88 - bottom))
+    labels = [textwrap.fill(line.get_label(), 52, max_lines=3) for line in lines]
+    columns = max(1, min(4, 58 // (6 + max(map(len, labels)))))
+    top = -0.055 * axes.get_xlabel().count("\n") if axes.get_xlabel() else 0.06
+    place = {"loc": "upper center", "bbox_to_anchor": (0.52, top), "bbox_transform": axes.figure.transFigure}
+    spacing = {"borderpad": 0, "borderaxespad": 0.3, "labelspacing": 0.3, "columnspacing": 1.2, "handletextpad": 0.5}
+    axes.figure.legend(lines, labels, frameon=False, ncols=columns, handlelength=1.6, **place, **spacing)
 
 
 def _contours(axes: Any, figure: Contours) -> None:
@@ -188,65 +239,70 @@ def _contours(axes: Any, figure: Contours) -> None:
 
 
 def _bars(axes: Any, figure: Bars) -> None:
-    axes.set_position((0.44, 0.13, 0.5, 0.73))
     values = np.nan_to_num(_placed(list(figure.values.values()), False))
-    names, colours = [_short(name, 30) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
+    names, colours = [_short(name, 28) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
+    left = 0.04 + 0.017 * max(map(len, names), default=0)
+    height = max(0.8, 0.06 * min(len(names), 60))  # many bars reach below the canvas
+    axes.set_position((left, 0.96 - height, 0.97 - left, height))
     bars = axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
     axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
     axes.invert_yaxis()
-    axes.margins(x=0.6 if values.min(initial=0) < 0 else 0.3)
-    axes.set_xlabel(figure.axis_label)
+    axes.margins(x=0.8 if values.min(initial=0) < 0 else 0.35)
+    axes.set_xlabel(textwrap.fill(figure.axis_label, round(60 * (1 - left)), max_lines=3))
 
 
 def _heat_map(axes: Any, figure: HeatMap) -> None:
     values = np.asarray(figure.values)
     signed, top = values.min() < 0, np.abs(values).max() or 1
     columns, rows = ([_short(name, 16) for name in names] for names in (figure.columns, figure.rows))
-    slanted = sum(map(len, columns)) > 44 or max(map(len, columns), default=0) * len(columns) > 50
-    left = 0.11 + 0.013 * max(map(len, rows), default=3)
-    bottom = 0.13 + 0.012 * max(map(len, columns), default=0) * slanted
-    axes.set_position((left, bottom, 0.87 - left, 0.88 - bottom))
+    slanted = sum(map(len, columns)) > 34 or max(map(len, columns), default=0) * len(columns) > 38
+    has_scale = max(values.shape) > 12
+    left = 0.09 + 0.015 * max(map(len, rows), default=3)
+    width = (0.85 if has_scale else 0.98) - left
+    axes.set_position((left, 0.06, width, 0.9))
     image = axes.imshow(values, "RdBu_r" if signed else "Blues", aspect="auto", vmin=-top * signed, vmax=top)
-    axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+    _name_axes(axes, figure.x_label, figure.y_label)
     tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     for axis, names, style in ((axes.xaxis, columns, tilt), (axes.yaxis, rows, {})):
         if 0 < len(names) <= MAX_NAMES:
-            axis.set_ticks(range(len(names)), names, fontsize=10 if len(names) <= 16 else 7, **style)
-    if max(values.shape) > 12:
-        axes.figure.colorbar(image, axes.figure.add_axes((0.885, bottom, 0.02, 0.88 - bottom)))
+            axis.set_ticks(range(len(names)), names, fontsize=min(11, 200 / len(names)), **style)
+    if has_scale:
+        scale = axes.figure.colorbar(image, axes.figure.add_axes((0.87, 0.06, 0.025, 0.9)))
+        scale.solids.set(rasterized=False, edgecolor="face")
         return
+    size = min(11, 26 * WIDTH * width / values.shape[1])
     for (row, column), value in np.ndenumerate(values):
         text = f"{value:,}" if values.dtype.kind == "i" else f"{value:.2f}"
         colour = "white" if abs(value) > 0.55 * top else INK if value else "#b0b0b0"
-        axes.text(column, row, text, ha="center", va="center", fontsize=9, color=colour)
+        axes.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
 
 
 def _heat_maps(axes: Any, figure: HeatMaps) -> None:
     axes.set_visible(False)
     across = math.ceil(len(figure.maps) / math.isqrt(len(figure.maps)))
     down, names = math.ceil(len(figure.maps) / across), [_short(name, 9) for name in figure.names]
-    margins = {"left": 0.09, "right": 0.99, "bottom": 0.11, "top": 0.86, "wspace": 0.08, "hspace": 0.24}
-    grid, size = axes.figure.add_gridspec(down, across, **margins), min(8, 250 / max(down, across / 1.6) / len(names))
+    margins = {"left": 0.09, "right": 0.99, "bottom": 0, "top": 0.94, "wspace": 0.08, "hspace": 0.26}
+    grid, size = axes.figure.add_gridspec(down, across, **margins), min(10, 200 / max(down, across / 1.5) / len(names))
     for place, (label, values) in enumerate(figure.maps.items()):
         panel = axes.figure.add_subplot(grid[place], xticks=[], yticks=[])
         panel.imshow(np.asarray(values), "Blues", aspect="auto", vmin=0, vmax=1)
-        panel.set_title(label, fontsize=8, pad=2)
+        panel.set_title(label, fontsize=min(10, 30 / across), pad=2)
         panel.tick_params(length=0, pad=2)
-        if size >= 3 and place % across == 0:
+        if size >= 2.4 and place % across == 0:
             panel.set_yticks(range(len(names)), names, fontsize=size)
-        if size >= 3 and place + across >= len(figure.maps):
+        if size >= 2.4 and place + across >= len(figure.maps):
             panel.set_xticks(
                 range(len(names)), names, fontsize=size, rotation=90 * (max(map(len, names[1:]), default=0) > 1)
             )
 
 
 def _diagram(axes: Any, figure: Diagram) -> None:
-    axes.set_position((0.02, 0.02, 0.96, 0.84))
+    axes.set_position((0.01, 0, 0.98, 1))
     axes.set_axis_off()
     x, y = np.array([(box.x, box.y) for box in figure.boxes], float).T
     axes.set(xlim=(x.min() - 0.55, x.max() + 0.55), ylim=(y.min() - 0.5, y.max() + 0.4))
     longest = max(len(line) for box in figure.boxes for line in box.text.split("\n"))
-    size = float(np.clip(min(640 / (np.ptp(x) + 1) / (longest + 1), 120 / (np.ptp(y) + 1)), 4, 11))
+    size = float(np.clip(min(510 / (np.ptp(x) + 1) / (longest + 1), 102 / (np.ptp(y) + 1)), 3.2, 11))
     frame = {"boxstyle": "round,pad=0.35", "facecolor": "#eaf3fa", "edgecolor": COLOURS[0], "linewidth": 0.8}
     centred = {"ha": "center", "va": "center", "fontsize": size}
     texts = [axes.text(box.x, box.y, box.text, bbox=frame, **centred) for box in figure.boxes]

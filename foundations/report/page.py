@@ -9,16 +9,26 @@ from xml.etree import ElementTree
 from foundations.report import filters, terminal
 from foundations.report.escaping import printable
 from foundations.report.model import Report
+from foundations.report.painter import FOR_A_PAPER, FOR_THE_PAGE
 
 _FORMULA = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
 _BAR_OR_SLASH = re.compile(r'<mo(?: stretchy="false")?>(&#x0007C;|&#x0002F;)')
 
 
-def render(report: Report, folder: Path, command: str, environment: dict[str, Any]) -> str:
+def render(
+    report: Report, folder: Path, command: str, environment: dict[str, Any], tables: dict[int, list[str]]
+) -> str:
+    """`tables` has the LaTeX files of each section, under its number from 1."""
     import jinja2
 
     def embedded(file: str) -> str:
         return "data:image/svg+xml;base64," + base64.b64encode((folder / file).read_bytes()).decode()
+
+    def formats(file: str) -> str:
+        """The figure's name, with the formats in which it was saved."""
+        path = folder / file
+        saved = [suffix for suffix in (*FOR_THE_PAGE, *FOR_A_PAPER) if path.with_suffix(suffix).is_file()]
+        return file.removesuffix(".svg") + " ".join(saved)
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -27,10 +37,10 @@ def render(report: Report, folder: Path, command: str, environment: dict[str, An
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"typeset": typeset, "embedded": embedded, "number": _number}
+    templates.filters |= {"typeset": typeset, "embedded": embedded, "formats": formats, "number": _number}
     headline = terminal.headline(report) if report.checks else ""
     page = templates.get_template("page.html").render(
-        report=report, command=command, environment=environment, headline=headline, filters=filters
+        report=report, command=command, environment=environment, tables=tables, headline=headline, filters=filters
     )
     return printable(page)
 

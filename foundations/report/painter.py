@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import threading
 from collections.abc import Iterable
@@ -10,15 +11,20 @@ from pathlib import Path
 from typing import Self
 
 from foundations.figures import Figure
-from foundations.report import drawing
+from foundations.report import drawing, numbers
 from foundations.report.model import Drawn
+from foundations.storage.files import write_csv
+
+FOR_THE_PAGE = (".svg", ".png")
+FOR_A_PAPER = (".pdf", ".csv")
 
 
 class Painter:
-    """All files are whole once the `with` block ends."""
+    """All files are whole once the `with` block ends. `for_paper` adds each figure's PDF and CSV."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, for_paper: bool) -> None:
         self._folder = folder
+        self._for_paper = for_paper
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_follow_parent)
         self._pending: list[Future] = []
 
@@ -35,9 +41,13 @@ class Painter:
     def paint(self, figure: Figure, name: str) -> Drawn:
         """Queues a figure, and returns its place in a section."""
         drawn = _place(figure, name)
-        (self._folder / drawn.file).unlink(missing_ok=True)
-        self._pending.append(self._pool.submit(drawing.save, figure, self._folder / drawn.file))
+        self._pending.append(self._pool.submit(_save, figure, self._folder / drawn.file, self._for_paper))
         return drawn
+
+    def has_painted(self, drawn: Drawn) -> bool:
+        """Whether all the files that `paint` would write for this figure are there."""
+        suffixes = FOR_THE_PAGE + FOR_A_PAPER if self._for_paper else FOR_THE_PAGE
+        return all((self._folder / drawn.file).with_suffix(suffix).is_file() for suffix in suffixes)
 
 
 def paint_all(figures: Iterable[Figure | Drawn], folder: Path, stem: str) -> list[Drawn]:
@@ -48,9 +58,24 @@ def paint_all(figures: Iterable[Figure | Drawn], folder: Path, stem: str) -> lis
             done.append(figure)
             continue
         drawn = _place(figure, f"{stem}-{number}")
-        drawing.save(figure, folder / drawn.file)
+        _save(figure, folder / drawn.file, for_paper=True)
         done.append(drawn)
     return done
+
+
+def remove_earlier(folder: Path, stem: str) -> None:
+    """Removes the figures and tables that are named by this stem and numbers. Files with other names are the user's."""
+    suffixes = "|".join(map(re.escape, (*FOR_THE_PAGE, *FOR_A_PAPER, ".tex")))
+    ours = re.compile(rf"{re.escape(stem)}(-\d+)?(-\d+|-verdicts)({suffixes})")
+    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
+        if ours.fullmatch(path.name) and path.is_file():
+            path.unlink()
+
+
+def _save(figure: Figure, path: Path, for_paper: bool) -> None:
+    drawing.save(figure, path, for_paper)
+    if for_paper:
+        write_csv(path.with_suffix(".csv"), numbers.rows_of(figure))
 
 
 def _place(figure: Figure, name: str) -> Drawn:

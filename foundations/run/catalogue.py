@@ -14,38 +14,51 @@ from foundations.devices import precision
 from foundations.ensemble import loops
 from foundations.errors import InputError
 from foundations.figures import Figure
+from foundations.report import latex
 from foundations.report.model import Drawn, Section
-from foundations.report.painter import Painter
+from foundations.report.painter import Painter, remove_earlier
 from foundations.report.views.verdicts import record
 from foundations.run import processes, sources
 from foundations.run.job import Job
 from foundations.run.provenance import environment
-from foundations.storage.files import write_json
+from foundations.storage.files import write_json, write_whole
 from foundations.theorems import Check, Entry, Form, Lab
 
 FORMAT = 1  # of a saved entry, which only the code that wrote it reads
 _PREFIXES = {Form.CORRECTED: "", Form.CONTROL: "Control: ", Form.AS_PRINTED: "As printed: "}
 
 
-def run_entries(job: Job, entries: Sequence[Entry], lab: Lab, script: Path, until: float = math.inf) -> list[Section]:
+def run_entries(
+    job: Job, entries: Sequence[Entry], lab: Lab, script: Path, until: float = math.inf, for_paper: bool = False
+) -> list[Section]:
     """A section for each entry. `script` is the file that built the lab.
 
-    Once `time.monotonic()` has passed `until`, an entry that is not saved ends the list.
+    Once `time.monotonic()` has passed `until`, an entry that is not saved ends the list. `for_paper` adds the files for
+    a paper. A work directory that has them already keeps them up to date, so that none is left stale.
     """
+    summary = job.folder / "tables" / "catalogue.tex"
+    for_paper = for_paper or summary.is_file()
     stamp = _fingerprint(lab, script)
     sections = []
-    with Painter(job.folder) as painter:
+    with Painter(job.folder, for_paper) as painter:
         for number, entry in enumerate(entries, 1):
             progress = job.resumable(f"[{number}/{len(entries)}] {entry.id}")
             part = job.folder / "parts" / f"{entry.id}.json"
-            section = _saved(part, stamp)
+            section = _saved(part, stamp, painter)
             if section is None and time.monotonic() > until:
                 break
             if section is None:
+                part.unlink(missing_ok=True)
+                remove_earlier(job.folder, entry.id)
                 section = _run(entry, dataclasses.replace(lab, progress=progress), painter)
                 if not section.error:
                     write_json(part, {"format": FORMAT, "fingerprint": stamp, "section": dataclasses.asdict(section)})
+            if for_paper:
+                table = latex.tabular(latex.verdict_rows(section))
+                write_whole(summary.with_name(f"{entry.id}-verdicts.tex"), table)
             sections.append(dataclasses.replace(section, command=job.command(claims=entry.id)))
+    if for_paper:
+        write_whole(summary, latex.tabular(latex.catalogue_rows(sections)))
     return sections
 
 
@@ -79,7 +92,8 @@ def _figure(finding: Check | Figure) -> Figure | None:
     return picture(finding.result, _PREFIXES[finding.form] + finding.instance)
 
 
-def _saved(part: Path, stamp: str) -> Section | None:
+def _saved(part: Path, stamp: str, painter: Painter) -> Section | None:
+    """The entry's section, unless it is stale or lacks a file. Its figures' numbers are not kept, so it must run again."""
     try:
         saved = json.loads(part.read_bytes())
         if saved["fingerprint"] != stamp:
@@ -88,8 +102,7 @@ def _saved(part: Path, stamp: str) -> Section | None:
         section = Section(**saved["section"] | {"figures": figures})
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    is_whole = all((part.parent.parent / figure.file).is_file() for figure in figures)
-    return section if is_whole else None
+    return section if all(map(painter.has_painted, figures)) else None
 
 
 def _fingerprint(lab: Lab, script: Path) -> str:

@@ -1,4 +1,4 @@
-"""The end of every run: the figures, results.json, report.html and a short summary."""
+"""The end of every run: the figures and tables, results.json, report.html and a short summary."""
 
 import dataclasses
 import shutil
@@ -7,10 +7,10 @@ from typing import Any
 
 from foundations import hardware
 from foundations.errors import InputError
-from foundations.report import Report, page, terminal
-from foundations.report.painter import paint_all
+from foundations.report import Report, latex, page, terminal
+from foundations.report.painter import paint_all, remove_earlier
+from foundations.run import provenance
 from foundations.run.launch import ENSEMBLES, Launch
-from foundations.run.provenance import environment
 from foundations.storage.files import write_json, write_whole
 
 FORMAT = 1
@@ -22,11 +22,13 @@ def finish(launch: Launch, report: Report) -> None:
     launch.display.clear()
     unsaid = [note for note in dict.fromkeys(report.notes) if note not in launch.notes]
     launch.display.say(*unsaid)
+    remove_earlier(folder, launch.experiment.name)
     report = _drawn(report, folder, launch.experiment.name)
+    tables = _write_tables(report, folder, launch.experiment.name)
     report = dataclasses.replace(report, notes=hardware.warnings() + launch.notes + unsaid)
-    where = environment("widest" if report.checks else report.precision)
-    write_json(folder / "results.json", _results(report, launch.experiment.name, where))
-    write_whole(folder / "report.html", page.render(report, folder, launch.command(), where))
+    where = provenance.environment("widest" if report.checks else report.precision)
+    write_json(folder / "results.json", _results(report, launch, where))
+    write_whole(folder / "report.html", page.render(report, folder, launch.command(), where, tables))
     if not report.errors:
         shutil.rmtree(folder / ENSEMBLES, ignore_errors=True)
     terminal.summarise(report, folder)
@@ -41,13 +43,34 @@ def _drawn(report: Report, folder: Path, experiment: str) -> Report:
     return dataclasses.replace(report, sections=sections)
 
 
-def _results(report: Report, experiment: str, where: dict[str, Any]) -> dict[str, Any]:
+def _write_tables(report: Report, folder: Path, experiment: str) -> dict[int, list[str]]:
+    """Writes the tables as LaTeX. Returns their files, under the number of their section."""
+    files = {}
+    for number, section in enumerate(report.sections, 1):
+        stem = f"tables/{experiment}-{number}"
+        tables = {f"{stem}.tex": section.table} if section.table else {}
+        if section.checks and not section.chapter:  # the catalogue writes its own, on request
+            tables[f"{stem}-verdicts.tex"] = latex.verdict_rows(section)
+        for file, rows in tables.items():
+            write_whole(folder / file, latex.tabular(rows))
+        files[number] = list(tables)
+    return files
+
+
+def _results(report: Report, launch: Launch, where: dict[str, Any]) -> dict[str, Any]:
     for name in report.more:
         if name in RESERVED:
             raise InputError(f"results.json has a key {name!r} of its own; rename that entry of the report's `more`")
     counts = report.counts() if report.checks or report.errors else {}
     metrics = {**counts, **report.metrics}
-    results = {"format": FORMAT, "experiment": experiment, "environment": where, "metrics": metrics, **report.more}
+    origin = {
+        "command": provenance.pasteable(launch.command()),
+        "data": provenance.data(launch.read, launch.fields),
+    }
+    # Scripts could use these two names before we did, and keep them.
+    origin = {f"run_{name}" if name in report.more else name: value for name, value in origin.items()}
+    results = {"format": FORMAT, "experiment": launch.experiment.name, **origin, "environment": where}
+    results |= {"metrics": metrics, **report.more}
     if report.checks:
         results["checks"] = report.checks
     if report.errors:

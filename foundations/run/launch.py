@@ -4,12 +4,13 @@ import contextlib
 import shlex
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ml_collections import ConfigDict
 
 from foundations.run import flags, processes, workdir
 from foundations.run.experiment import Experiment
+from foundations.storage import checksums
 
 ENSEMBLES = "ensembles"
 
@@ -27,7 +28,13 @@ class Launch(contextlib.ExitStack):
         self.trained: set[str] = set()  # the subfolders whose checkpoints a training has taken
         self.display = self.enter_context(Progress(_heading))
         self.opened: Path | None = None
+        self.read = checksums.Record()
         self._request = workdir.Request(requested_workdir, experiment, self.fields, flags.defaults_of(experiment))
+
+    def __enter__(self) -> Self:
+        """Whatever the readers read within the block is this launch's data."""
+        self.read = self.enter_context(checksums.recording())
+        return self
 
     def require_free(self) -> None:
         """Refuses a work directory that holds another run, before any time is spent."""

@@ -54,7 +54,7 @@ def read_table(
     hints = Hints.of(header=header, ignore=ignore, keep=keep, **form)
     require_choice("missing", missing, cleaning.MISSING)
     if str(source) in shipped.NAMES and not Path(source).is_file() and not (target or ignore):
-        table = shipped.shipped_tables()[shipped.NAMES.index(str(source))]
+        table = shipped.shipped_table(str(source))
         told = "Its features are standardised.", f"Credit: {shipped.CREDITS[str(source)]}."
         return dataclasses.replace(table, notes=(_size(table.name, table.features), *told))
     frame = frames.read_frame(source, target, hints)

@@ -15,6 +15,7 @@ from foundations.data.tables.grids import Grid, read_grid
 from foundations.data.tables.spelling import plain
 from foundations.data.text.texts import members_of
 from foundations.errors import InputError
+from foundations.storage import checksums
 
 Pair: TypeAlias = tuple[str, str]
 
@@ -56,7 +57,9 @@ def read_pairs(source: str, role: str = "train", hints: Hints = NO_HINTS) -> Par
         paths = named.locate(source, role=f"{role} source") if named.has(source, f"{role} source") else []
         paths += named.locate(source, ["generated"], role)
     if not paths:
-        return Parallel("generated sentences", sentence_pairs(3000), ("The sentences are generated, from 31 words.",))
+        pairs = sentence_pairs(3000)
+        checksums.note_values(source, pairs)
+        return Parallel("generated sentences", pairs, ("The sentences are generated, from 31 words.",))
     if len(paths) > 2:
         raise InputError(f"{source} is running text, and holds no translations")
     if len(paths) == 2:

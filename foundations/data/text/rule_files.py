@@ -5,6 +5,7 @@ from pathlib import Path
 
 from foundations.data.text.texts import SAMPLES, numbered_lines, read_text
 from foundations.errors import InputError, unknown
+from foundations.storage import checksums
 from foundations.storage.paths import expanded
 from foundations.text import conversation, grammar
 from foundations.text.conversation import Script
@@ -26,6 +27,7 @@ def grammar_text(source: str) -> str:
     if expanded(source).is_file():
         return read_text(source, encoding=None).text
     if source in BOOK:
+        checksums.note_values(source, BOOK[source])
         return BOOK[source]
     if Path(source).suffix:
         raise InputError(f"there is no file {source}")
@@ -66,4 +68,6 @@ def read_script(source: str) -> Script:
     """
     is_shipped = source in ("english", "spanish") and not Path(source).is_file()
     file = SAMPLES / f"{source}.toml" if is_shipped else source
+    if is_shipped:
+        checksums.name_files(source, [Path(file)])
     return conversation.read_script(read_text(file, encoding=None).text, source)

@@ -12,6 +12,7 @@ from foundations.data.rows.hints import Hints
 from foundations.data.tables.headers import TEXT_NAMES
 from foundations.data.tables.spelling import count_words, plain
 from foundations.errors import InputError
+from foundations.storage import checksums
 from foundations.text import derivations, grammar
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -66,7 +67,9 @@ def read_text(source: str | Path, role: str = "train", *, encoding: str | None =
     """
     paths = named.locate(source, SHIPPED, role)
     if not paths:
-        return SHIPPED[str(source)]()
+        shipped = SHIPPED[str(source)]()
+        checksums.note_values(shipped.name, shipped.text)
+        return shipped
     listed = named.named_set(source)
     stated = {file.name: file.encoding for file in listed.files} if listed else {}
     files = []
@@ -105,16 +108,19 @@ def members_of(paths: list[Path]) -> dict[Path, bytes]:
     members: dict[Path, bytes] = {}
     room = content.MAX_BYTES
     for path in paths:
-        for file in _within(path):
-            found = content.read_members(file)
+        for file in _without_readmes(list(_within(path))):
+            found = content.read_members(file, path)
             members |= found
             room -= sum(map(len, found.values()))
             if room < 0:
                 raise content.too_long(paths[0])
-    kept = sorted(members)
-    if len(kept) > 1:
-        kept = [path for path in kept if not path.name.lower().startswith((".", "readme", "_about"))]
-    return {path: members[path] for path in kept}
+    return {path: members[path] for path in _without_readmes(sorted(members))}
+
+
+def _without_readmes(paths: list[Path]) -> list[Path]:
+    if len(paths) == 1:
+        return paths
+    return [path for path in paths if not path.name.lower().startswith((".", "readme", "_about"))]
 
 
 def _as_prose(file: File, hints: Hints) -> File:

@@ -11,6 +11,7 @@ from foundations.data.generated import tagged_sentences
 from foundations.data.text import conll
 from foundations.data.text.texts import read_files
 from foundations.errors import InputError
+from foundations.storage import checksums
 
 COLUMNS = {"upos": 3, "xpos": 4}
 NO_TAG = "_"
@@ -93,8 +94,10 @@ def read_treebank(source: str | Path, role: str = "train", encoding: str = "") -
     """
     paths = named.locate(source, ["generated"], role)
     if not paths:
+        generated = tagged_sentences(1500)
+        checksums.note_values(str(source), generated)
         made = []
-        for pairs in tagged_sentences(1500):
+        for pairs in generated:
             sentence = sentence_of((word, [word], True) for word, _ in pairs)
             made.append(sentence.tagged("upos", [tag for _, tag in pairs]))
         return Treebank("generated sentences", made, ("The sentences are generated, and many words are invented.",))

@@ -13,6 +13,7 @@ from foundations.data.rows.hints import NO_FLAGS
 from foundations.data.rows.sheets import Row, Sheet, require_width, usual_width
 from foundations.data.text.texts import SAMPLES, open_files
 from foundations.errors import InputError
+from foundations.storage import checksums
 from foundations.text import lexicon
 
 Entry = TypeVar("Entry")
@@ -65,6 +66,7 @@ def read_lexicon(source: str) -> lexicon.Lexicon:
     """
     paths = named.locate(source, ["book"])
     if not paths:
+        checksums.note_values(source, [sorted(lexicon.BOOK.positive), sorted(lexicon.BOOK.negative)])
         return lexicon.BOOK
     scored: list[tuple[str, float]] = []
     files = open_files(paths, NO_FLAGS)
@@ -112,7 +114,11 @@ def _score(cell: str) -> float | None:
 
 
 def _test_sheets(source: str, role: str) -> list[Sheet]:
-    paths = [SAMPLES / f"{role}.txt"] if source == "small" else named.locate(source, role=role)
+    if source == "small":
+        paths = [SAMPLES / f"{role}.txt"]
+        checksums.name_files(source, paths)
+    else:
+        paths = named.locate(source, role=role)
     return [_sheet(file, "[#:]") for file in open_files(paths, NO_FLAGS)]
 
 
