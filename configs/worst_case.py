@@ -12,7 +12,7 @@ CHOICES = {
 def get_config() -> ConfigDict:
     config = ConfigDict()
     config.task = "solve"  # or rate, for all steps at once; map, of rates over two settings; or tune
-    config.optimizer = "sgd"  # a name that `optimizers --help` lists, or item, or triple_momentum
+    config.optimizer = "sgd"  # as in `optimizers --help`, such as adam(b2=0.95) or mine.py; item; triple_momentum
     config.learning_rate = 1.0  # not divided by L
     config.momentum = 0.0  # for sgd, heavy_ball, nesterov and the like; 0 keeps the optimizer's default
     config.table = ""  # in place of an optimizer, its coefficients, with ; between rows: "1.5;1.5,1.5"

@@ -1,5 +1,6 @@
 """Finds and proves an optimizer's worst case over a class of functions, or its rate for all time, or tunes it."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
@@ -18,6 +19,7 @@ REGULARIZED = ("composite", "projected")
 NEED_CURVATURE = ("item", "triple_momentum")
 # These keep the theorem's x_k in their state. Their parameters are the point at which they take the gradient.
 LOOK_AHEAD = ("nesterov", *NEED_CURVATURE)
+named_optimizer = functools.cache(run.named_optimizer)  # so that a user's file runs once
 
 
 def main(job: run.Job) -> report.Report:
@@ -27,8 +29,8 @@ def main(job: run.Job) -> report.Report:
         "map": (rate_map, ("optimizer", *CURVATURES)),
         "tune": (tune, (*METHOD, *QUESTION, "family", "prove")),
     }[job.config.task]
-    if job.config.optimizer in ("svrg", "saga"):
-        raise InputError(f"{job.config.optimizer} samples terms, and worst cases are for full-gradient methods")
+    if bare_name(job) in ("svrg", "saga"):
+        raise InputError(f"{bare_name(job)} samples terms, and worst cases are for full-gradient methods")
     for name in job.changed():
         if name not in ("task", *fields):
             raise InputError(f"{name} has no meaning for the task {job.config.task}; leave out --config.{name}")
@@ -46,7 +48,7 @@ def solve(job: run.Job) -> report.Report:
 
 
 def rate(job: run.Job) -> report.Report:
-    if job.config.optimizer == "nesterov" and not job.config.momentum:
+    if has_changing_momentum(job):
         raise InputError("a rate needs constant settings, and nesterov's own momentum changes; add --config.momentum")
     found = worst_case.rate(maker(job)(job.config.learning_rate), **job.fields(*CURVATURES))
     if found.status == "proved":
@@ -57,7 +59,11 @@ def rate(job: run.Job) -> report.Report:
 
 
 def rate_map(job: run.Job) -> report.Report:
-    make = with_momentum(job.config.optimizer)
+    method = with_momentum(job)
+
+    def make(learning_rate: float, momentum: float) -> optax.GradientTransformation:
+        return method(learning_rate, momentum=momentum)
+
     learning_rates = np.linspace(0.15, 3.9, 25) / (job.config.smoothness or 1)  # rate_map refuses L = 0
     momenta = np.linspace(0, 0.95, 20)
     found = worst_case.rate_map(
@@ -76,8 +82,13 @@ def tune(job: run.Job) -> report.Report:
         raise InputError(f"{config.optimizer} has only its learning rate to tune; add --config.family=learning_rate")
     else:
         settings = job.fields("steps", "optimizer", "learning_rate")
+        if "(" in config.optimizer or not chosen(job).is_named:
+            has_momentum = config.momentum or config.family == "momentum"
+            settings["optimizer"] = with_momentum(job) if has_momentum else chosen(job)
         factory, first = worst_case.family(config.family, momentum=config.momentum or None, **settings)
-        if config.functions in REGULARIZED:
+        if needs_proximal_step(job):
+            if chosen(job).is_scheduled:
+                raise InputError("with a regularizer and a schedule, tune only with --config.family=learning_rate")
             factory = functools.partial(with_proximal_step, factory, config.learning_rate)
     tuned = worst_case.tune(factory, first, progress=job.progress("Tuning"), **options)
     proof = None
@@ -96,9 +107,9 @@ def question(job: run.Job) -> dict[str, Any]:
     quantity = {}
     for name, weight in weighted(job, "quantity").items():
         measure = worst_case.quantity_named(name)
-        is_ahead = config.optimizer in LOOK_AHEAD and measure is not measures.average_gap
+        is_ahead = bare_name(job) in LOOK_AHEAD and measure is not measures.average_gap
         quantity[measures.at_iterate(measure) if is_ahead else measure] = weight
-    if config.optimizer in LOOK_AHEAD and set(quantity) != {measures.average_gap}:
+    if bare_name(job) in LOOK_AHEAD and set(quantity) != {measures.average_gap}:
         job.note(
             f"Here x is the theorem's sequence, which {config.optimizer} keeps in its state, and not its parameters. "
             "In a run, measures.at_iterate reads it."
@@ -127,15 +138,41 @@ def number(field: str, text: str) -> float:
         raise InputError(f"{field} has {text!r} where a number belongs") from None
 
 
+def bare_name(job: run.Job) -> str:
+    """The optimizer's name, without its settings."""
+    return job.config.optimizer.partition("(")[0].strip()
+
+
+def chosen(job: run.Job) -> Any:
+    """The optimizer that the config names, as a function of the learning rate."""
+    config = job.config
+    if config.optimizer in NEED_CURVATURE:
+        return functools.partial(getattr(optim, config.optimizer), strong_convexity=config.strong_convexity)
+    choice = named_optimizer(config.optimizer)
+    return choice.sized(steps=config.steps) if config.task in ("solve", "tune") else choice
+
+
+def has_changing_momentum(job: run.Job) -> bool:
+    """Whether the optimizer is Nesterov's, with the momentum of his theorem."""
+    return bare_name(job) == "nesterov" and not job.config.momentum and chosen(job).settings.get("momentum") is None
+
+
+def needs_proximal_step(job: run.Job) -> bool:
+    """A named optimizer is given one. A user's file is the whole method, and takes its own."""
+    if job.config.functions not in REGULARIZED:
+        return False
+    return job.config.optimizer in NEED_CURVATURE or chosen(job).is_named
+
+
 def maker(job: run.Job) -> Callable[[float], optax.GradientTransformation]:
     """The function from a learning rate to the optimizer. With a regularizer, it ends with a proximal step."""
-    config = job.config
     make = smooth_maker(job)
-    if config.functions not in REGULARIZED:
+    if not needs_proximal_step(job):
         return make
-    if config.optimizer == "nesterov" and not config.momentum:
-        return optim.fista
-    return lambda learning_rate: optax.chain(make(learning_rate), optim.proximal(learning_rate))
+    schedule = getattr(chosen(job), "schedule", lambda learning_rate: learning_rate)
+    if has_changing_momentum(job):
+        return lambda learning_rate: optim.fista(schedule(learning_rate))
+    return lambda learning_rate: optax.chain(make(learning_rate), optim.proximal(schedule(learning_rate)))
 
 
 def with_proximal_step(factory: Callable, learning_rate: float, settings: dict) -> optax.GradientTransformation:
@@ -146,7 +183,6 @@ def with_proximal_step(factory: Callable, learning_rate: float, settings: dict) 
 
 def smooth_maker(job: run.Job) -> Callable[[float], optax.GradientTransformation]:
     config = job.config
-    name = config.optimizer
     if config.table:
         rows = [[number("table", entry) for entry in row.split(",")] for row in config.table.split(";")]
         if {"optimizer", "momentum"} & set(job.changed()):
@@ -155,29 +191,30 @@ def smooth_maker(job: run.Job) -> Callable[[float], optax.GradientTransformation
             raise InputError(f"the table ends after step {len(rows)}; add --config.steps={len(rows)}")
         return lambda learning_rate: optax.chain(optim.from_table(rows), optax.scale(learning_rate))
     if config.momentum:
-        return functools.partial(with_momentum(name), momentum=config.momentum)
-    if name in NEED_CURVATURE:
-        return functools.partial(getattr(optim, name), strong_convexity=config.strong_convexity)
-    if name == "ogm" and config.task != "rate":
-        return functools.partial(optim.ogm, steps=config.steps)
-    return optim.named(name)
+        return functools.partial(with_momentum(job), momentum=config.momentum)
+    make = chosen(job)
+    if bare_name(job) == "ogm" and config.task != "rate" and "steps" not in make.settings:
+        return functools.partial(make, steps=config.steps)
+    return make
 
 
-def with_momentum(name: str) -> Callable[..., optax.GradientTransformation]:
-    make = getattr(optim, name) if name in NEED_CURVATURE else optim.named("heavy_ball" if name == "sgd" else name)
+def with_momentum(job: run.Job) -> Callable[..., optax.GradientTransformation]:
+    make = chosen(job)
+    if bare_name(job) == "sgd":
+        make = dataclasses.replace(make, function=optim.heavy_ball)
     if "momentum" not in inspect.signature(make).parameters:
-        raise InputError(f"{name} has no momentum to set")
-    return lambda learning_rate, momentum: make(learning_rate, momentum=momentum)
+        raise InputError(f"{job.config.optimizer} has no momentum to set")
+    return make
 
 
 def method_name(job: run.Job) -> str:
     config = job.config
     name = f"{'a table' if config.table else config.optimizer} with learning rate {config.learning_rate:g}"
     momentum = config.momentum
-    if not (momentum or config.table or config.optimizer in NEED_CURVATURE or config.task == "tune"):
-        parameter = inspect.signature(optim.named(config.optimizer)).parameters.get("momentum")
+    if not (momentum or config.table or config.task == "tune" or "momentum" in config.optimizer):
+        parameter = inspect.signature(chosen(job)).parameters.get("momentum")
         momentum = parameter and parameter.default
-    return f"{name} and momentum {momentum:g}" if momentum else name
+    return f"{name} and momentum {momentum:g}" if momentum and isinstance(momentum, float) else name
 
 
 def save(job: run.Job, found: worst_case.WorstCase, proof: worst_case.Proof | None) -> None:

@@ -12,6 +12,7 @@ import optax
 from optax import contrib
 
 from foundations.errors import InputError
+from foundations.optim.guarding import parts
 from foundations.trees import Tree
 
 _LINE_SEARCH = "a line search needs the loss of all the parameters, so it cannot be inside masked, partition or flatten"
@@ -39,24 +40,13 @@ class WithSlowWeights(NamedTuple):
     inner: Any
 
 
-def parts(state: Any, kind: type | tuple[type, ...]) -> list[Any]:
-    """The nodes of `state` that are instances of `kind`, at any depth."""
-    found = []
-
-    def note(node: Any) -> bool:
-        if isinstance(node, kind):
-            found.append(node)
-        return False
-
-    jax.tree.leaves(state, is_leaf=note)
-    return found
-
-
 def start(optimizer: optax.GradientTransformation, params: Tree) -> Any:
     """The optimizer's first state. An optimizer that would not do on `params` what its name says is refused."""
     state = _init_quietly(optimizer, params)
     _require_matrices(state)
     _require_privacy_first(state)
+    if parts(state, contrib.ScheduleFreeState):
+        _require_interpolation(optimizer, params)
     if isinstance(_link(state, -1), optax.LookaheadState):
         state = WithSlowWeights(params, state)
     _require_one_measured_point(state, params)
@@ -84,8 +74,8 @@ def limits(state: Any) -> list[str]:
 
 def measured_point(params: Tree, state: Any) -> Tree:
     """The point at which optax says to evaluate, when the next gradient will be taken at `params`."""
-    if isinstance(state, WithSlowWeights):
-        return state.slow
+    for part in parts(state, WithSlowWeights):
+        return part.slow
     point = params
     for part in parts(state, contrib.ScheduleFreeState):
         evaluated = contrib.schedule_free_eval_params(part, _masked_like(part.z, params))
@@ -179,6 +169,17 @@ def _require_matrices(state: Any) -> None:
         raise InputError(
             "galore projects only matrices, and it was given none; "
             f"its base optimizer, Adam by default, would run in its place: {advice}"
+        )
+
+
+def _require_interpolation(optimizer: optax.GradientTransformation, params: Tree) -> None:
+    with jax.ensure_compile_time_eval():  # so that b1 is a number, unless it is swept
+        shares = [part.b1 for part in parts(_init_quietly(optimizer, params), contrib.ScheduleFreeState)]
+        is_zero = any(not isinstance(b1, jax.core.Tracer) and b1 == 0 for b1 in shares)
+    if is_zero:
+        raise InputError(
+            "optax's schedule_free divides by b1, so b1 = 0 gives NaN; that method is the base optimizer with its "
+            "iterates averaged, as by measures.average_gap"
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import optax
 
 from foundations import programs, running
-from foundations.ensemble import stepping
+from foundations.ensemble import marking, stepping
 from foundations.ensemble.sampling import Sampler
 from foundations.errors import InputError
 from foundations.measures import Quantity, Snapshot
@@ -36,6 +36,8 @@ class Method:
     first_totals: list[Tree]
     weights: Frozen | None  # k ↦ the weight of x_k in the average; None if they are equal
     batch_loss: Readings | None  # a batched problem's loss, for this call's size of batch
+    marked: Frozen | None  # if it calls the loss: the update with a mark at each call, or None if that cannot be read
+    calls_loss: bool = field(metadata={"static": True})  # whether it does more than use the gradient that it is given
     averages: bool = field(metadata={"static": True})  # whether a measure reads the average
     keeps_key: bool = field(metadata={"static": True})  # whether the state holds a random key
     state_size: int = field(metadata={"static": True})
@@ -117,11 +119,11 @@ def freeze_method(
 
     x, step = problem.start, np.zeros((), int)
     init, state = programs.freeze(begin, x, settings)
-    update, next_state = _freeze_update(made, state, problem, sampler, settings)
+    update, marked, next_state = _freeze_updates(made, state, problem, sampler, settings)
     if _types(state) != _types(next_state):  # a Python 0 in the first state may be a float in the next
         state = next_state
         init, _ = programs.freeze(lambda *given, first=init: _cast(first(*given), state), x, settings)
-        update, _ = _freeze_update(made, state, problem, sampler, settings)
+        update, marked, _ = _freeze_updates(made, state, problem, sampler, settings)
     measure, tally, first_totals = _freeze_measure(measured, problem, Snapshot(x, x, state, step))
     leaves = jax.tree.leaves(state)
     return Method(
@@ -132,6 +134,8 @@ def freeze_method(
         first_totals,
         programs.freeze(weights, step)[0] if weights else None,
         _batch_loss(problem, sampler),
+        marked=None if marked is update else marked,
+        calls_loss=marked is not update,
         averages=any(jax.tree.leaves(_reads(measure, tally).average)),
         keeps_key=any(map(stepping.is_key, leaves)),
         state_size=sum(leaf.size for leaf in leaves),
@@ -159,18 +163,31 @@ def _reads(measure: Frozen, tally: Frozen | None) -> Snapshot:
     return jax.tree.map(max, measure.reads()[1], (tally or measure).reads()[1])
 
 
-def _freeze_update(
+def _freeze_updates(
     made: Callable[[dict[str, Any]], Any], state: Any, problem: Problem, sampler: Sampler | None, settings: dict
-) -> tuple[Frozen, Any]:
-    """The update of the optimizer made(settings), and the shapes of the state that it returns."""
+) -> tuple[Frozen, Frozen | None, Any]:
+    """The update of the optimizer made(settings), the same with marks, and the shapes of the state that it returns.
+
+    The first two are one object if the optimizer never calls the loss.
+    """
 
     def update(state: Any, gradient: Tree, params: Tree, value: Scalar, batch: Any, settings: dict) -> tuple:
         updates, state = stepping.update(made(settings), gradient, state, params, value, batch)
         return state, updates
 
+    def with_marks(state: Any, gradient: Tree, params: Tree, value: Scalar, batch: Any, settings: dict) -> tuple:
+        return update(state, gradient, params, value, marking.MarkedBatch.of(batch), settings)
+
     x = problem.start
-    frozen, shapes = programs.freeze(update, state, x, x, np.zeros(()), any_batch(problem, sampler), settings)
-    return frozen, shapes[0]
+    arguments = state, x, x, np.zeros(()), any_batch(problem, sampler), settings
+    try:
+        marked, shapes = programs.freeze(with_marks, *arguments)
+    except Exception:  # It may need the true batch. If the fault is its own, it raises that again below.
+        marked = None
+    if marked is not None and marking.MARK not in marked.program.names():
+        return marked, marked, shapes[0]
+    frozen, shapes = programs.freeze(update, *arguments)
+    return frozen, marked, shapes[0]
 
 
 def any_batch(problem: Problem, sampler: Sampler | None) -> stepping.Batch:

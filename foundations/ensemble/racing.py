@@ -1,121 +1,218 @@
 """Races optimizers on one problem, over a grid of learning rates."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+import numbers
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import optax
 
-from foundations import measures
-from foundations.ensemble import stepping
-from foundations.ensemble.simulation import make_sampler, simulate
-from foundations.errors import InputError
-from foundations.optim.by_name import Method, by_name
-from foundations.problems import Problem
+from foundations import devices
+from foundations.ensemble import counting, entrants, marking, tiling
+from foundations.ensemble.entrants import Course, Entrant, Heat
+from foundations.ensemble.laps import Lap, Race
+from foundations.ensemble.simulation import Ensemble, Progress, checkpoint_steps, make_sampler, require_seeds
+from foundations.errors import InputError, require_count, require_function
+from foundations.problems import Problem, with_start
+from foundations.trees import Tree
 
-HEADER = ("optimizer", "learning_rate", "step", "gradient_evaluations", "mean_gap", "gap_05", "gap_95", "diverged")
-
-
-class Lap(NamedTuple):
-    """One optimizer's true gap f(x) − f*, summed up over seeds. The last four are [learning rates, checkpoints]."""
-
-    name: str
-    rates: np.ndarray
-    steps: np.ndarray
-    evaluations: np.ndarray
-    mean: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    diverged: np.ndarray  # how many seeds are not finite; they make the mean infinite
-
-    @property
-    def best(self) -> int:
-        """The place of the learning rate with the least mean gap at the end."""
-        return int(self.mean[:, -1].argmin())
-
-    def rows(self) -> list[tuple]:
-        rows = []
-        for i, rate in enumerate(self.rates.tolist()):
-            columns = [self.steps, self.evaluations, self.mean[i], self.low[i], self.high[i], self.diverged[i]]
-            for values in zip(*(column.tolist() for column in columns), strict=True):
-                rows.append((self.name, rate, *values))
-        return rows
+UNITS = {"L": "smoothness", "Lmax": "max_smoothness"}
+INTERVALS = 100  # between the checkpoints of a race over passes
 
 
-class Race(NamedTuple):
+class Runs(NamedTuple):
+    """Seeds that are run together."""
+
     problem: Problem
-    seeds: int
-    laps: list[Lap]
-
-    @property
-    def content(self) -> list:
-        return [HEADER, *(row for lap in self.laps for row in lap.rows())]
+    root_seed: int
+    size: int
 
 
 def race(
     problem: Problem,
     optimizers: Mapping[str, str | Callable[[Any], optax.GradientTransformation]],
-    learning_rates: Sequence[float],
+    learning_rates: Sequence[float | str],
     *,
-    steps: int,
+    steps: int | None = None,
+    passes: float | None = None,
     seeds: int = 64,
     root_seed: int = 0,
     batch_size: int = 1,
     sampling: str = "replacement",
+    start: Callable[[jax.Array], Tree] | None = None,
+    gap: float | None = None,
     progress: Callable[[str], Callable[[float], None]] | None = None,
 ) -> Race:
-    """Runs each optimizer at every learning rate, and records the true gap f(x) − f*.
+    """Runs each optimizer at every learning rate, and records the true gap f(x) − f*, or f(x) if f* is unknown.
 
     Args:
-        problem: a finite sum whose minimum is known.
-        optimizers: under each label, a name such as "adam", "svrg" or "optax.lion", or a function from a learning
-            rate to an optax optimizer. Such a function is counted as taking one gradient of each term in a batch.
-        learning_rates: the grid.
+        problem: what to minimise. With a regularizer, the names "sgd", "svrg", "saga" and "nesterov" mean their
+            proximal forms, and other names are refused.
+        optimizers: under each label, a name such as "svrg", "optax.lion" or "adam(b2=0.95, decay=cosine)", or a
+            function from a learning rate to an optax optimizer.
+        learning_rates: the grid. An entry is a number, or a text such as "0.1/L" or "1/Lmax". L is the smoothness of
+            f, and Lmax is the largest smoothness of a term. With any text, the rates are sorted and repeats dropped.
         steps: of each run.
-        seeds: the runs at each rate.
+        passes: in place of `steps`, a budget. No run uses more gradients than this many passes over the data hold.
+        seeds: the runs at each rate. A seed draws the same batches for every optimizer and rate.
         root_seed: another value draws other runs.
         batch_size: the terms at each step.
         sampling: "replacement", "without_replacement" or "reshuffle".
+        start: a function from a random key to a point, such as a network's first weights. Each seed then has its own
+            start, which all optimizers and rates share.
+        gap: if given, the report says how many passes each optimizer needs to get the mean down to this.
         progress: given a label, makes the `progress` for that optimizer's runs, as `Job.resumable` does.
 
     Returns:
         A value for `report.show`. Each of its `laps` has the `mean` gap as [rates, steps], and its `content` is the
         rows of a CSV file.
     """
-    methods = [_method(label, given, problem, batch_size) for label, given in optimizers.items()]
-    if problem.minimum is None:
-        raise InputError(f"{problem.name} has no true gap to plot: {problem.note}")
-    require_runnable(problem, methods, batch_size, sampling)
-    options = {"steps": steps, "seeds": seeds, "root_seed": root_seed, "batch_size": batch_size, "sampling": sampling}
+    require_seeds(seeds, root_seed)
+    sampler = make_sampler(problem, batch_size, sampling)
+    if not optimizers:
+        raise InputError("a race needs at least one optimizer")
+    if (steps is None) == (passes is None):
+        raise InputError("a race needs either steps or passes, and not both")
+    if steps is not None:
+        require_count("steps", steps)
+    budget = None if passes is None else _budget(problem, passes)
+    course = Course(problem, sampler, _rates(learning_rates, problem), steps, budget)
+    if start is not None:
+        require_function("start", start, "key")
     laps = []
-    for number, method in enumerate(methods, 1):
-        own = progress(f"[{number}/{len(methods)}] {method.name}") if progress else None
-        laps.append(_lap(problem, method, learning_rates, progress=own, **options))
-    return Race(problem, seeds, laps)
+    with devices.precision():
+        field = [entrants.enter(label, given, course) for label, given in optimizers.items()]
+        for number, entrant in enumerate(field, 1):
+            own = progress(f"[{number}/{len(field)}] {entrant.name}") if progress else None
+            runs = _runs(problem, seeds, root_seed, start)
+            laps.append(_lap(entrant, course, runs, seeds, own))
+    has_units = any("/" in str(rate) for rate in learning_rates)
+    return Race(problem, seeds, laps, marking.terms_of(problem), passes, gap or None, has_units)
 
 
-def _method(label: str, given: str | Callable, problem: Problem, batch_size: int) -> Method:
-    if not isinstance(given, str):
-        return Method(label, given, lambda steps: batch_size * steps)
-    method = by_name(given, problem.size or 1, batch_size)
-    return method if label == given else method._replace(name=label)
+def _budget(problem: Problem, passes: float) -> int:
+    if not (isinstance(passes, numbers.Real) and 0 < float(passes) < math.inf):
+        raise InputError(f"passes must be a positive number, not {passes!r}")
+    if problem.size is None:
+        raise InputError(f"{problem.name} draws its noise, so it has no data to pass over; race for a number of steps")
+    return math.floor(round(passes * problem.size, 6))  # 0.29 × 100 is just under 29
 
 
-def require_runnable(problem: Problem, methods: Sequence[Method], batch_size: int, sampling: str) -> None:
-    """Refuses a method that cannot run, before any other has taken time."""
-    make_sampler(problem, batch_size, sampling)
-    if any(method.name == "saga" for method in methods):
-        problem.require_terms("saga")
-    for method in methods:
-        stepping.state_shapes(method.make(1.0), problem.start)
+def _rates(given: Sequence[float | str], problem: Problem) -> np.ndarray:
+    if isinstance(given, str) or not len(given):
+        raise InputError(f"learning_rates must list at least one entry, as [0.1] does; got {given!r}")
+    if not any(isinstance(rate, str) for rate in given):
+        return np.array(given, float)
+    return np.unique([_rate(str(rate), problem) for rate in given])
 
 
-def _lap(problem: Problem, method: Method, rates: Sequence[float], **options: Any) -> Lap:
-    """Runs every rate and seed in one compiled program."""
-    trace = simulate(problem, lambda rate: method.make(rate), sweep={"rate": rates}, measure=measures.gap, **options)
-    gaps = np.where(np.isfinite(trace["gap"]), trace["gap"], np.inf)
-    low, high = np.quantile(gaps, [0.05, 0.95], axis=1, method="nearest")
+def _rate(text: str, problem: Problem) -> float:
+    numerator, has_unit, unit = (part.strip() for part in text.partition("/"))
+    try:
+        rate = float(numerator)
+    except ValueError:
+        rate = math.nan
+    if not 0 < rate < math.inf or (has_unit and unit not in UNITS):
+        raise InputError(
+            "learning_rates must list positive numbers, with a decimal point and not a comma, "
+            f"or rates such as 0.1/L and 1/Lmax; got {text!r}"
+        )
+    if not has_unit:
+        return rate
+    smoothness = getattr(problem.constants, UNITS[unit])
+    if not smoothness:
+        raise InputError(f"the rate {text} needs {unit}, and {problem.name} has no known {UNITS[unit]}; give numbers")
+    return rate / smoothness
+
+
+def _runs(problem: Problem, seeds: int, root_seed: int, start: Callable[[jax.Array], Tree] | None) -> Iterator[Runs]:
+    """All seeds at once; or one at a time, if each has a start of its own."""
+    if start is None:
+        yield Runs(problem, root_seed, seeds)
+        return
+    bare = problem.replace(minimum=None)  # so that no gap is worked out at each start
+    for seed in range(seeds):
+        for_start, for_draws = np.random.SeedSequence([root_seed, seed]).generate_state(2)
+        point = with_start(bare, start(jax.random.key(for_start))).start
+        yield Runs(problem.replace(start=point, starts=None), int(for_draws), 1)
+
+
+def _lap(entrant: Entrant, course: Course, all_runs: Iterator[Runs], seeds: int, progress: Progress) -> Lap:
+    if course.budget is None:
+        places = checkpoint_steps(entrant.steps, None)
+    else:
+        places = np.unique(np.linspace(0, entrant.steps, INTERVALS + 1).round()).astype(int)
+    by_seed = []
+    done = 0.0
+    for runs in all_runs:
+        by_heat = []
+        for heat in entrant.heats:
+            share = runs.size / seeds / len(entrant.heats)
+            by_heat.append(_recorded(heat, course, runs, places, _part_of(progress, done, share)))
+            done += share
+        by_seed.append(np.concatenate(by_heat, axis=1))
+    values, counts = np.concatenate(by_seed, axis=2)
+    values = np.where(np.isfinite(values), values, np.inf)
+    low, high = np.quantile(values, [0.05, 0.95], axis=1, method="nearest")
     with np.errstate(over="ignore"):
-        mean = gaps.mean(axis=1)
-    diverged = np.isinf(gaps).sum(axis=1)
-    return Lap(method.name, np.array(rates), trace.steps, method.evaluations(trace.steps), mean, low, high, diverged)
+        mean = values.mean(axis=1)
+    return Lap(
+        entrant.name,
+        course.rates,
+        places,
+        _evaluations(counts),
+        mean,
+        low,
+        high,
+        diverged=np.isinf(values).sum(axis=1),
+        finals=values[:, :, -1],
+        floor=_floor(course.problem),
+        reads_values=any(heat.cost.reads_values for heat in entrant.heats),
+        is_tallied=any(heat.cost.counted for heat in entrant.heats),
+    )
+
+
+def _recorded(heat: Heat, course: Course, runs: Runs, places: np.ndarray, progress: Progress) -> np.ndarray:
+    """The measure and the count, which is NaN if it is unknown, as [2, rates, seeds, checkpoints]."""
+    ensemble = Ensemble(runs.problem, heat.method, course.sampler, runs.root_seed)
+    paths = tiling.Paths(1 if ensemble.all_alike else runs.size, heat.sweep)
+    values, _ = ensemble.run(paths, places, progress)
+    counts = counting.taken_from(values, heat.cost, places)
+    both = np.array(np.broadcast_arrays(values[entrants.MEASURE], np.nan if counts is None else counts), float)
+    return np.broadcast_to(both, (2, paths.variants, runs.size, len(places)))
+
+
+def _evaluations(counts: np.ndarray) -> np.ndarray | None:
+    if np.isnan(counts).any():
+        return None
+    return counts[0, 0].astype(np.int64) if (counts == counts[0, 0]).all() else counts.mean(axis=1)
+
+
+def _floor(problem: Problem) -> float:
+    """The size of the rounding in a gap."""
+    if problem.minimum is None or not problem.optimal:
+        return -np.inf
+    scale = max(abs(problem.minimum), devices.epsilon() * (problem.constants.initial_gap or 0.0))
+    return 16 * devices.epsilon() * scale
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The progress of a `share` of the work, after the share that is `done`. It keeps checkpoints if the whole does."""
+
+    whole: Any
+    done: float
+    share: float
+
+    def __call__(self, fraction: float) -> None:
+        self.whole(round(self.done + self.share * fraction, 9))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.whole, name)
+
+
+def _part_of(progress: Progress, done: float, share: float) -> Progress:
+    return progress if progress is None or share == 1 else _Part(progress, done, share)

@@ -11,7 +11,7 @@ import numpy as np
 
 from foundations import measures, trees
 from foundations.devices import precision
-from foundations.ensemble import doubts, engine, tiling
+from foundations.ensemble import counting, doubts, engine, tiling
 from foundations.ensemble.method import Method, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
 from foundations.ensemble.trace import Trace
@@ -267,6 +267,9 @@ def _trace(ensemble: Ensemble, paths: tiling.Paths, places: np.ndarray, steps: i
     if ensemble.all_alike:
         bytes_per_path = 8 * (ensemble.problem.dimension + len(places)) * paths.variants
         tiling.require_room(paths.size, bytes_per_path)
+    case = ensemble.problem, ensemble.sampler, _first(paths.settings)
+    cost = counting.cost_of(ensemble.method, *case)
+    ensemble = dataclasses.replace(ensemble, method=counting.tallied(ensemble.method, cost, *case))
     distinct = paths._replace(size=1) if ensemble.all_alike else paths
     values, final = ensemble.run(distinct, np.union1d(places, [steps]), progress)  # it goes on to `steps` in any case
 
@@ -276,4 +279,5 @@ def _trace(ensemble: Ensemble, paths: tiling.Paths, places: np.ndarray, steps: i
         return array if paths.settings else array[0]
 
     values = jax.tree.map(lambda array: finish(array[:, :, : len(places)]), values)
-    return Trace(places, values, jax.tree.map(finish, final))
+    gradients = counting.taken_from(values, cost, places)
+    return Trace(places, values, jax.tree.map(finish, final), gradients, paths.settings)

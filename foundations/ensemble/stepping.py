@@ -11,6 +11,7 @@ from foundations import programs, trees
 from foundations.devices import precision
 from foundations.ensemble import conventions
 from foundations.errors import InputError
+from foundations.optim.guarding import update_with_extras
 from foundations.problems import Problem
 from foundations.problems.frozen_loss import Readings
 from foundations.trees import Scalar, Tree
@@ -86,15 +87,12 @@ def _update(
     def loss(part: Tree) -> Scalar:
         return extras["value_fn"](conventions.filled(part, params))
 
-    if isinstance(getattr(optimizer.update, "__self__", None), optax.MultiSteps):
-        call = optimizer.update  # it takes extra arguments, though its type does not say so
-    else:
-        call = optax.with_extra_args_support(optimizer).update
+    call = update_with_extras(optimizer)
     if conventions.parts(state, optax.contrib.SophiaState):
         return call(gradient, state, params, obj_fn=loss, **extras)
     try:
         return call(gradient, state, params, **extras)
-    except TypeError:
+    except (TypeError, InputError):  # the second, if the optimizer is from a user's file
         if not conventions.parts(state, optax.contrib.SAMState):
             raise
     # SAM takes no other keyword than this, unless the user has wrapped it.

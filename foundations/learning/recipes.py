@@ -1,28 +1,22 @@
 """An optimizer from plain settings: a name, a rate, its decay, and clipping."""
 
+import dataclasses
+import inspect
 from collections.abc import Callable
-from typing import Any
 
 import jax
-import jax.numpy as jnp
 import optax
 
 from foundations import optim
 from foundations.errors import InputError, unknown
-from foundations.optim import by_name
+from foundations.optim import by_name, written
+from foundations.optim.choice import Choice, errors_of
+from foundations.optim.decays import require_schedule, share_of_rate
 from foundations.optim.settings import require_positive
-from foundations.trees import Scalar, Tree
-
-# The share of the learning rate that is left, from the share of the run that is done.
-DECAYS: dict[str, Callable[[Scalar], Scalar]] = {
-    "none": lambda done: 1.0,
-    "linear": lambda done: 1 - done,
-    "cosine": lambda done: (1 + jnp.cos(jnp.pi * done)) / 2,
-    "inverse": lambda done: 1 / (1 + 99 * done),
-}
+from foundations.trees import Tree
 
 # These choose their own steps, and need batches large enough to trust.
-SEARCHES: dict[str, Callable[[], optax.GradientTransformation]] = {
+SEARCHES: dict[str, Callable[..., optax.GradientTransformation]] = {
     "armijo": optim.armijo,
     "newton": lambda: optax.chain(optim.newton_direction(), optim.armijo()),
     "lbfgs": optax.lbfgs,
@@ -30,7 +24,7 @@ SEARCHES: dict[str, Callable[[], optax.GradientTransformation]] = {
 
 
 def recipe(
-    name: str,
+    name: str | Choice,
     learning_rate: float,
     *,
     steps: int,
@@ -41,46 +35,65 @@ def recipe(
     rows: int = 1,
     batch_size: int = 1,
 ) -> optax.GradientTransformation:
-    """Builds an optimizer for `train` from plain settings. Its other settings keep their defaults.
+    """Builds an optimizer for `train` from plain settings.
 
     Args:
-        name: an optimizer, such as "sgd" or "adam"; `names()` lists them. The line searches "armijo", "newton" and
-            "lbfgs" choose their own steps, and ignore the other arguments.
+        name: an optimizer, such as "sgd", "adam" or "adam(b2=0.95)"; `names()` lists them. A decay or a warm-up among
+            its settings replaces the one given here. It may also come from `run.named_optimizer`. The line searches
+            "armijo", "newton" and "lbfgs" choose their own steps, and ignore the other arguments.
         learning_rate: the step size, before warm-up and decay.
         steps: the length of the run, over which the rate decays.
         decay: "none"; "linear" or "cosine", which fall to 0; or "inverse", which falls to a hundredth.
         clip: the greatest norm of a gradient. 0 means no clipping.
         warmup: the share of the steps over which the rate rises from 0.
         weight_decay: each step also shrinks every matrix by the rate times this, as in AdamW.
-        rows: the number of training examples. Only SVRG and SAGA read it.
-        batch_size: the number of examples at each step. Only SVRG reads it.
+        rows: the number of training examples. SVRG and SAGA read it.
+        batch_size: the number of examples at each step. SVRG reads it.
 
     Returns:
         An optax gradient transformation.
     """
-    if decay not in DECAYS:
-        raise unknown("decay", decay, DECAYS)
-    if not 0 <= warmup <= 1:
-        raise InputError(f"warmup is a share of the steps, from 0 to 1, such as 0.1, and not {warmup:g}")
-    bare = name.removeprefix("optax.")
-    if bare in SEARCHES:
-        return SEARCHES[bare]()
+    require_schedule(decay, warmup)
+    if isinstance(name, str) and _bare(name) in SEARCHES:
+        return _search(name)
+    choice = _listed(name) if isinstance(name, str) else name
+    require_positive("learning_rate", learning_rate)
+    decay = decay if choice.decay is None else choice.decay
+    warmup = warmup if choice.warmup is None else choice.warmup
+    choice = dataclasses.replace(choice, decay=decay, warmup=warmup)
+    links = [
+        optim.clip(clip) if clip else optax.identity(),
+        choice.sized(steps=steps, rows=rows, batch_size=batch_size).unscheduled(learning_rate),
+    ]
+    if choice.is_named or choice.is_scheduled or weight_decay:  # else it stays last, where lookahead must be
+        shrink = optax.add_decayed_weights(-learning_rate * weight_decay, _matrices)
+        links.append(shrink if weight_decay else optax.identity())
+        links.append(optax.scale_by_schedule(share_of_rate(decay, warmup, steps)))
+    return optax.chain(*links)
+
+
+def _bare(text: str) -> str:
+    name, _ = by_name.name_and_brackets(text)
+    return name.removeprefix("optax.")
+
+
+def _listed(text: str) -> Choice:
+    name, _ = by_name.name_and_brackets(text)
     if name not in names() and f"optax.{name}" not in names():
         by_name.refuse_if_unlisted(name)
         raise unknown("optimizer", name, names())
-    require_positive("learning_rate", learning_rate)
+    return by_name.by_name(text)
 
-    def share_of_rate(step: Any) -> Scalar:
-        decayed = DECAYS[decay](step / steps)
-        warmed = jnp.minimum(1, (step + 1) / max(1, warmup * steps))
-        return decayed * warmed
 
-    return optax.chain(
-        optim.clip(clip) if clip else optax.identity(),
-        by_name.by_name(name, rows, batch_size).make(learning_rate),
-        optax.add_decayed_weights(-learning_rate * weight_decay, _matrices) if weight_decay else optax.identity(),
-        optax.scale_by_schedule(share_of_rate),
-    )
+def _search(text: str) -> optax.GradientTransformation:
+    make = SEARCHES[_bare(text)]
+    _, brackets = by_name.name_and_brackets(text)
+    with errors_of(text):
+        settings = written.read_settings(brackets)
+        if {"decay", "warmup"} & set(settings):
+            raise InputError("a line search chooses its own steps, and takes no schedule")
+        written.require_known(settings, inspect.signature(make).parameters)
+        return make(**settings)
 
 
 def _matrices(params: Tree) -> Tree:

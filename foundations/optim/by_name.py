@@ -1,19 +1,34 @@
 """Optimizers chosen by name on the command line: ours, and optax's."""
 
+import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import optax
 
 from foundations.errors import InputError, unknown
-from foundations.optim import adaptive, descent, momentum, optimal, variance_reduction
+from foundations.optim import adaptive, descent, momentum, optimal, variance_reduction, written
+from foundations.optim.choice import Choice, choose, errors_of
+from foundations.optim.settings import Schedule
 from foundations.trees import Scalar
 
 
 def silver(learning_rate: Scalar) -> optax.GradientTransformation:
     """Silver steps, where the learning rate stands for 1/L."""
     return descent.sgd(descent.silver_steps(1 / learning_rate))
+
+
+def svrg(
+    learning_rate: Schedule, rows: int, batch_size: int, epoch_length: int | None = None, restart: str = "last"
+) -> optax.GradientTransformation:
+    """SVRG, whose epoch is by default one pass over the rows."""
+    one_pass = max(1, rows // batch_size)
+    return variance_reduction.svrg(learning_rate, one_pass if epoch_length is None else epoch_length, restart)
+
+
+def saga(learning_rate: Schedule, rows: int) -> optax.GradientTransformation:
+    return variance_reduction.saga(learning_rate, rows)
 
 
 _OURS = (
@@ -27,47 +42,47 @@ _OURS = (
     adaptive.adagrad_norm,
     adaptive.adam,
     adaptive.amsgrad,
+    svrg,
+    saga,
 )
 _NEEDS = {"item": "the strong convexity", "triple_momentum": "the strong convexity", "from_table": "a table"}
 
 
-class Method(NamedTuple):
-    name: str
-    make: Callable[..., optax.GradientTransformation]  # from a learning rate, and any other settings
-    evaluations: Callable[[Any], Any]  # the gradients of single terms that it has needed after t steps
-
-
-def by_name(name: str, terms: int = 1, batch_size: int = 1) -> Method:
-    """One of ours, or else optax's; "optax.adam" asks for optax's. All other settings keep their defaults."""
-    epoch = max(1, terms // batch_size)
-    if name == "svrg":
-        return Method(
-            name,
-            lambda rate: variance_reduction.svrg(rate, epoch),
-            lambda t: 2 * batch_size * t - terms * (-t // epoch),
-        )
-    if name == "saga":
-        return Method(name, lambda rate: variance_reduction.saga(rate, terms), lambda t: terms + batch_size * t)
+def by_name(text: str) -> Choice:
+    """One of ours, or else optax's, with any settings, as in "adam(b2=0.95)". "optax.adam" asks for optax's."""
+    name, brackets = name_and_brackets(text)
     if name.removeprefix("optax.") == "lbfgs":
         raise InputError(
-            "lbfgs cannot be chosen by name: its line search hides its work; pass optax.lbfgs() from Python"
+            "lbfgs cannot be chosen by name here, since it has no learning rate; "
+            "name a file whose optimizer returns optax.lbfgs(), or pass that from Python"
         )
     known: dict[str, Any] = {method.__name__: method for method in _OURS} | _from_optax()
     if name not in known and f"optax.{name}" not in known:
         refuse_if_unlisted(name)
         raise unknown("optimizer", name, names())
     name = name if name in known else f"optax.{name}"
-    return Method(name, known[name], lambda t: batch_size * t)
+    with errors_of(text):
+        is_heavy_ball = name == "sgd" and "momentum" in written.read_settings(brackets)
+    return choose(name, brackets, momentum.heavy_ball if is_heavy_ball else known[name])
 
 
-def named(name: str) -> Callable[..., optax.GradientTransformation]:
+def name_and_brackets(text: str) -> tuple[str, str]:
+    name, bracket, rest = text.strip().partition("(")
+    return name.strip(), bracket + rest
+
+
+def named(name: str | Callable[..., optax.GradientTransformation]) -> Callable[..., optax.GradientTransformation]:
     """The function that makes the optimizer called `name` from a learning rate and any other settings.
 
-    The name is one of ours, or else one of optax's; "optax.adam" asks for optax's.
+    The name is one of ours, or else one of optax's; "optax.adam" asks for optax's. It may give settings, as
+    "adam(b2=0.95)" does. In place of a name, such a function is returned as it is.
     """
-    if name in ("svrg", "saga"):
-        raise InputError(f"{name} samples terms, and must be told how many; call optim.{name} itself")
-    return by_name(name).make
+    if callable(name):
+        return name
+    choice = by_name(name)
+    if choice.name in ("svrg", "saga"):
+        raise InputError(f"{choice.name} samples terms, and must be told how many; call optim.{choice.name} itself")
+    return choice.function if choice.text == choice.name else choice
 
 
 def refuse_if_unlisted(name: str) -> None:
@@ -79,12 +94,12 @@ def refuse_if_unlisted(name: str) -> None:
         if callable(getattr(module, bare, None)) and f"optax.{bare}" not in _from_optax():
             raise InputError(
                 f"{bare} cannot be chosen by name: only muon and the optimizers of optax itself that take a "
-                f"learning rate can; pass {module.__name__}.{bare}(…) from Python"
+                f"learning rate can; pass {module.__name__}.{bare}(…) from Python, or name a file that returns it"
             )
 
 
 def names() -> list[str]:
-    return [*(method.__name__ for method in _OURS), "svrg", "saga", *_from_optax()]
+    return [*(method.__name__ for method in _OURS), *_from_optax()]
 
 
 def _from_optax() -> dict[str, Any]:
@@ -95,7 +110,7 @@ def _from_optax() -> dict[str, Any]:
             first, *rest = inspect.signature(make).parameters.values()
             if first.name == "learning_rate" and all(other.default is not other.empty for other in rest):
                 found[f"optax.{name}"] = make
-    found["optax.muon"] = lambda rate: optax.contrib.muon(rate, consistent_rms=0.2)  # so that Adam's rates suit it
+    found["optax.muon"] = functools.partial(optax.contrib.muon, consistent_rms=0.2)  # so that Adam's rates suit it
     found["optax.nadam"] = optax.nadam  # these two are partial applications, which the loop passes over
     found["optax.nadamw"] = optax.nadamw
-    return found | {"optax.noisy_sgd": lambda rate: optax.noisy_sgd(rate, key=0)}
+    return found | {"optax.noisy_sgd": functools.partial(optax.noisy_sgd, key=0)}

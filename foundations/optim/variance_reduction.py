@@ -108,7 +108,7 @@ def saga(learning_rate: Schedule, terms: int | float) -> optax.GradientTransform
         # Writing last step's row before reading lets XLA update in place; the other order copies the table each step.
         last, row = state.pending
         changes = jax.tree.map(lambda table, new: table.at[last].set(new, mode="promise_in_bounds"), state.changes, row)
-        change = trees.subtract(g, jax.grad(value_fn)(state.start))
+        change = trees.subtract(g, jax.grad(_recalling(value_fn))(state.start))
         news = trees.subtract(change, trees.take(changes, draws[0]))
         step = trees.scale(-at(learning_rate, state.count), trees.add(news, mean))
         pending = draws[0].astype(jnp.int32), change
@@ -127,7 +127,7 @@ def _with_batch_stored(g: Tree, state: SagaState, params: Tree, value_fn: Any) -
     rows = jnp.maximum(draws, 0)
 
     def gradients(x: Tree) -> Tree:
-        return jax.vmap(lambda row: jax.grad(value_fn.term)(x, row))(rows)
+        return jax.vmap(lambda row: jax.grad(_recalling(value_fn).term)(x, row))(rows)
 
     stored = jax.tree.map(jnp.add, gradients(state.start), trees.take(state.changes, rows))
     news = trees.subtract(gradients(params), stored)
@@ -139,6 +139,14 @@ def _with_batch_stored(g: Tree, state: SagaState, params: Tree, value_fn: Any) -
     places = jnp.where(is_first, rows, n)
     changes = jax.tree.map(lambda table, new: table.at[places].add(new, mode="drop"), state.changes, news)
     return direction, state._replace(changes=changes, mean=mean)
+
+
+def _recalling(value_fn: Any) -> Any:
+    """The loss, for gradients that SAGA has already paid for, and that a trace therefore does not count again.
+
+    They are those of its first table and of the step's batch, which are computed again in place of being kept.
+    """
+    return getattr(value_fn, "unmarked", value_fn)
 
 
 def _weighted_sum(weights: jax.Array, rows: Tree) -> Tree:

@@ -43,15 +43,20 @@ class UserCode:
         """
         from foundations.devices import precision
 
+        with self.blaming(), precision():
+            yield
+
+    @contextlib.contextmanager
+    def blaming(self, place: str = "") -> Iterator[None]:
+        """The scope of `running`, in the caller's precision. An error from outside the file starts with `place`."""
         folder = str(self.path.resolve().parent)
         sys.path.append(folder)
         try:
-            with precision():
-                yield
+            yield
         except (Exception, SystemExit) as error:
             if isinstance(error, BrokenPipeError) or processes.is_lost(error):
                 raise
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".splitlines()[0]
-            raise InputError(sources.blame(error, self.path) or f"{self.path}: {cause}") from None
+            raise InputError(sources.blame(error, self.path) or f"{place or self.path}: {cause}") from None
         finally:
             sys.path.remove(folder)

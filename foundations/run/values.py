@@ -11,6 +11,8 @@ from foundations.errors import InputError, require_at_most, require_choice, requ
 
 MAX_COUNT = 2**31 - 1  # JAX counts in int32
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+# A quoted string, or one character. An apostrophe inside a word, as in a path, opens no string.
+_TOKENS = re.compile(r"""(?<!\w)"[^"]*"|(?<!\w)'[^']*'|.""", re.DOTALL)
 
 
 def require_plain(name: str, value: Any) -> None:
@@ -28,6 +30,8 @@ def converted(name: str, value: Any, default: Any, module: types.ModuleType) -> 
     if isinstance(default, bool):
         require_choice(f"value of {name}", str(value).lower(), _TRUTHS)
         return _TRUTHS[str(value).lower()]
+    if name in getattr(module, "OVER_ROWS", ()) and "/" in str(value):
+        return _over_rows(name, value)
     if isinstance(default, int | float):
         return _number(name, value, default, module)
     if isinstance(default, list | tuple):
@@ -51,6 +55,18 @@ def _number(name: str, value: Any, default: float, module: types.ModuleType) -> 
     require_count(name, int(number) if number.is_integer() else number, least=-MAX_COUNT if signed else least)
     require_at_most(name, int(number), MAX_COUNT)
     return int(number)
+
+
+def _over_rows(name: str, value: str) -> str:
+    """A field that its config lists in OVER_ROWS may be a number over n. It stays a text until the data are read."""
+    numerator, _, unit = value.partition("/")
+    try:
+        number = float(numerator)
+    except ValueError:
+        number = math.nan
+    if unit.strip() != "n" or not 0 <= number < 1e30:
+        raise InputError(f"{name} must be a number of 0 or more, or one over the rows, such as 1/n; got {value!r}")
+    return f"{number:.15g}/n"
 
 
 def _sequence(name: str, value: Any, default: list | tuple) -> Any:
@@ -85,6 +101,29 @@ def _literal(name: str, value: Any) -> Any:
         return value
     require_plain(name, found)
     return found
+
+
+def split(text: str) -> list[str]:
+    """The parts of `text` between those commas that are outside brackets and quotes.
+
+    Spaces around a part are dropped, and so is an empty part. Its brackets and quotes stay.
+    """
+    parts = [""]
+    depth = 0
+    for token in _TOKENS.findall(text):
+        if token in ("(", "[", "{"):
+            depth += 1
+        elif token in (")", "]", "}"):
+            depth -= 1
+        if depth < 0:
+            break
+        if token == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    if depth:
+        raise InputError(f"the brackets in {text!r} do not match")
+    return [part.strip() for part in parts if part.strip()]
 
 
 def entries(text: str) -> list[str]:

@@ -129,7 +129,7 @@ def test_the_worst_case_of_opaque_sam_is_what_it_reaches_on_a_real_function():
 
 def test_the_race_refuses_muon_on_a_vector_before_it_starts(parabola):
     with pytest.raises(InputError, match="NAdam"):
-        racing.require_runnable(parabola, [by_name("sgd"), by_name("muon")], 1, "replacement")
+        racing.race(parabola, {"sgd": "sgd", "muon": "muon"}, [0.1], steps=1, progress=pytest.fail)
 
 
 @pytest.mark.parametrize("choose", [by_name, lambda name: learning.recipe(name, 0.1, steps=1)])

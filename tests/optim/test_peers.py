@@ -118,7 +118,6 @@ def test_a_zero_gradient_gives_no_move_and_a_finite_derivative(method):
     assert (move(jnp.zeros(2)) == 0).all() and np.isfinite(jax.jacobian(move)(jnp.zeros(2))).all()
 
 
-def test_names_find_ours_first_and_count_their_work():
+def test_names_find_ours_first():
     assert [by_name(name).name for name in ("adam", "optax.adam", "rmsprop")] == ["adam", "optax.adam", "optax.rmsprop"]
-    assert [by_name(name, 100, 1).evaluations(150) for name in ("sgd", "saga", "svrg")] == [150, 250, 500]
     assert "optax.lbfgs" not in names()

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 from foundations import devices, learning, optim, problems, simulate
 from foundations.ensemble import engine, sampling
 from foundations.ensemble.method import freeze_method
-from foundations.optim.by_name import by_name
 
 A = np.array([[3.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, -2.0], [0.5, 0.5]])
 B = np.array([1.0, -1.0, 2.0, 0.0, 3.0])
@@ -61,10 +60,6 @@ def test_training_with_short_batches_and_weighted_examples_follows_it_too(batch_
     batches = [rows[rows >= 0] for rows in map(epochs.rows, range(9))]
     expected = saga_by_numpy(lambda x: (weights / weights.mean() * (A @ x - B))[:, None] * A, batches, np.ones(5))
     assert_allclose(state.params[0], expected, rtol=1e-5)
-
-
-def test_a_race_counts_every_gradient_of_a_batch():
-    assert by_name("saga", 100, 4).evaluations(10) == 140
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="reads the CPU compiler's memory plan")
