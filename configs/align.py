@@ -4,10 +4,13 @@ from ml_collections import ConfigDict
 
 CHOICES = {"precision": ("float32", "bfloat16")}
 LIMITS = {"layers": 100, "length": 4096, "epochs": 100_000}
+START_KINDS = ("Alignment",)
+FROM_START = ("dimensions", "hidden", "length", "width", "layers", "heads", "scaling")
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its model further
     config.data = ""  # a table with a column of captions; empty means the digits, with generated captions
     config.test_data = ""  # a second file; empty means a share of the first
     config.target = ""  # the column of captions, by name or number; empty means the last
@@ -31,7 +34,7 @@ def get_config() -> ConfigDict:
     config.heads = 4  # of its attention
     config.epochs = 60  # passes over the pairs
     config.batch_size = 64  # pairs at each step, each of which must be told from the others
-    config.optimizer = "adam"  # one of ours or optax's
+    config.optimizer = "adam"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.01  # at its peak
     config.warmup = 0.05  # the share of the steps over which the rate first rises
     config.decay = "cosine"  # or linear, inverse, none

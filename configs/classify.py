@@ -28,10 +28,17 @@ CHOICES = {
 }
 LIMITS = {"epochs": 100_000, "order": 8, "length": 100_000, "layers": 100}
 FORMERLY = {"missing": "drop", "compact_from": 0}
+START_KINDS = ("classifier",)
+FROM_START = (
+    *("model", "hidden", "dimensions", "width", "layers", "directions", "heads", "merge", "positions", "norm"),
+    *("pooling", "activation", "patch", "length", "scaling", "vectors", "order", "min_count", "tokenizer"),
+    *("normalize", "language", "merges", "lexicon", "embeddings"),
+)
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its model further
     config.data = "digits"  # a file or a data set's name
     config.test_data = ""  # a second file; empty means a share of the first
     config.target = ""  # a column's name or number; empty means the last
@@ -73,7 +80,7 @@ def get_config() -> ConfigDict:
     config.dropout = 0.2  # the share of hidden units silenced at each step
     config.l2 = 1e-4  # adds (l2/2)·‖W‖² to the mean loss
     config.threshold = 0.5  # of two classes, predict the second from this probability up
-    config.optimizer = "adam"  # one of ours or optax's; armijo, newton and lbfgs choose their own steps
+    config.optimizer = "adam"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.01  # at the start
     config.decay = "cosine"  # or linear, inverse, none
     config.warmup = 0.0  # the share of the steps over which the rate first rises

@@ -3,10 +3,13 @@
 from ml_collections import ConfigDict
 
 VARIANTS = {"skipgram": {"method": "skipgram"}, "cbow": {"method": "cbow", "learning_rate": 0.1}}
+START_KINDS = ("set of word vectors",)
+FROM_START = ("dimensions", "tokenizer", "normalize", "language", "min_count")
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its vectors further
     config.data = "python"  # a file, a folder or a data set's name; a line is a sentence
     config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
     config.vectors = ""  # instead of training, examine these: a word2vec or GloVe file, or an earlier work directory

@@ -3,10 +3,13 @@
 from ml_collections import ConfigDict
 
 CHOICES = {"precision": ("float32", "bfloat16")}
+START_KINDS = ("language model",)
+FROM_START: tuple[str, ...] = ()
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # the work directory of an earlier run with no model, to train it further
     config.model = ""  # a work directory or a GPT-2; empty trains a small Transformer, and finds its induction heads
     config.prompt = ""  # the text to explain
     config.data = ""  # or, for a classifier or regressor, a file like the one that it was trained on

@@ -26,10 +26,18 @@ CHOICES = {
 }
 LIMITS = {"context": 4096, "layers": 100, "validation_share": 0.5}
 FORMERLY = {"attention_dropout": 0.0, "input_dropout": 0.0, "evaluations": 10}
+START_KINDS = ("language model", "GPT-2")
+FROM_START = (
+    *("model", "context", "window", "dimensions", "width", "layers", "heads", "merge", "positions", "norm"),
+    *("activation", "tokenizer", "normalize", "language", "merges", "min_count", "arpa"),
+)
+# Pretrained weights need far smaller steps. The context is one that a CPU trains, and a checkpoint takes gigabytes.
+FOR_GPT2 = {"optimizer": "adam", "learning_rate": 1e-4, "context": 64, "batch_size": 4, "checkpoint_seconds": 300.0}
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, or a GPT-2's folder or hub name, to train further
     config.data = "python"  # a file, a folder or a data set's name
     config.test_data = ""  # a second text; empty means the data set's own, or the last tenth
     config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
@@ -59,7 +67,7 @@ def get_config() -> ConfigDict:
     config.dropout = 0.0  # the share of units silenced at each step
     config.attention_dropout = 0.0  # the same, of a Transformer's attention weights
     config.input_dropout = 0.0  # and of its inputs
-    config.optimizer = ""  # one of ours or optax's; empty means adam, or muon for the Transformer
+    config.optimizer = ""  # a name, with any settings as in adam(b2=0.95), or your own FILE.py; empty means adam, or muon for our Transformer  # noqa: E501
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none
     config.weight_decay = 0.1  # as in AdamW

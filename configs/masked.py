@@ -4,10 +4,13 @@ from ml_collections import ConfigDict
 
 CHOICES = {"precision": ("float32", "bfloat16")}
 LIMITS = {"layers": 100, "context": 4096, "mask_share": 0.9}
+START_KINDS = ("MaskedModel",)
+FROM_START = ("context", "width", "layers", "heads", "positions", "tokenizer", "normalize", "merges", "min_count")
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its model further
     config.data = "python"  # a file, a folder or a data set's name
     config.test_data = ""  # a second text; empty means the data set's own, or the last tenth
     config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
@@ -26,7 +29,7 @@ def get_config() -> ConfigDict:
     config.dropout = 0.0  # the share of units silenced at each step
     config.steps = 1500  # of training
     config.batch_size = 32  # contexts at each step
-    config.optimizer = "muon"  # one of ours or optax's
+    config.optimizer = "muon"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.01  # at its peak
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none

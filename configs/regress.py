@@ -20,10 +20,13 @@ ZERO_ALLOWED = ("batch_size", "patience")
 CHOICES = {"model": ("linear", "feedforward")}
 LIMITS = {"epochs": 100_000}
 FORMERLY = {"missing": "drop"}
+START_KINDS = ("regressor",)
+FROM_START = ("model", "hidden", "activation", "scaling")
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its model further
     config.data = "diabetes"  # a file or a data set's name
     config.test_data = ""  # a second file; empty means a share of the first
     config.target = ""  # a column's name or number; empty means the last
@@ -43,7 +46,7 @@ def get_config() -> ConfigDict:
     config.activation = "relu"  # or leaky_relu, tanh, sigmoid, identity
     config.dropout = 0.1  # the share of hidden units silenced at each step
     config.l2 = 1e-4  # adds (l2/2)·‖W‖² to the mean loss
-    config.optimizer = "adam"  # one of ours or optax's; armijo, newton and lbfgs choose their own steps
+    config.optimizer = "adam"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.003  # at the start
     config.decay = "cosine"  # or linear, inverse, none
     config.warmup = 0.0  # the share of the steps over which the rate first rises

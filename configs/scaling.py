@@ -29,7 +29,7 @@ def get_config() -> ConfigDict:
     config.activation = "relu"  # in the Transformer; or gelu and others
     config.dropout = 0.0  # the share of units silenced at each step
     config.batch_size = 8  # contexts at each step
-    config.optimizer = "adam"  # one of ours or optax's
+    config.optimizer = "adam"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.005  # at its peak, for every run
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none

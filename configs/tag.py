@@ -6,10 +6,13 @@ VARIANTS = {"lstm": {"model": "lstm"}, "rnn": {"model": "rnn"}}
 ZERO_ALLOWED = ("batch_size",)
 CHOICES = {"model": ("lstm", "rnn"), "directions": ("both", "forward"), "precision": ("float32", "bfloat16")}
 LIMITS = {"length": 1024, "layers": 100, "epochs": 100_000, "test_share": 0.5, "validation_share": 0.5}
+START_KINDS = ("tagger",)
+FROM_START = ("model", "directions", "dimensions", "width", "layers", "length", "column")
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its model further
     config.data = "generated"  # a CoNLL-U or CoNLL-2003 file, a folder of them, ud-english or ud-spanish
     config.test_data = ""  # a second one; empty means the data set's own, or a share of the sentences
     config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
@@ -25,7 +28,7 @@ def get_config() -> ConfigDict:
     config.dropout = 0.4  # the share of clues and units silenced at each step
     config.epochs = 15  # passes over the training sentences
     config.batch_size = 32  # sentences at each step; 0 is all
-    config.optimizer = "adam"  # one of ours or optax's
+    config.optimizer = "adam"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.01  # at its peak
     config.warmup = 0.05  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none

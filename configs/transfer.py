@@ -14,10 +14,14 @@ VARIANTS = {
     "prompt": {"task": "prompt", "model": "distilbert/distilgpt2"},
 }
 CHOICES = {"task": ("classify", "language_model", "prompt"), "precision": ("float32", "bfloat16")}
+START_KINDS = ("language model", "GPT-2", "classifier")
+FROM_START: tuple[str, ...] = ()
+FOR_GPT2 = {"learning_rate": 1e-4, "batch_size": 4}  # pretrained weights need far smaller steps
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # in place of model: a language model, a GPT-2, or a classifier of tokens
     config.task = "classify"  # or language_model; prompt trains nothing, and scores labels by their likelihood
     config.model = ""  # the work directory of a neural language_model run; for prompt, a GPT-2
     config.data = "reviews"  # labelled texts; for language_model, running text
@@ -35,7 +39,7 @@ def get_config() -> ConfigDict:
     config.steps = 400  # of each run
     config.batch_size = 32  # examples at each step
     config.dropout = 0.1  # of a classifier's embeddings
-    config.optimizer = "adam"  # one of ours or optax's
+    config.optimizer = "adam"  # a name, with any settings as in adam(b2=0.95), or your own FILE.py
     config.learning_rate = 0.01  # at its peak, for both starts
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none

@@ -9,10 +9,16 @@ CHOICES = {
     "precision": ("float32", "bfloat16"),
 }
 LIMITS = {"length": 512, "layers": 100, "beams": 32}
+START_KINDS = ("translator",)
+FROM_START = (
+    *("model", "cell", "directions", "dimensions", "width", "layers", "heads", "merge", "positions", "norm"),
+    *("activation", "length", "tokenizer", "merges", "direction"),
+)
 
 
 def get_config() -> ConfigDict:
     config = ConfigDict()
+    config.start_from = ""  # an earlier run's work directory, to train its model further
     config.data = "generated"  # a table of pairs, two parallel files as SOURCE,TARGET, multi30k or tatoeba
     config.test_data = ""  # more of the same; empty means the data set's own, or a tenth, up to 1,000 sentences
     config.encoding = ""  # such as cp1251; empty means UTF-8, UTF-16 or Windows-1252
@@ -38,7 +44,7 @@ def get_config() -> ConfigDict:
     config.norm = "before"  # each branch; or after each skip connection
     config.activation = "relu"  # in the Transformer; or gelu and others
     config.dropout = 0.0  # the share of units silenced at each step
-    config.optimizer = ""  # one of ours or optax's; empty means muon, or adam for under 10,000 pairs
+    config.optimizer = ""  # a name, with any settings as in adam(b2=0.95), or your own FILE.py; empty means muon, or adam for under 10,000 pairs  # noqa: E501
     config.learning_rate = 0.0  # at its peak
     config.warmup = 0.1  # the share of the steps over which the rate first rises
     config.decay = "linear"  # or cosine, inverse, none

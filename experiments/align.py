@@ -41,8 +41,10 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     if config.batch_size < 2:
         raise InputError("each pair is told from the others in its batch, so batch_size must be at least 2")
+    start = job.start(classes=[Alignment, Towers])
     reading = job.fields(*data.TABLE_ARGUMENTS, "test_data", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data or "digits", "text" if config.data else "class", **reading)
+    splits = start.columns.matched(splits) if start else splits
     parts = [splits.train, splits.validation, splits.test]
     meanings = [rows.target.values for rows in parts]  # two captions with one meaning are both right
     captions = meanings
@@ -51,16 +53,21 @@ def main(job: run.Job) -> report.Report:
         random = np.random.default_rng(config.root_seed)
         meanings = [np.array(DIGITS)[digits.astype(int)] for digits in meanings]
         captions = [np.array([random.choice(TEMPLATES).format(name) for name in names]) for names in meanings]
-    columns = models.Columns.fit(splits.train, config.scaling)
     tokenizer = text.Tokenizer("word", ("lowercase",))
-    vocabulary = text.Vocabulary.of(token for caption in captions[0] for token in tokenizer.split(caption))
+    tokens = [token for caption in captions[0] for token in tokenizer.split(caption)]
+    columns = start.columns if start else models.Columns.fit(splits.train, config.scaling)
+    vocabulary = start.vocabulary if start else text.Vocabulary.of(tokens)
     job.note(*splits.notes, *columns.notes, f"A caption is read up to its token {config.length}.")
+    if start:
+        job.note(models.describe_unknown(sum(token not in vocabulary.ids for token in tokens), len(tokens)))
+    job.watch_test(splits)
 
     def encode(texts: np.ndarray) -> np.ndarray:
         return learning.stacked([vocabulary.encode(tokenizer.split(caption)[: config.length]) for caption in texts])
 
     for_rows = nn.FeedForward(tuple(job.entries("hidden", int)), config.dimensions, dropout=config.dropout)
-    body = nn.Transformer(config.width, config.layers, config.heads, config.length)
+    positions = start.network.for_captions.body.context if start else config.length
+    body = nn.Transformer(config.width, config.layers, config.heads, positions)
     network = Towers(
         for_rows, nn.SequenceClassifier(len(vocabulary), config.width, body, nn.FeedForward((), config.dimensions))
     )
@@ -85,9 +92,8 @@ def main(job: run.Job) -> report.Report:
     objective = learning.BatchObjective(
         lambda key: network.init(key, *first_pair), loss, evaluation_batch=config.batch_size
     )
-    state = learning.fit(
-        objective, train, job.optimizer, validation=validation, **job.fields("epochs", "batch_size"), **job.training()
-    )
+    options = job.fields("epochs", "batch_size") | job.training() | {"start": start.params if start else None}
+    state = learning.fit(objective, train, job.optimizer, validation=validation, **options)
     model = Alignment(columns, tokenizer, vocabulary, network, state.best_params())
     model.save(job.folder)
 

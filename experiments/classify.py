@@ -9,17 +9,15 @@ from foundations import InputError, data, models, nn, report, run
 
 def main(job: run.Job) -> report.Report:
     config = job.config
+    model = job.start()
     reading = job.fields(*data.TABLE_ARGUMENTS, "text", "test_data", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data, "class", **reading)
-    if splits.are_texts or config.model == "lexicon":
-        inputs: models.Columns | models.Documents = documents(job, splits)
-    else:
-        inputs = models.Columns.fit(splits.train, config.scaling)
-    model = models.Predictor.create(splits, network(job, inputs, splits.outputs), inputs, config.threshold)
+    model = model or untrained(job, splits)
     job.note(*model.describe(splits))
+    job.watch_test(model.matched(splits))
 
     options = job.fields("epochs", "l2") | job.training()
-    if is_large_and_convex(job, splits, len(inputs.names)):
+    if is_large_and_convex(job, splits, len(model.inputs.names)):
         job.note("With so many weights, one seed is solved, in less memory; --config.compact_from=0 runs them all.")
         model = models.fit_compactly(model, splits, **options)
     else:
@@ -30,6 +28,15 @@ def main(job: run.Job) -> report.Report:
         job.write("weights.csv", weights.content)
     asked = report.Report(precision=config.precision) if model.training else None
     return report.show(f"A {config.model} model of {splits.name}", model.score(splits), weights, asked)
+
+
+def untrained(job: run.Job, splits: data.Splits) -> models.Predictor:
+    config = job.config
+    if splits.are_texts or config.model == "lexicon":
+        inputs: models.Columns | models.Documents = documents(job, splits)
+    else:
+        inputs = models.Columns.fit(splits.train, config.scaling)
+    return models.Predictor.create(splits, network(job, inputs, splits.outputs), inputs, config.threshold)
 
 
 def is_large_and_convex(job: run.Job, splits: data.Splits, features: int) -> bool:

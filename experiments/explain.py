@@ -13,10 +13,9 @@ def main(job: run.Job) -> report.Report:
         if config.data:
             raise InputError("explaining a file needs --config.model, the work directory of a classifier or regressor")
         return induction_heads(job)
-    if models.is_gpt2(config.model):
-        model = models.Gpt2.load(config.model)
-    else:
-        model = load_model(config.model, kinds=[models.Predictor, models.LanguageModel])
+    if config.start_from:
+        raise InputError("explaining --config.model trains nothing, so it has no start; leave out --config.start_from")
+    model = load_model(config.model, kinds=[models.Predictor, models.LanguageModel])
     if isinstance(model, models.Predictor):
         return shapley_values(job, model)
     if config.data or not config.prompt:
@@ -44,10 +43,14 @@ def shapley_values(job: run.Job, model: models.Predictor) -> report.Report:
 def induction_heads(job: run.Job) -> report.Report:
     """Trains two layers to copy, finds the heads that do it, and ablates them."""
     config = job.config
-    job.note("No model was named, so a Transformer of two layers learns generated words that repeat.")
     task = explain.CopyingTask(config.root_seed)
+    start = job.start()
     body = nn.Transformer(width=64, layers=2, heads=8, context=task.context, causal=True)
     model = models.LanguageModel.create(task.corpus, body, tied=False)
+    if start and (start.vocabulary != model.vocabulary or start.law.network != model.law.network):
+        advice = "to look inside it, name it with --config.model"
+        raise InputError(f"{config.start_from} is not the Transformer that explain trains to copy; {advice}")
+    job.note("No model was named, so a Transformer of two layers learns generated words that repeat.")
     usual = model.objective()
 
     def init(key: jax.Array) -> dict:
@@ -60,6 +63,7 @@ def induction_heads(job: run.Job) -> report.Report:
     objective = dataclasses.replace(usual, init=init)
     adam = learning.recipe("adam", 0.005, steps=config.steps, decay="linear", clip=1.0, warmup=0.05, weight_decay=0.1)
     options = {"validation": task.validation, "steps": config.steps, "batch_size": 32, "evaluations": 20}
+    options["start"] = start.law.params if start else None
     state = learning.fit(objective, task.train, adam, **options, **job.training())
     model = model.trained(state)
     model.save(job.folder)

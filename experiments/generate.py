@@ -12,8 +12,6 @@ def main(job: run.Job) -> report.Report:
         job.note("No model was named, so this is a trigram model of sentences from the grammar of Example 2.1.4.")
         corpus = data.read_corpus("borges", test_data="borges")
         model = models.LanguageModel.estimate(corpus, order=3, smoothing="none")
-    elif models.is_gpt2(config.model):
-        model = models.Gpt2.load(config.model)
     else:
         model = models.LanguageModel.load(config.model)
     prompt = unicodedata.normalize("NFC", config.prompt)

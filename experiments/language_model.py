@@ -20,13 +20,18 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     if config.arpa:
         return score_arpa(job)
-    reading = job.fields("test_data", "encoding", "tokenizer", "normalize", "language", "merges", "min_count")
-    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
+    start = job.start()
+    if start:
+        corpus = start.read_corpus(config.data, **job.fields("test_data", "encoding"))
+    else:
+        reading = job.fields("test_data", "encoding", "tokenizer", "normalize", "language", "merges", "min_count")
+        corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
     job.note(*corpus.notes)
-    return ladder(job, corpus) if config.model == "ladder" else learn(job, corpus, config.model)
+    job.watch_test(corpus)
+    return ladder(job, corpus) if config.model == "ladder" else learn(job, corpus, config.model, start)
 
 
-def learn(job: run.Job, corpus: data.Corpus, name: str) -> report.Report:
+def learn(job: run.Job, corpus: data.Corpus, name: str, start: models.LanguageModel | None = None) -> report.Report:
     if name == "ngram":
         job.say("Counting.")
         model = models.LanguageModel.estimate(corpus, **job.fields("order", "smoothing", "k"))
@@ -34,7 +39,8 @@ def learn(job: run.Job, corpus: data.Corpus, name: str) -> report.Report:
     else:
         job = job.with_defaults(**USUAL[name]).with_defaults(optimizer="adam")
         sizes = job.fields("steps", "batch_size", "validation_share", "evaluations")
-        model = untrained(job, corpus, name).fit(corpus, job.optimizer, **sizes, **job.training())
+        model = start or untrained(job, corpus, name)
+        model = model.fit(corpus, job.optimizer, **sizes, **job.training())
     model.save(job.folder)
     asked = report.Report(precision=job.config.precision) if model.context else None
     return report.show(f"A language model of {corpus.name}: {name}", model.score(corpus), asked)

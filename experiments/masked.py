@@ -39,16 +39,16 @@ class MaskedModel(models.Model):
 
 def main(job: run.Job) -> report.Report:
     config = job.config
+    if config.model and config.start_from:
+        raise InputError("--config.model fills in a blank with no training, and start_from trains; leave one out")
     if config.model:
         model = MaskedModel.load(config.model, classes=[Encoder])
         return report.show("Filling in a blank", fill_in(model, config.prompt))
 
-    reading = job.fields("test_data", "encoding", "tokenizer", "normalize", "merges", "min_count")
-    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
+    model, corpus = model_and_corpus(job)
+    network = model.network
     job.note(*corpus.notes)
-    body = nn.Transformer(**job.fields("width", "layers", "heads", "context", "positions", "dropout"))
-    network = Encoder(len(corpus.vocabulary), body)
-    model = MaskedModel(corpus.tokenizer, corpus.vocabulary, network, params=None)
+    job.watch_test(corpus)
     if config.prompt:
         encode_prompt(model, config.prompt)  # refuses a bad one before any training
     random = np.random.default_rng(config.root_seed)
@@ -70,7 +70,7 @@ def main(job: run.Job) -> report.Report:
         return learning.token_scores(chosen, loss=nn.softmax_cross_entropy(logits, jnp.maximum(ids, 0)), accuracy=right)
 
     objective = learning.Objective(lambda key: network.init(key, train[0][0]), loss, evaluation_batch=32)
-    options = job.fields("steps", "batch_size") | job.training()
+    options = job.fields("steps", "batch_size") | job.training() | {"start": model.params}
     state = learning.fit(objective, train, job.optimizer, validation=validation, evaluations=10, **options)
     model.params = state.best_params()
     model.save(job.folder)
@@ -90,6 +90,19 @@ def main(job: run.Job) -> report.Report:
     prompt = config.prompt or corpus.tokenizer.join(tokens)
     asked = report.Report(precision=config.precision)
     return report.show(f"A masked language model of {corpus.name}", lead, metrics, fill_in(model, prompt), state, asked)
+
+
+def model_and_corpus(job: run.Job) -> tuple[MaskedModel, data.Corpus]:
+    """The start, with the text in its tokens; or an untrained model, with the text's own."""
+    config = job.config
+    files = job.fields("test_data", "encoding")
+    start = job.start(classes=[MaskedModel, Encoder])
+    if start:
+        return start, models.read_in_tokens(config.data, start.tokenizer, start.vocabulary, **files)
+    tokens = job.fields("tokenizer", "normalize", "merges", "min_count")
+    corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **files, **tokens)
+    body = nn.Transformer(**job.fields("width", "layers", "heads", "context", "positions", "dropout"))
+    return MaskedModel(corpus.tokenizer, corpus.vocabulary, Encoder(len(corpus.vocabulary), body), params=None), corpus
 
 
 def can_be_blank(ids: Any) -> Any:

@@ -5,15 +5,12 @@ from foundations import data, models, nn, report, run
 
 def main(job: run.Job) -> report.Report:
     config = job.config
+    model = job.start()
     reading = job.fields(*data.TABLE_ARGUMENTS, "test_data", "test_share", "validation_share", "root_seed")
     splits = data.read_splits(config.data, "quantity", **reading)
-    inputs = models.Columns.fit(splits.train, config.scaling)
-    if config.model == "linear":
-        network = nn.FeedForward(hidden=())
-    else:
-        network = nn.FeedForward(tuple(job.entries("hidden", int)), 1, config.activation, config.dropout)
-    model = models.Predictor.create(splits, network, inputs)
+    model = model or untrained(job, splits)
     job.note(*model.describe(splits))
+    job.watch_test(model.matched(splits))
 
     model = model.fit(splits, job.optimizer, **job.fields("epochs", "batch_size", "l2"), **job.training())
     model.save(job.folder)
@@ -22,6 +19,16 @@ def main(job: run.Job) -> report.Report:
         job.write("weights.csv", weights.content)
     asked = report.Report(precision=config.precision)
     return report.show(f"A {config.model} model of {splits.name}", model.score(splits), weights, asked)
+
+
+def untrained(job: run.Job, splits: data.Splits) -> models.Predictor:
+    config = job.config
+    inputs = models.Columns.fit(splits.train, config.scaling)
+    if config.model == "linear":
+        network = nn.FeedForward(hidden=())
+    else:
+        network = nn.FeedForward(tuple(job.entries("hidden", int)), 1, config.activation, config.dropout)
+    return models.Predictor.create(splits, network, inputs)
 
 
 if __name__ == "__main__":

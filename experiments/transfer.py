@@ -12,16 +12,7 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     if config.task == "prompt":
         return prompt(job)
-    if not config.model:
-        raise InputError("transfer needs --config.model, the work directory of a neural language_model run")
-    if models.is_gpt2(config.model):
-        raise InputError(f"{config.model} is no work directory of ours; for GPT-2, see transfer:prompt")
-    source = models.LanguageModel.load(config.model)
-    if config.task == "classify":
-        task = models.Transfer.to_classes(source, labelled_texts(job), config.dropout)
-    else:
-        corpus = source.read_corpus(config.data, **job.fields("test_data", "encoding"))
-        task = models.Transfer.to_text(source, corpus)
+    task = task_of(job)
     job.note(*task.notes)
     sizes = task.sizes(job.entries("sizes", int))
     scores = np.zeros((len(STARTS), config.seeds, len(sizes)))
@@ -51,9 +42,30 @@ def main(job: run.Job) -> report.Report:
     return report.show(f"Transfer to {config.data}", task.compare(sizes, *scores), asked)
 
 
+def task_of(job: run.Job) -> models.Transfer:
+    config = job.config
+    if bool(config.model) == bool(config.start_from):
+        needed = "either --config.start_from or --config.model, the work directory of a neural language_model run"
+        raise InputError(f"transfer needs {needed}")
+    source = job.start() or models.LanguageModel.load(config.model)
+    if config.model and isinstance(source, models.Gpt2):  # only a start brings a learning rate that suits it
+        raise InputError("to train a GPT-2, name it with --config.start_from; to prompt it, see transfer:prompt")
+    if config.task == "classify":
+        splits = labelled_texts(job)
+        job.watch_test(splits)
+        return models.Transfer.to_classes(source, splits, config.dropout)
+    if isinstance(source, models.Predictor):
+        raise InputError(f"{config.start_from} is a classifier, and transfer:language_model needs a language model")
+    corpus = source.read_corpus(config.data, **job.fields("test_data", "encoding"))
+    job.watch_test(corpus)
+    return models.Transfer.to_text(source, corpus)
+
+
 def prompt(job: run.Job) -> report.Report:
     """GPT-2 classifies the texts with no training, from no examples or a few in its prompt."""
     config = job.config
+    if config.start_from:
+        raise InputError("transfer:prompt trains nothing, so it has no start; name its GPT-2 with --config.model")
     shots = job.grid("shots", least=0)
     splits = labelled_texts(job)
     labels = [label.strip() for label in config.labels.split(",")] if config.labels else []

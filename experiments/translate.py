@@ -16,12 +16,17 @@ USUAL = {"batch_size": 64, "steps": 1000, "optimizer": "muon", "learning_rate": 
 
 def main(job: run.Job) -> report.Report:
     config = job.config
+    start = job.start()
     form = job.fields("encoding", "separator", "sheet", "header", "ignore")
     bitext = data.read_bitext(config.data, **form, **job.fields("test_data", "direction", "root_seed"))
     job.note(*bitext.notes)
+    job.watch_test(bitext)
     if len(bitext.train) < 10_000:
         job = job.with_defaults(**SMALL)
     job = job.with_defaults(**USUAL)
+    if start:
+        job.note(*start.describe_unknown(bitext))
+        return learn(job, bitext, start, config.model)
     if config.model != "compare":
         return learn(job, bitext, untrained(job, bitext, config.model), config.model)
 

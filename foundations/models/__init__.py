@@ -9,6 +9,7 @@ from foundations.models.documents import Documents
 from foundations.models.few_shot import FewShot
 from foundations.models.gpt2 import Gpt2, is_gpt2
 from foundations.models.language_model import LanguageModel
+from foundations.models.new_text import describe_unknown, read_in_tokens
 from foundations.models.predictor import Predictor
 from foundations.models.saved import Model, load_model
 from foundations.models.tagger import Tagger
@@ -28,7 +29,9 @@ __all__ = [
     "Transfer",
     "Translator",
     "WordVectors",
+    "describe_unknown",
     "fit_compactly",
     "is_gpt2",
     "load_model",
+    "read_in_tokens",
 ]

@@ -25,7 +25,7 @@ def fit_compactly(model: Predictor, splits: Splits, *, l2: float = 0.0, **option
     The loss is convex, so one seed is enough. The terms that only one text has train as a single feature.
 
     Args:
-        model: a predictor whose network is an `nn.Logistic`. It starts from fresh weights.
+        model: a predictor whose network is an `nn.Logistic`. It starts from its weights, if it has any.
         splits: the rows. Only those that train are used.
         l2: adds (l2/2)·‖W‖² to the mean loss.
         **options: for `learning.fit`, such as `epochs`, `tolerance` and `precision`. `seeds` is ignored.
@@ -35,7 +35,7 @@ def fit_compactly(model: Predictor, splits: Splits, *, l2: float = 0.0, **option
     """
     if type(model.network) is not nn.Logistic:
         raise InputError("fit_compactly needs an nn.Logistic; train any other network with the model's own fit")
-    inputs, labels = model.examples(splits.train)
+    inputs, labels = model.examples(model.matched(splits).train)
     if isinstance(inputs, Sparse):
         rows = inputs.rows()
         basis = spanning_basis(rows)
@@ -49,6 +49,8 @@ def fit_compactly(model: Predictor, splits: Splits, *, l2: float = 0.0, **option
     search = optax.scale_by_backtracking_linesearch(30, decrease_factor=0.5, increase_factor=2.0, rtol=1e-13)
     optimizer = optax.lbfgs(memory_size=HISTORY, linesearch=search)
     options["seeds"] = 1
+    if model.params is not None:
+        options["start"] = model.params | {"weights": model.params["weights"] @ basis}
     state = learning.fit(objective, as_one, optimizer, **options)
     best = jax.device_get(state.best)
     (folded,) = best["weights"]

@@ -11,13 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from foundations.data import named
-from foundations.data.splits import text_field
+from foundations.data.splits import Splits, text_field
 from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
 from foundations.data.text.word_files import read_lexicon
 from foundations.errors import InputError, require_choice
 from foundations.learning.batches import stacked
 from foundations.models.describing import stored, unstored
+from foundations.models.new_text import describe_unknown
 from foundations.models.word_vectors import WordVectors
 from foundations.nn.sparse import Sparse
 from foundations.text import counting
@@ -233,6 +234,24 @@ class Documents:
     @property
     def notes(self) -> tuple[str, ...]:
         return (self.vectors.describe(),)
+
+    def matched(self, splits: Splits) -> Splits:
+        """The same `splits`, which are refused unless they hold texts."""
+        if not splits.are_texts:
+            advice = "name a column with --config.text"
+            raise InputError(f"{splits.name} was read as a table, and the model reads texts; {advice}")
+        return splits
+
+    def describe_unknown(self, rows: Frame) -> list[str]:
+        """A note on how many tokens of some training `rows` are not in the vocabulary, if this encoding has one."""
+        if isinstance(self.vectors, Polarity):
+            return []
+        tokens = [token for text in rows.features[0].values for token in self.vectors.tokenizer.split(text)]
+        if isinstance(self.vectors, WordVectors):
+            is_known = [self.vectors.embeddings.find(token) is not None for token in tokens]
+        else:
+            is_known = [token in self.vectors.vocabulary.ids for token in tokens]
+        return [describe_unknown(is_known.count(False), len(tokens))]
 
     def encode(self, rows: Frame) -> Any:
         """Some `rows` as [rows, features], sparse for terms; or as ids [rows, tokens], padded with `nn.PADDING`."""

@@ -1,7 +1,6 @@
 """Published GPT-2 weights and vocabularies, read into our own Transformer."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,32 +17,16 @@ from foundations.models.sampling import Sampling
 from foundations.models.saved import load_model
 from foundations.nn.sequences import PADDING, NextToken
 from foundations.nn.transformer import Transformer
-from foundations.storage.downloads import cause_of
 from foundations.storage.paths import expanded
+from foundations.storage.published import gpt2_sizes, is_published, not_whole, published_file
 from foundations.text.byte_pairs import BytePairs
 from foundations.text.vocabulary import Vocabulary
-
-FILES = ("config.json", "vocab.json", "merges.txt", "model.safetensors")
-# The commits on the hub that are read. Any other model is read from its main branch.
-REVISIONS = {
-    "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
-    "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
-}
-# The settings that our Transformer shares with GPT-2, and cannot vary.
-ARCHITECTURE = {
-    "model_type": "gpt2",
-    "activation_function": "gelu_new",
-    "layer_norm_epsilon": 1e-5,
-    "scale_attn_weights": True,
-    "scale_attn_by_inverse_layer_idx": False,
-    "tie_word_embeddings": True,
-}
 
 
 @stored("gpt2")
 @dataclass(frozen=True, eq=False)
 class Gpt2(LanguageModel):
-    """A `LanguageModel` with published weights, whose tokens are their own. Make one with `load`."""
+    """A `LanguageModel` with published weights, whose tokens are their own. `load` it, and `fit` it if you like."""
 
     tokenizer: BytePairs  # type: ignore[assignment]
     law: NeuralModel
@@ -53,7 +36,7 @@ class Gpt2(LanguageModel):
         """Loads a GPT-2. The `source` is a folder of published files, a name on the Hugging Face hub, or a folder
         that `save` wrote. `classes` are as in `load_model`.
         """
-        if is_gpt2(str(source)):
+        if is_published(str(source)):
             law, tokenizer = read_gpt2(str(source))
             return cls(tokenizer, Vocabulary(tokenizer.tokens), law)
         if not expanded(source).is_dir() or not source:
@@ -81,6 +64,9 @@ class Gpt2(LanguageModel):
         """No token of any `text` is unknown, since each is made of bytes."""
         return []
 
+    def _describe_training(self, ids: np.ndarray) -> list[str]:
+        return []
+
     def _count_targets(self, ids: np.ndarray) -> int:
         return len(ids) - 1
 
@@ -92,31 +78,29 @@ class Gpt2(LanguageModel):
 
 
 def is_gpt2(source: str) -> bool:
-    """Whether `source` is a folder of published GPT-2 files, or a hub name that does not look like a mistyped path."""
-    path = expanded(source)
-    if path.exists():
-        return (path / "model.safetensors").is_file() or (path / "merges.txt").is_file()
-    owner, _, name = source.rpartition("/")
-    if owner and Path(owner).is_dir():
+    """Whether `source` is a published GPT-2: a folder, or a name on the hub, whose config.json describes one.
+
+    It is false if that file cannot be had. `Gpt2.load` then gives the cause.
+    """
+    if not is_published(source):
         return False
-    return bool(re.fullmatch(r"([\w-]+/)?[\w.-]+", source)) and "gpt" in name.lower()
+    try:
+        gpt2_sizes(source)
+    except InputError:
+        return False
+    return True
 
 
 def read_gpt2(source: str) -> tuple[NeuralModel, BytePairs]:
     """The network and the tokenizer, from a folder or by name from the Hugging Face hub."""
     import safetensors.numpy
 
+    sizes = gpt2_sizes(source)
     try:
-        config = json.loads(published_file(source, "config.json").read_bytes())
-        for name, value in ARCHITECTURE.items():
-            if config.get(name, value) != value:
-                raise InputError(f"{source} is not a GPT-2: its {name} is {config[name]!r}")
         tokenizer = _read_tokenizer(source)
         published = safetensors.numpy.load_file(published_file(source, "model.safetensors"))
         arrays = {name.removeprefix("transformer."): array for name, array in published.items()}
-        body = Transformer(
-            config["n_embd"], config["n_layer"], config["n_head"], config["n_positions"], causal=True, activation="gelu"
-        )
+        body = Transformer(**sizes, causal=True, activation="gelu")
         network = NextToken(len(arrays["wte.weight"]), body.width, body, tied=True)
         law = NeuralModel(network, body.context, _renamed(arrays, body.layers), unpredicted=PADDING)
         expected = jax.eval_shape(law.objective().init, jax.random.key(0))
@@ -127,7 +111,7 @@ def read_gpt2(source: str) -> tuple[NeuralModel, BytePairs]:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
-        raise InputError(f"{source} does not hold a whole GPT-2 ({type(error).__name__}: {error!s:.120})") from None
+        raise not_whole(source, error) from None
 
 
 def _read_tokenizer(source: str) -> BytePairs:
@@ -138,20 +122,6 @@ def _read_tokenizer(source: str) -> BytePairs:
             first, second = line.split(" ")
             merges.append((first, second))
     return BytePairs(tuple(sorted(ids, key=ids.get)), tuple(merges))
-
-
-def published_file(source: str, name: str) -> Path:
-    """A file of the model, from its folder or the hub. The hub's client caches it, and retries when the hub is busy."""
-    folder = expanded(source)
-    if folder.is_dir():
-        return folder / name
-    import huggingface_hub
-
-    try:
-        return Path(huggingface_hub.hf_hub_download(source, name, revision=REVISIONS.get(source)))
-    except Exception as error:  # the client's errors share no base
-        cause = cause_of(error)
-        raise InputError(f"{source} is no folder here, and the hub did not give its {name} ({cause})") from None
 
 
 def _renamed(arrays: dict[str, np.ndarray], layers: int) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from foundations.errors import InputError, require_count, require_share
 from foundations.learning.fitting import Optimizer
 from foundations.models.describing import stored, unstored
 from foundations.models.networks import hashable
+from foundations.models.new_text import describe_ids
 from foundations.models.next_token import NeuralModel, windows
 from foundations.models.ngram_counts import Estimate
 from foundations.models.sampling import Sampling
@@ -114,14 +115,15 @@ class LanguageModel(Model):
 
     @classmethod
     def load(cls, source: str | Path, classes: Sequence[type] = (), **tokenizing: str) -> Self:
-        """Loads the model saved in the folder `source`, or reads an ARPA file. `classes` are as in `load_model`.
+        """Loads the model saved in the folder `source`, an ARPA file, or a published GPT-2 as `Gpt2.load` does.
 
         An ARPA file holds no tokenizer, so `tokenizing` may give its `tokenizer`, `normalize` and `language`, as in
         `data.read_corpus`, or a `sample` of text that shows the language. By default a text is cut at its spaces.
+        `classes` are as in `load_model`.
         """
         path = expanded(source)
         if not (path.is_file() or tokenizing):
-            return super().load(path, classes)
+            return super().load(source, classes)
         tokenizer = tokenizer_for(**{"tokenizer": "whitespace"} | tokenizing)
         if tokenizer.kind == "bpe":
             raise InputError("an ARPA file does not hold its BPE merges; use the work directory that made it")
@@ -249,7 +251,8 @@ class LanguageModel(Model):
         if train and not self._count_targets(known):
             raise InputError(f"{texts.name} is too short to train and test on; give a longer text")
         read = f"Read {texts.name}: {self._count_targets(known):,} tokens train."
-        notes = (read, *texts.notes, *self._describe_test(test))
+        on_training = self._describe_training(known) if train else []
+        notes = (read, *texts.notes, *on_training, *self._describe_test(test))
         return Corpus(texts.name, self.tokenizer, self.vocabulary, known, test, notes)
 
     def write_arpa(self, path: str | Path) -> bool:
@@ -333,6 +336,9 @@ class LanguageModel(Model):
 
     def _count_unknown(self, ids: np.ndarray) -> int:
         return int(np.sum(ids == UNKNOWN))
+
+    def _describe_training(self, ids: np.ndarray) -> list[str]:
+        return [describe_ids(ids)]
 
     def _describe_test(self, ids: np.ndarray) -> list[str]:
         notes = [self.tokenizer.describe(), corpora.describe_test(ids, self.tokenizer)]

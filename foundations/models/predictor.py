@@ -14,10 +14,11 @@ from foundations import devices, learning, nn
 from foundations.data import in_memory
 from foundations.data.rows.hints import Hints
 from foundations.data.splits import Splits, read_matching
+from foundations.data.tables.columns import shown
 from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.learning.fitting import Optimizer
-from foundations.models.columns import Columns
+from foundations.models.columns import Columns, require_alike
 from foundations.models.describing import stored, unstored
 from foundations.models.documents import Documents, Tokens
 from foundations.models.networks import first_params, hashable, require_trained
@@ -122,7 +123,7 @@ class Predictor(Model):
         Returns:
             The trained model. This one is not changed.
         """
-        self._require_same_columns(splits)
+        splits = self.matched(splits)
         examples = self.examples(splits.train)
         if isinstance(self.network, nn.Majority):
             return self._oriented(*examples)
@@ -176,7 +177,7 @@ class Predictor(Model):
 
         The result has `metrics`, such as "test_accuracy" or "test_rmse", and can be shown.
         """
-        self._require_same_columns(splits)
+        splits = self.matched(splits)
         if not len(splits.test):
             raise InputError(f"{splits.name} was read with no test rows")
         state = self.training
@@ -204,13 +205,23 @@ class Predictor(Model):
             metrics["steps"] = state.step
         return PredictorScores(self, splits, outputs[saved], scores, rule, metrics)
 
+    def matched(self, splits: Splits) -> Splits:
+        """The `splits` with the model's own columns, found by name. A missing column or a new class is refused."""
+        self._require_same_target(splits)
+        return self.inputs.matched(splits)
+
     def describe(self, splits: Splits) -> list[str]:
         """Sentences for the user: what was read of the `splits`, how it is encoded, and what is predicted."""
+        splits = self.matched(splits)
         notes = [*splits.notes, *self.inputs.notes, f"There are {len(self.inputs.names):,} features."]
         notes.append(self.goal.describe())
+        if self.params and isinstance(self.inputs, Documents):
+            notes += self.inputs.describe_unknown(splits.train)
+        elif self.params:
+            notes += self.doubts(splits.train)
         if len(splits.test):
             notes += self.doubts(splits.test)
-        return notes
+        return list(dict.fromkeys(notes))
 
     def weights(self) -> Weights | None:
         """A linear model's `matrix`, as [outputs, features], and `bias`; they can be shown. None for other models."""
@@ -297,13 +308,18 @@ class Predictor(Model):
         first, second = ((counts[labels == label] @ [1, -1]).mean() for label in (0, 1))
         return dataclasses.replace(self, network=nn.Majority(1 if second >= first else -1), params={})
 
-    def _require_same_columns(self, splits: Splits) -> None:
-        ours = [(field.name, field.is_text) for field in self.inputs.fields]
-        theirs = [(column.name, column.is_text) for column in splits.train.features]
-        same_classes = set(splits.target.levels) <= set(self.goal.field.levels)
-        same_kind = bool(splits.target.levels) == isinstance(self.goal, Classes)
-        if ours != theirs or not (same_classes and same_kind):
-            raise InputError(f"{splits.name} does not have the columns and the classes that the model was made for")
+    def _require_same_target(self, splits: Splits) -> None:
+        ours = self.goal.field
+        found = f"{splits.name} does not have the columns and the classes that the model was made for"
+        if bool(splits.target.levels) != isinstance(self.goal, Classes):
+            raise InputError(f"{found}: the model predicts a {'class' if ours.levels else 'quantity'}")
+        are_named = self.inputs.layout.header and splits.train.layout.header
+        if are_named and ours.name != splits.target.name and ours.name in splits.train.layout.header:
+            raise InputError(f"{found}: the model predicts {ours.name!r}, and not {splits.target.name!r}")
+        require_alike(ours, splits.train.target, splits.name)
+        new = [repr(shown(level)) for level in splits.target.levels if level not in ours.levels]
+        if new:
+            raise InputError(f"{found}: the model cannot predict {', '.join(new[:10])}")
 
 
 @dataclass(frozen=True)

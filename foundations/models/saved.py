@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from foundations.errors import InputError
+from foundations.errors import InputError, require_choice
+from foundations.models.adjusting import ADJUSTABLE, adjusted
 from foundations.models.describing import KINDS, described, name_of, rebuilt
 from foundations.storage.arrays import Damaged, checksum, load_arrays, require_whole, save_arrays
 from foundations.storage.files import require_format, write_json
 from foundations.storage.paths import expanded
+from foundations.storage.published import is_published
 
 FORMAT = 1
 
@@ -43,6 +45,21 @@ class Model:
         """The model saved in the folder `source`, which must be of this kind. `classes` are as in `load_model`."""
         return load_model(source, classes=[cls, *classes], kinds=[cls])
 
+    def with_settings(self, **settings: float) -> Self:
+        """The same weights with other `settings`, for further training.
+
+        They may be `dropout`, `attention_dropout`, `input_dropout` and `threshold`, each of which changes wherever the
+        model has it, and a shorter `context` or `length`.
+        """
+        model = self
+        for name, value in settings.items():
+            require_choice("setting", name, ADJUSTABLE)
+            changed = adjusted(model, name, value)
+            if changed is model:
+                raise InputError(f"this {type(self).__name__} has no {name} to change")
+            model = changed
+        return model
+
 
 def load_model(workdir: str | Path, classes: Sequence[type] = (), kinds: Sequence[type] = ()) -> Any:
     """Loads a saved model.
@@ -51,11 +68,15 @@ def load_model(workdir: str | Path, classes: Sequence[type] = (), kinds: Sequenc
         workdir: the work directory of a finished run, or any folder that was given to `save`.
         classes: the classes of your own that the model uses, such as a changed Transformer. Their code is not
             stored, so they must be as they were when it was saved.
-        kinds: if given, a model that is of none of these classes is refused.
+        kinds: if given, a model that is of none of these classes is refused. If they allow a language model,
+            `workdir` may also be a published GPT-2, as in `Gpt2.load`.
 
     Returns:
         The model, such as a `models.Predictor`.
     """
+    gpt2: Any = KINDS["gpt2"]
+    if issubclass(gpt2, tuple(kinds)) and is_published(str(workdir)):
+        return gpt2.load(workdir)
     root = expanded(workdir)
     file = _description_in(root)
     own = {kind.__name__: kind for kind in classes}

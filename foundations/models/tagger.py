@@ -235,6 +235,13 @@ class Tagger(Model):
             return []
         return [f"Sentences of over {self.length:,} words: {long:,}. Each is read in pieces, and every word counts."]
 
+    def describe_unknown(self, treebank: TaggedSentences) -> list[str]:
+        """A note on how many training words of the `treebank` a trained model has no vector for."""
+        words = [word for sentence in treebank.train for word in sentence.words]
+        unknown = sum(clues(word)[0] not in self.vocabulary.ids for word in words)
+        found = f"{unknown:,} of {len(words):,} training words are unknown to the model"
+        return [f"{found}, which knows such a word only by its shape and its first and last letters."]
+
     def _tagging(self, sentences: list[Sentence], progress: Progress) -> Tagging:
         tags = self.tag([sentence.words for sentence in sentences], progress)
         tagged = [sentence.tagged(self.column, own) for sentence, own in zip(sentences, tags, strict=True)]

@@ -56,18 +56,16 @@ class Transfer:
     notes: Sequence[str]
 
     @classmethod
-    def to_classes(cls, source: LanguageModel, splits: Splits, dropout: float = 0.1) -> Self:
+    def to_classes(cls, source: LanguageModel | Predictor, splits: Splits, dropout: float = 0.1) -> Self:
         """The embedding and the body of the language model `source`, under a new output layer for the classes of
-        the texts in `splits`. `dropout` acts on the embeddings.
+        the texts in `splits`. `dropout` acts on the embeddings. The `source` may also be a classifier of tokens.
         """
-        law = _network_of(source)
+        old, tokens, params = _reader_of(source)
         if not splits.are_texts:
             raise InputError(
                 f"{splits.name} was read as a table, and this needs texts; name a column with --config.text"
             )
-        tokens = Tokens(source.tokenizer, source.vocabulary, law.context)
         inputs = Documents(splits.train.layout, text_field(splits.train), tokens)
-        old = law.network
         head = nn.FeedForward((), splits.outputs)
         network = nn.SequenceClassifier(old.vocabulary, old.dimensions, old.body, head, dropout=dropout)
         model = Predictor.create(splits, network, inputs)
@@ -75,9 +73,9 @@ class Transfer:
         notes = [*splits.notes, model.goal.describe()]
         for rows in (splits.train, splits.test):
             notes += [f"{rows.name}: in {mask.sum():,} rows, {what}." for what, mask in inputs.gaps(rows).items()]
-        notes.append(_known_share(examples[0], splits.name))
+        notes += _known_share(source, examples[0], splits.name)
         test = model.examples(splits.test)
-        return cls(model, model.objective(examples), law.params, examples, test, "labelled examples", "accuracy", notes)
+        return cls(model, model.objective(examples), params, examples, test, "labelled examples", "accuracy", notes)
 
     @classmethod
     def to_text(cls, source: LanguageModel, corpus: Corpus) -> Self:
@@ -85,7 +83,7 @@ class Transfer:
         law = _network_of(source)
         examples = source.examples(corpus.train)
         test = source.examples(corpus.test)
-        notes = [*corpus.notes, _known_share(examples, corpus.name)]
+        notes = [*corpus.notes, *_known_share(source, examples, corpus.name)]
         unit = f"windows of {law.context} tokens"
         return cls(source, source.objective(), law.params, examples, test, unit, "loss", notes)
 
@@ -154,15 +152,26 @@ class Transfer:
 
 
 def _network_of(source: LanguageModel) -> NeuralModel:
-    if isinstance(source, Gpt2):
-        raise InputError("transfer starts from a model of ours; GPT-2 is not trained further, but see transfer:prompt")
     if not isinstance(source.law, NeuralModel):
         raise InputError("the model counts n-grams, so it has no weights to start from")
     return source.law
 
 
-def _known_share(ids: np.ndarray, name: str) -> str:
+def _reader_of(source: LanguageModel | Predictor) -> tuple[Any, Tokens, Tree]:
+    """The network whose embedding and body are taken, how it reads a text, and its parameters but for any head."""
+    if isinstance(source, LanguageModel):
+        law = _network_of(source)
+        return law.network, Tokens(source.tokenizer, source.vocabulary, law.context), law.params
+    tokens = getattr(source.inputs, "vectors", None)
+    if not (isinstance(tokens, Tokens) and isinstance(source.network, nn.SequenceClassifier)):
+        raise InputError("the classifier has no embeddings of tokens to transfer; to train it further, use classify")
+    return source.network, tokens, {name: part for name, part in source.params.items() if name != "head"}
+
+
+def _known_share(source: LanguageModel | Predictor, ids: np.ndarray, name: str) -> list[str]:
+    if isinstance(source, Gpt2):  # its tokens are made of bytes, so none is unknown
+        return []
     known = 1 - np.mean(ids[ids != nn.PADDING] == UNKNOWN)
     if known < 0.5:
         raise InputError(f"the language model does not fit {name}: it knows {known:.0%} of the tokens")
-    return f"The language model knows {known:.1%} of the training tokens."
+    return [f"The language model knows {known:.1%} of the training tokens."]

@@ -26,6 +26,7 @@ from foundations.learning.fitting import Optimizer
 from foundations.models import translation_scores
 from foundations.models.describing import stored, unstored
 from foundations.models.networks import first_params, hashable, require_trained
+from foundations.models.new_text import describe_ids
 from foundations.models.saved import Model
 from foundations.nn.encoder_decoder import EncoderDecoder
 from foundations.nn.feedforward import dropout_keys
@@ -313,6 +314,12 @@ class Translator(Model):
         if strange:
             notes.append(f"Sources with a token that training never saw, which is read as <unk>: {strange:,}.")
         return notes
+
+    def describe_unknown(self, bitext: Bitext) -> list[str]:
+        """Notes on how many training tokens of the `bitext`, on each side, a trained model does not know."""
+        sources = np.concatenate([self.source.encode(source) for source, _ in bitext.train])
+        targets = np.concatenate([self.target.encode(target) for _, target in bitext.train])
+        return [describe_ids(sources, "source tokens"), describe_ids(targets, "target tokens")]
 
     def _read(self, source: str, hints: Hints) -> tuple[list[str], list[Trial], list[str]]:
         """The lines to translate, their references if the file holds pairs, and notes."""

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -17,6 +17,7 @@ from foundations.data.text.wrappers import unwrapped
 from foundations.errors import InputError
 from foundations.learning.room import MAX_NUMBERS
 from foundations.models.describing import stored, unstored
+from foundations.models.new_text import describe_unknown
 from foundations.models.saved import Model
 from foundations.storage.checkpoints import Checkpoints
 from foundations.storage.paths import expanded
@@ -69,6 +70,7 @@ class WordVectors(Model):
         root_seed: int = 0,
         checkpoints: Callable[[Any], Checkpoints] | None = None,
         progress: Callable[[float], None] | None = None,
+        start: "WordVectors | None" = None,
         **settings: Any,
     ) -> Self:
         """Learns vectors by word2vec with negative sampling.
@@ -83,18 +85,30 @@ class WordVectors(Model):
             root_seed: another value draws another run.
             checkpoints: makes the checkpoints from the data that they depend on, as `Job.checkpoints` does.
             progress: takes the share that is done.
+            start: vectors to go on from. They bring their tokenizer, their words and their dimensions, so `min_count`
+                has no effect. A word that they lack is left out, and one that the text lacks keeps its vector.
             **settings: `method` ("skipgram" or "cbow"), `dimensions`, `window`, `negatives`, `subsample` and
                 `learning_rate`.
         """
+        if start:
+            size = start.embeddings.vectors.shape[1]
+            if settings.setdefault("dimensions", size) != size:
+                raise InputError(f"the start's vectors have {size:,} dimensions, and not {settings['dimensions']:,}")
         method = word2vec.Word2Vec(**settings)
         text, left_out = unwrapped(text, "the text")
-        splitter = tokenizer_for(text, tokenizer, normalize, language)
+        splitter = start.tokenizer if start else tokenizer_for(text, tokenizer, normalize, language)
         if not splitter.by_words:
             raise InputError("embed needs tokens that are words; choose the word or the whitespace tokenizer")
         if method.window > MAX_WINDOW or not method.learning_rate:
             raise InputError(f"window must be at most {MAX_WINDOW}, and learning_rate above 0")
-        vocabulary, words, sentences = word2vec.numbered(map(splitter.split, text.split("\n")), min_count)
+        lines: Iterable[Sequence[str]] = map(splitter.split, text.split("\n"))
+        if start:
+            lines, unknown = start._known_words(lines)
+            left_out = (*left_out, unknown)
+        vocabulary, words, sentences = word2vec.numbered(lines, 1 if start else min_count)
         if len(vocabulary) < 2 or not np.any(np.diff(sentences) == 0):
+            if start:
+                raise InputError("the text has no line with two words that the start's vectors have")
             found = f"the text has no line with two words that appear {min_count} times"
             raise InputError(f"{found}; lower min_count, or give a longer text")
         if 2 * len(vocabulary) * method.dimensions > MAX_NUMBERS:
@@ -102,7 +116,14 @@ class WordVectors(Model):
             raise InputError(f"{size} is over the limit of {MAX_NUMBERS // 2:,}; raise min_count, or lower dimensions")
         method = dataclasses.replace(method, epochs=epochs or int(np.clip(ENOUGH // len(words), 5, 100)))
         total = word2vec.chunks(method, len(words))
-        kept = checkpoints((words, sentences)) if checkpoints else None
+        rows = [start.embeddings.find(word) for word in vocabulary] if start else []
+        first = start.embeddings.vectors[np.array(rows)].astype(np.float32) if start else None
+        kept = checkpoints((words, sentences, first)) if checkpoints else None
+
+        def resume(state: word2vec.State) -> word2vec.State:
+            if first is not None:  # output vectors are not saved, so they begin at 0, as in a fresh run
+                state = state._replace(inputs=first)
+            return kept.restore(state) if kept else state
 
         def observe(state: word2vec.State) -> None:
             if kept:
@@ -111,8 +132,14 @@ class WordVectors(Model):
                 progress(state.step / total)
 
         with kept or contextlib.nullcontext():
-            vectors = word2vec.train(method, words, sentences, root_seed, kept.restore if kept else None, observe)
+            vectors = word2vec.train(method, words, sentences, root_seed, resume, observe)
         note = f"Trained on {len(words):,} tokens of the {len(vocabulary):,} words that are common enough."
+        if start:
+            note = f"Trained on {len(words):,} tokens of {len(vocabulary):,} of the start's words."
+            table = np.array(start.embeddings.vectors, np.float32)
+            table[np.array(rows)] = vectors
+            vocabulary = start.embeddings.words
+            vectors = table
         return cls(splitter, Embeddings(vocabulary, vectors), notes=(*left_out, note))
 
     @classmethod
@@ -174,6 +201,13 @@ class WordVectors(Model):
             rows = [place for place in places if place is not None]
             means.append(unit[rows].sum(axis=0) / max(len(rows), 1))
         return np.array(means, float) * unit.shape[1] ** 0.5
+
+    def _known_words(self, lines: Iterable[Sequence[str]]) -> tuple[list[list[str]], str]:
+        """The lines with only the words that have a vector, spelt as the vectors spell them; and a note on the rest."""
+        places = [[self.embeddings.find(word) for word in line] for line in lines]
+        known = [[self.embeddings.words[place] for place in line if place is not None] for line in places]
+        count = sum(map(len, places))
+        return known, describe_unknown(count - sum(map(len, known)), count)
 
     def _common_words(self) -> Sequence[str]:
         words = self.embeddings.words

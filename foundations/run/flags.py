@@ -10,7 +10,7 @@ from absl import flags
 from ml_collections import ConfigDict
 
 from foundations.errors import InputError, unknown
-from foundations.run import ranges, sources, values, workdir
+from foundations.run import inheriting, ranges, sources, starts, values, workdir
 from foundations.run.experiment import Experiment, load_config
 from foundations.storage.paths import expanded
 
@@ -55,7 +55,8 @@ def flattened(config: Any, prefix: str = "") -> dict[str, Any]:
 def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tuple[ConfigDict, str]:
     """The config and the work directory. Flags override a --config file, which overrides a variant and the defaults.
 
-    A field that is newer than the run in the work directory has its former value in place of its default.
+    A field that is newer than the run in the work directory has its former value in place of its default. What
+    `start_from` brings overrides a variant and the defaults.
     """
     module = experiment.config_module
     defaults = defaults_of(experiment)
@@ -67,21 +68,58 @@ def parse(experiment: Experiment, variant: str, arguments: Sequence[str]) -> tup
     given = _read_flags(defaults, arguments)
     folder = given.pop("workdir", "")
     file, file_variant = _file_and_variant(given.pop("config", ""))
-    changes = _variant(module, variant) | workdir.former_values(folder, experiment)
+    former = workdir.former_values(folder, experiment)
     source = module
+    from_file = {}
     if file and experiment.config_file and expanded(file).resolve() != experiment.config_file.resolve():
         source = load_config(expanded(file))
-        changes |= flattened(source.get_config())
-    changes |= _variant(source, file_variant)
-    changes |= {name.removeprefix("config."): value for name, value in given.items()}
+        from_file = flattened(source.get_config())
+    own_variant = _variant(module, variant)
+    later_variant = _variant(source, file_variant)
+    from_flags = {name.removeprefix("config."): value for name, value in given.items()}
+    changes = _converted(own_variant | former | from_file | later_variant | from_flags, defaults, module)
 
-    fields = dict(defaults)
-    for name, value in changes.items():
-        if name not in defaults:
-            raise unknown("field", name, defaults)
-        fields[name] = values.converted(name, value, defaults[name], module)
+    fields = defaults | changes
+    if starts.source_of(experiment, fields):
+        # The user chose each flag, and a variant's model. A file may be a whole copy of our own, with a few changes.
+        chosen = [*from_flags, *({"model"} & {*own_variant, *later_variant})]
+        chosen += [name for name in from_file if changes[name] != defaults[name]]
+        fields = _continued(experiment, changes, chosen, has_variant=bool(variant or file_variant))
     ranges.require_in_range(fields, experiment)
     return _nested(fields).lock(), folder
+
+
+def _converted(changes: Mapping[str, Any], defaults: Mapping[str, Any], module: types.ModuleType) -> dict[str, Any]:
+    for name in changes:
+        if name not in defaults:
+            raise unknown("field", name, defaults)
+    return {name: values.converted(name, value, defaults[name], module) for name, value in changes.items()}
+
+
+def _continued(
+    experiment: Experiment, changes: Mapping[str, Any], chosen: Sequence[str], has_variant: bool = False
+) -> dict[str, Any]:
+    """The fields of a run that has a start. Of the `changes` to the defaults, those `chosen` are the user's own."""
+    module = experiment.config_module
+    defaults = defaults_of(experiment)
+    found = starts.read_start((defaults | dict(changes))[starts.FIELD])
+    inheriting.require_kind(found, experiment)
+    variant = {} if has_variant else flattened(inheriting.variant_of(found, experiment))
+    inherited = inheriting.inherited(found, experiment, defaults, {name: changes[name] for name in chosen})
+    return defaults | _converted({**variant, **changes, **inherited}, defaults, module)
+
+
+def to_repeat(experiment: Experiment, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that a command must give: those that differ from their defaults, or from what its start brings."""
+    defaults = defaults_of(experiment)
+    changed = {name: value for name, value in fields.items() if value != defaults[name]}
+    if not starts.source_of(experiment, fields):
+        return changed
+    try:
+        without_more = _continued(experiment, changed, list(changed))
+    except InputError:  # the start has changed or gone since the run began
+        return dict(fields)
+    return {name: value for name, value in fields.items() if name in changed or value != without_more[name]}
 
 
 def _nested(fields: Mapping[str, Any]) -> ConfigDict:
@@ -137,7 +175,7 @@ def describe(experiment: Experiment) -> str:
         parts.append(_two_columns("Variants:", variants))
 
     text = experiment.config_file.read_text(encoding="utf-8") if experiment.config_file else ""
-    comments = dict(re.findall(r"^\s*config\.([\w.]+) = .*?  # (.*)$", text, re.MULTILINE))
+    comments = dict(re.findall(r"^\s*config\.([\w.]+) = .*?  # (.*?)(?:  # noqa.*)?$", text, re.MULTILINE))
     defaults = defaults_of(experiment)
     fields = []
     for name in dict.fromkeys([*comments, *defaults]):  # in the file's order

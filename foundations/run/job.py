@@ -1,5 +1,6 @@
 """What an experiment script is handed. The library loads on first use, so that a mistyped flag is refused at once."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from ml_collections import ConfigDict
 
 from foundations.errors import InputError
-from foundations.run import values
+from foundations.run import starts, values
 from foundations.run.launch import ENSEMBLES, Launch
 
 if TYPE_CHECKING:
     import optax
 
     from foundations.learning import Epochs, Objective, State
+    from foundations.run.leaks import Record
     from foundations.storage.checkpoints import Checkpoints, Resumable
     from foundations.storage.ledger import Ledger
 
@@ -30,6 +32,7 @@ class Job:
         self.config = config
         self._launch = launch
         self._place = place
+        self._trained_on: Record | None = None  # written once the work begins, so that bad input leaves no folder
 
     # Reading the config.
 
@@ -61,7 +64,9 @@ class Job:
     def with_defaults(self, **usual: Any) -> "Job":
         """This job, with each field that is 0 or empty set to its `usual` value."""
         filled = {name: value for name, value in usual.items() if not self.config[name]}
-        return Job(self._launch, ConfigDict(self.config.to_dict() | filled).lock(), self._place)
+        job = copy.copy(self)
+        job.config = ConfigDict(self.config.to_dict() | filled).lock()
+        return job
 
     # The terminal.
 
@@ -99,7 +104,9 @@ class Job:
 
     def within(self, name: str) -> "Job":
         """The job of one of several trainings, whose `folder` is the subfolder `name`."""
-        return Job(self._launch, self.config, str(Path(self._place, name)))
+        job = copy.copy(self)
+        job._place = str(Path(self._place, name))
+        return job
 
     def write(self, name: str, content: str | Iterable[Sequence[Any]]) -> Path:
         """Writes the file `name` in `folder`, whole or not at all. The `content` is a text, or the rows of a CSV."""
@@ -116,6 +123,7 @@ class Job:
         """The run's checkpoints, for a loop of your own. `depends_on` is its data; the config is guarded already."""
         from foundations.storage.checkpoints import Checkpoints
 
+        self._record_data()
         seconds = self.config.get("checkpoint_seconds", 20.0)
         settings = self._launch.settings()
         return Checkpoints(self.folder / "checkpoints", depends_on, seconds=seconds, say=self.say, settings=settings)
@@ -127,7 +135,47 @@ class Job:
         """
         from foundations.storage.ledger import Ledger
 
+        self._record_data()
         return Ledger(self.folder, depends_on, self.say, self._launch.settings())
+
+    # Going on from an earlier run.
+
+    def start(self, classes: Sequence[type] = ()) -> Any:
+        """The model that the field `start_from` names, or None if it names none. `classes` are as in `load_model`.
+
+        The config lists the fields that a start decides as FROM_START. The model has the config's dropout and context.
+        """
+        from foundations.run import continuing
+
+        if starts.FIELD in self.config and not hasattr(self._launch.experiment.config_module, "FROM_START"):
+            raise InputError('the config must list the fields that a start decides, as in FROM_START = ("width",)')
+        found = self._start()
+        if not found:
+            return None
+        model = continuing.load(found, self._launch.experiment, self._launch.fields, classes)
+        self.note(*continuing.describe(found, self._launch.experiment, self._launch.fields))
+        return model
+
+    def watch_test(self, data: Any) -> None:
+        """Warns if the start learnt from test examples of `data`, and records what this run learns from, for the next.
+
+        `data` is what `read_splits`, `read_corpus`, `read_tagged` or `read_bitext` returned.
+        """
+        from foundations.run import continuing
+
+        launch = self._launch
+        self._trained_on, notes = continuing.watch_test(self._start(), launch.experiment, launch.fields, data)
+        self.note(*notes)
+
+    def _start(self) -> starts.Start | None:
+        source = starts.source_of(self._launch.experiment, self._launch.fields)
+        return starts.read_start(source) if source else None
+
+    def _record_data(self) -> None:
+        if self._trained_on:
+            from foundations.run import leaks
+
+            leaks.write_record(self.folder, self._trained_on)
 
     # Training.
 
@@ -161,7 +209,13 @@ class Job:
         if self._place in self._launch.trained:  # it would resume from the other's checkpoints, and train nothing
             raise InputError("this job has already trained a model; give the next its own, from job.within(name)")
         self._launch.trained.add(self._place)
-        return train(self, objective, batches, optimizer, **options)
+        state = train(self, objective, batches, optimizer, **options)
+        source = starts.source_of(self._launch.experiment, self._launch.fields)
+        if source and options.get("start") is not None:
+            from foundations.run import continuing
+
+            self.note(*continuing.compare(source, objective, options["start"], options.get("validation"), state))
+        return state
 
     def _present(self, *names: str) -> dict[str, Any]:
         return {name: self.config[name] for name in names if name in self.config}

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foundations.errors import InputError
+from foundations.run import starts
 from foundations.run.equivalence import are_equivalent, without_effect
 from foundations.run.experiment import Experiment
 from foundations.storage.files import require_format, write_json, write_whole
@@ -21,6 +22,7 @@ FORMAT = 1
 RESERVED = ("format", "experiment")  # config.json has these beside the fields
 ORIGIN = ".origin"  # holds the way from the work directory to where the paths in config.json start
 SCRIPT_DIGEST = "script.sha256"
+START_DIGEST = "start.sha256"
 SAVED_WORK = ("checkpoints/*/checksums.json", "runs.json")
 ELSEWHERE = "choose another --workdir"
 
@@ -37,6 +39,7 @@ def claimed(request: Request) -> Iterator[Path]:
     """The directory, locked for the block. Another run's files are never touched."""
     folder = expanded(request.folder or "runs")
     experiment = request.experiment
+    checksum = _checked_start(folder, request)
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if not request.folder:
@@ -55,6 +58,8 @@ def claimed(request: Request) -> Iterator[Path]:
         _store_config(folder, request)
         if not experiment.is_ours:
             write_whole(folder / SCRIPT_DIGEST, experiment.digest)
+        if checksum:
+            write_whole(folder / START_DIGEST, checksum)
         yield folder
 
 
@@ -77,10 +82,34 @@ def deciding_fields(folder: Path, experiment: Experiment) -> dict[str, Any]:
 
 def require_usable(request: Request) -> None:
     """Makes the checks of `claimed` that write nothing."""
+    folder = expanded(request.folder or "runs")
+    _checked_start(folder, request)
     if request.folder:
-        folder = expanded(request.folder)
         with _writing(folder):
             _require_same(folder, request)
+
+
+def _checked_start(folder: Path, request: Request) -> str:
+    """The checksum of the run's start, or "" if it has none.
+
+    A folder within the start is refused, and so is one that began from other weights.
+    """
+    source = starts.source_of(request.experiment, request.fields)
+    if not source:
+        return ""
+    found = starts.read_start(source)
+    home = found.run or found.folder
+    stored = folder / START_DIGEST
+    with _writing(folder):
+        if home and folder.resolve().is_relative_to(home.resolve()):
+            raise InputError(f"{folder} would change the start, {home}, which must stay as it is; {ELSEWHERE}")
+        if request.folder:
+            _require_same(folder, request)
+        earlier = stored.read_bytes() if request.folder and stored.is_file() else b""
+    checksum = found.checksum()
+    if earlier and earlier != checksum.encode():
+        raise InputError(f"the weights in {source} have changed since {folder} started from them; {ELSEWHERE}")
+    return checksum
 
 
 def former_values(folder: str, experiment: Experiment) -> dict[str, Any]:
@@ -133,7 +162,7 @@ def _require_same(folder: Path, request: Request) -> None:
     if saved.get("experiment") != name:
         raise InputError(f"{folder} holds a config.json that is not from the {name} experiment; {ELSEWHERE}")
     require_format(stored, saved.get("format", FORMAT), FORMAT)
-    origin = _origin(folder)
+    origin = origin_of(folder)
     free = without_effect(request.experiment)
     for field, value in as_stored(request.fields).items():
         if field not in free and not are_equivalent(saved[field], value, origin):
@@ -141,7 +170,7 @@ def _require_same(folder: Path, request: Request) -> None:
     _require_same_script(folder, request.experiment)
 
 
-def _origin(folder: Path) -> Path:
+def origin_of(folder: Path) -> Path:
     """Where the run in `folder` was first started. One that did not record it is taken to have started here."""
     record = folder / ORIGIN
     return folder / os.fsdecode(record.read_bytes()) if record.is_file() else Path()

@@ -46,6 +46,13 @@ class BytePairs:
             ids += [self.separator, *self._encode_document(document)]
         return ids
 
+    def split(self, text: str) -> list[str]:
+        """The tokens of a text, as the vocabulary spells them."""
+        return [self.tokens[number] for number in self.encode(text)]
+
+    def describe(self) -> str:
+        return "The tokens are GPT-2's own."
+
     def _encode_document(self, text: str) -> list[int]:
         ids = self._ids
         ranks = self._ranks

@@ -3,14 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 from numpy.testing import assert_allclose
 from scipy import special
 
 from foundations import InputError, load_model, models, nn
 from foundations.models.gpt2 import read_gpt2
 from foundations.run import sources
-from foundations.text import byte_pairs
+from tests.promises.make_sample import write_gpt2
 
 WORK = "--workdir=work"
 TINY = "--config.width=8", "--config.dimensions=8", "--config.layers=1"
@@ -130,29 +129,7 @@ def gpt2_by_numpy(w, ids):
 
 
 def test_a_folder_of_gpt2_files_gives_the_logits_of_a_plain_forward_pass(tmp_path):
-    shapes = {
-        "attn.c_attn": (4, 12),
-        "attn.c_proj": (4, 4),
-        "mlp.c_fc": (4, 16),
-        "mlp.c_proj": (16, 4),
-        "ln_1": (4,),
-        "ln_2": (4,),
-    }
-    shapes = {f"h.0.{name}": shape for name, shape in shapes.items()} | {"ln_f": (4,), "wte": (258, 4), "wpe": (16, 4)}
-    random = np.random.default_rng(0)
-    weights = {
-        f"{n}.{part}": random.normal(size=s).astype("f4")
-        for n, shape in shapes.items()
-        for part, s in (("weight", shape), ("bias", shape[-1]))
-    }
-    safetensors.numpy.save_file(
-        {f"transformer.{name}": a for name, a in weights.items()}, tmp_path / "model.safetensors"
-    )
-    (tmp_path / "config.json").write_text(json.dumps({"n_embd": 4, "n_layer": 1, "n_head": 2, "n_positions": 16}))
-    (tmp_path / "vocab.json").write_text(
-        json.dumps({token: i for i, token in enumerate([*byte_pairs._BYTES, "Ġa", "<|endoftext|>"])})
-    )
-    (tmp_path / "merges.txt").write_text("#version: 0.2\nĠ a\n", encoding="utf-8")
+    weights = write_gpt2(tmp_path)
     model, tokenizer = read_gpt2(str(tmp_path))
     ids = tokenizer.encode("el año")
     assert len(ids) == 6 and tokenizer.decode(ids) == "el año"

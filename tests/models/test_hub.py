@@ -10,6 +10,7 @@ from huggingface_hub import constants
 
 from foundations import InputError
 from foundations.models import gpt2
+from foundations.storage import published
 
 MODEL = "distilbert/distilgpt2"
 
@@ -23,7 +24,7 @@ def hub(tmp_path, monkeypatch):
         def do_HEAD(self):
             asked.append(self.path)
             self.send_response(statuses.pop(0) if statuses else 200)
-            self.send_header("X-Repo-Commit", gpt2.REVISIONS[MODEL])
+            self.send_header("X-Repo-Commit", published.REVISIONS[MODEL])
             self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
             self.send_header("Content-Length", "2")
             self.end_headers()
@@ -56,9 +57,9 @@ def test_fetch_outlasts_a_busy_hub_and_the_pinned_files_then_need_no_network(hub
     statuses += [429, 503, 429]
     status, output, _ = command("fetch", MODEL)
     assert status == 0 and f"{MODEL} is in" in output.out, output.err
-    assert set(asked) == {f"/{MODEL}/resolve/{gpt2.REVISIONS[MODEL]}/{name}" for name in gpt2.FILES}
+    assert set(asked) == {f"/{MODEL}/resolve/{published.REVISIONS[MODEL]}/{name}" for name in published.FILES}
     asked.clear()
-    assert gpt2.published_file(MODEL, "model.safetensors").read_text() == "{}"
+    assert published.published_file(MODEL, "model.safetensors").read_text() == "{}"
     assert not asked
 
 

@@ -12,10 +12,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 
 import foundations
 from foundations.models.describing import KINDS
 from foundations.run.command import dispatch
+from foundations.text import byte_pairs
 
 SAMPLES = Path(__file__).parent / "samples"
 CLAUSES = [f"{a} {b} {c}" for a in ("el año", "la niña", "un río") for b in ("ve", "trae") for c in ("sol", "mar")]
@@ -46,6 +48,7 @@ RUNS = {
     "means": "classify:logistic data=reviews.txt seeds=1 vectors=embeddings embeddings=vectors optimizer=adam epochs=5",
     "ladder": f"language_model:ladder data=text.txt tokenizer=bpe merges=4 order=2 context=8 steps=10 {NETWORK}",
     "ngram": "language_model:ngram data=text.txt order=2",
+    "gpt2": "language_model start_from=published data=text.txt context=8 steps=10 learning_rate=0.01",
     "tagger": "tag data=words.conllu width=4 dimensions=4 epochs=30 learning_rate=0.1",
     "bilinear": f"translate:bilinear data=pairs.tsv length=12 steps=60 {NETWORK}",
     "translator": f"translate:transformer data=pairs.tsv length=12 steps=60 {NETWORK}",
@@ -71,6 +74,27 @@ RUNS = {
 BULKY = ("*/figures", "induction/model", "induction/checkpoints", "scaling/width-*")
 
 
+def write_gpt2(folder, width=4):
+    """A GPT-2 of one layer with random weights, in the files that the hub has. Returns the weights."""
+    shapes = {"attn.c_attn": (1, 3), "attn.c_proj": (1, 1), "mlp.c_fc": (1, 4), "mlp.c_proj": (4, 1)}
+    shapes |= {"ln_1": (1,), "ln_2": (1,)}
+    shapes = {f"h.0.{name}": [width * size for size in shape] for name, shape in shapes.items()}
+    shapes |= {"ln_f": [width], "wte": [258, width], "wpe": [16, width]}
+    random = np.random.default_rng(0)
+    weights = {}
+    for name, shape in shapes.items():
+        weights[f"{name}.weight"] = random.normal(size=shape).astype("f4")
+        weights[f"{name}.bias"] = random.normal(size=shape[-1]).astype("f4")
+    config = {"model_type": "gpt2", "n_embd": width, "n_layer": 1, "n_head": 2, "n_positions": 16}
+    vocabulary = {token: i for i, token in enumerate([*byte_pairs._BYTES, "Ġa", "<|endoftext|>"])}
+    folder.mkdir(exist_ok=True)
+    safetensors.numpy.save_file({f"transformer.{name}": a for name, a in weights.items()}, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
+    (folder / "merges.txt").write_text("#version: 0.2\nĠ a\n", encoding="utf-8")
+    return weights
+
+
 def arguments(folder, line):
     name, *fields = line.split()
     return [name, *(f"--config.{field}" for field in fields), f"--workdir={folder}"]
@@ -82,7 +106,7 @@ def answer(folder, kind):
     if kind == "predictor":
         found = model.predict(source="table.csv" if folder in ("classifier", "regressor") else "reviews.txt")
         return list(found), [*found.values()][-1] if folder != "lexicon" else [p == "sí" for p in found["prediction"]]
-    if kind == "language model":
+    if kind in ("language model", "gpt2"):
         text = model.generate(prompt="el", length=3, temperature=0, top_k=0, root_seed=0)
         return text, model.log_probabilities(text="la niña ve el zorro").tolist()
     if kind == "word vectors":
@@ -96,6 +120,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for name, text in FILES.items():
             Path(name).write_text(text, encoding="utf-8")
+        write_gpt2(Path("published"))
         statuses = {folder: dispatch(arguments(folder, line)) for folder, line in RUNS.items()}
         assert max(statuses.values()) <= 1, statuses
         for path in (path for pattern in BULKY for path in list(Path().glob(pattern))):

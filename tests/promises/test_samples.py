@@ -49,7 +49,8 @@ def stored(folder):
 @pytest.mark.parametrize("release", [foundations.__version__])
 def test_the_next_sample_will_have_every_experiment_and_this_one_numbers_its_formats(release):
     assert {line.split()[0].partition(":")[0] for line in RUNS.values()} == set(sources.experiments())
-    assert all("format" in json.loads(path.read_bytes()) for path in Path().glob("*/**/*.json"))
+    ours = [path for path in Path().glob("*/**/*.json") if path.parts[0] != "published"]
+    assert all("format" in json.loads(path.read_bytes()) for path in ours)
 
 
 @pytest.mark.parametrize(("release", "folder"), each("models"))
