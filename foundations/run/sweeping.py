@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foundations.errors import InputError
 from foundations.run import clusters, grids, processes, workdir
-from foundations.run.exiting import BAD_INPUT, INTERRUPTED, tell
+from foundations.run.exiting import INTERRUPTED, tell
 from foundations.run.experiment import Experiment
 from foundations.run.failures import as_input_error, in_one_line, lacks_devices
 from foundations.run.launch import Launch
@@ -25,11 +25,11 @@ def sweep(experiment: Experiment, variant: str, arguments: Sequence[str], main: 
     if grid.only is None and clusters.find_place():
         raise InputError("a whole sweep runs in one process; give each job its own --point, as in a job array")
     folder = expanded(grid.workdir) if grid.workdir else workdir.new_folder(f"{experiment.name}-sweep")
-    points = enrolled(folder, experiment, variant, grid, plans)
+    points = enrolled(folder, experiment, variant, plans)
     command = _command(experiment, variant, arguments)
     try:
         if grid.only is not None:
-            return _run_one(points[grid.only], folder, command, main)
+            return _run_one(points, grid.only, folder, command, main)
         return _run_all(points, folder, command, main)
     except KeyboardInterrupt:
         place = "" if grid.workdir else shlex.quote(f"--workdir={folder}")
@@ -39,7 +39,7 @@ def sweep(experiment: Experiment, variant: str, arguments: Sequence[str], main: 
 
 def _run_all(points: Sequence[Point], folder: Path, command: str, main: Main | None) -> int:
     """Points that have been begun go last, so that one which gets the process killed cannot hold up the others."""
-    waiting = [point for point in points if not point.is_done()]
+    waiting = [point for point in points if not sweeps.is_finished(point.folder)]
     waiting.sort(key=lambda point: point.folder.exists())
     if len(waiting) < len(points):
         tell(f"{len(points) - len(waiting)} of {len(points)} points have finished already.")
@@ -55,24 +55,23 @@ def _run_all(points: Sequence[Point], folder: Path, command: str, main: Main | N
             if not as_input_error(error):
                 tell(traceback.format_exc().rstrip())
             tell(f"{point.folder.name} failed: {_reason(error)}")
-    if not any(sweeps.is_finished(point.folder) for point in points):
-        failed = [point.folder for point in points if sweeps.failure_of(point.folder)]
-        if len(failed) == len(points):
-            tell(f"error: every point failed; {failed[0].name}: {sweeps.failure_of(failed[0])}")
-            return BAD_INPUT
-    return _conclude(folder, command)
+    status = _conclude(points, folder, command)
+    reasons = [sweeps.failure_of(point.folder) for point in points]
+    if all(reasons):
+        raise InputError(f"every point failed; {points[0].folder.name}: {reasons[0]}")
+    return status
 
 
-def _run_one(point: Point, folder: Path, command: str, main: Main | None) -> int:
+def _run_one(points: Sequence[Point], number: int, folder: Path, command: str, main: Main | None) -> int:
     """One task of a job array. It has the point's own exit status, and the last task to end writes the report."""
     whole = shlex.join(_without_point(shlex.split(command)))
     try:
-        status = _run(point, main)
+        status = _run(points[number], main)
     except Exception as error:
         if _is_of_the_point(error):
-            _conclude(folder, whole)
+            _conclude(points, folder, whole)
         raise
-    _conclude(folder, whole)
+    _conclude(points, folder, whole)
     return status
 
 
@@ -98,17 +97,16 @@ def _reason(error: Exception) -> str:
     return in_one_line(foreseen) if foreseen else f"{type(error).__name__}: {in_one_line(error):.300}"
 
 
-def _conclude(folder: Path, command: str) -> int:
+def _conclude(points: Sequence[Point], folder: Path, command: str) -> int:
     """Writes the sweep's report, unless a point is still to end. Returns 1 if a point has an unexpected verdict."""
     if not processes.is_first():
         return 0
     with sweeps.locked(folder):
-        points = sweeps.read_points(folder)
-        remaining = [place.name for place in points if not sweeps.has_ended(place)]
+        remaining = [point for point in points if not sweeps.has_ended(point.folder)]
         if remaining:
             tell(f"{len(remaining)} of {len(points)} points are still to end; the last one writes the sweep's report.")
             return 0
-        if not any(map(sweeps.is_finished, points)):
+        if not any(sweeps.is_finished(point.folder) for point in points):
             return 0
         start_jax()
         return report_on(folder, command)

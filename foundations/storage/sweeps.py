@@ -75,11 +75,11 @@ def record_failure(point: Path, reason: str) -> None:
 
 
 def is_finished(point: Path) -> bool:
-    return (point / "results.json").is_file() and not (point / FAILURE).exists()
+    return (point / "results.json").is_file()
 
 
 def has_ended(point: Path) -> bool:
-    return (point / "results.json").is_file() or (point / FAILURE).is_file()
+    return is_finished(point) or (point / FAILURE).is_file()
 
 
 def link_best(folder: Path, point: Path | None) -> None:
