@@ -8,7 +8,7 @@ from typing import Any
 
 from foundations.errors import InputError
 from foundations.storage.arrays import Damaged
-from foundations.storage.curves import History, read_history, read_race
+from foundations.storage.curves import RACE, History, read_history, read_race
 from foundations.storage.files import read_json, reading
 from foundations.storage.paths import expanded
 
@@ -72,6 +72,8 @@ def read_run(folder: str | Path) -> StoredRun:
 
     curves = read_race(folder)
     notes = []
+    if experiment == "optimizers" and finished and not curves:
+        notes.append(f"The curves of {folder} are left out: its {RACE} is missing, or has other columns.")
     for place in _places(folder):
         try:
             history = read_history(place)

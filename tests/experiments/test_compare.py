@@ -152,6 +152,18 @@ def test_scores_that_are_not_comparable_get_a_warning_and_no_winner(one, other, 
     assert found.more["comparable"] == ("least validation loss" in found.lead) == (not warning)
 
 
+def test_a_race_whose_curves_were_saved_again_by_a_spreadsheet_is_said_to_lack_them(old):
+    path = shutil.copytree(old / "race", Path("race")) / "curves.csv"
+    path.write_text(path.read_text().replace(",", ";"))
+    assert "has other columns" in compared("race", old / "race").notes[0]
+
+
+def test_a_fresh_start_is_drawn_whole_beside_a_run_that_starts_far_lower():
+    store("fresh", [4.0, 2.0], {})
+    store("continued", [0.01, 0.005], {})
+    assert list(figures(compared("fresh", "continued"))["The validation loss against steps"].series[0].y) == [4, 2]
+
+
 def test_races_of_many_optimizers_get_a_figure_for_each():
     names = ["sgd", "adam", "saga", "svrg", "lion"]
     for folder in ("a", "b"):

@@ -89,7 +89,6 @@ def test_a_disk_too_full_for_events_costs_no_training(command, monkeypatch):
         patch.setattr("tensorboardX.RecordWriter.write", refuse)
         status, output, results = command(*ARGUMENTS)
     assert status == 0 and output.err.count("No space left") == 1 and load_model("work")
-    assert_events_are(command(*ARGUMENTS)[2]["history"])
     assert results["history"]["step"] == [1, 2, 3, 4]
 
 

@@ -16,6 +16,7 @@ NAMED = 4  # curves, where there are more than colours
 MOST_FIGURES = 8
 LONGEST_NAME = 60  # characters in a legend
 BLOWN_UP = 100  # times the usual first value; a loss beyond it would flatten every other curve
+BLOWN_UP_AMONG_FEW = 10_000  # where the usual value may be that of one run that started from trained weights
 
 
 class Line(NamedTuple):
@@ -80,7 +81,7 @@ def _standing(history: History) -> tuple[bool, bool, float]:
 
 def _figure(title: str, y_label: str, lines: list[Line], score: str, by_gradients: bool = False) -> Curves:
     remarks = []
-    colours: list[int] = list(range(len(lines)))
+    colours = list(range(len(lines)))
     if len(lines) > COLOURS:
         lines = sorted(lines, key=lambda line: _standing(line.history), reverse=True)  # the best is drawn on top
         colours = [GREY] * (len(lines) - NAMED) + list(reversed(range(NAMED)))
@@ -113,7 +114,8 @@ def _figure(title: str, y_label: str, lines: list[Line], score: str, by_gradient
 def _ceiling(usual: np.ndarray) -> float:
     """The loss above which a run has blown up. Half of the runs may have done so, and so the lower median is used."""
     positive = usual[np.isfinite(usual) & (usual > 0)]
-    return BLOWN_UP * float(np.quantile(positive, 0.5, method="lower")) if len(positive) else np.inf
+    factor = BLOWN_UP if len(usual) > COLOURS else BLOWN_UP_AMONG_FEW
+    return factor * float(np.quantile(positive, 0.5, method="lower")) if len(positive) else np.inf
 
 
 def _named(name: str, x: Any, values: np.ndarray, colour: int) -> Series:
