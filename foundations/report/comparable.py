@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from foundations.errors import InputError
-from foundations.storage.curves import GAP
+from foundations.storage.curves import RACE_SCORES
 from foundations.storage.runs import StoredRun
 
 DATA = ("data", "test_data")
@@ -63,6 +63,10 @@ def _curves(run: StoredRun) -> set[str]:
     return {name for history in run.curves.values() for name in history.scores}
 
 
+def _is_race(run: StoredRun) -> bool:
+    return not _curves(run).isdisjoint(RACE_SCORES)
+
+
 def doubts(runs: Collection[StoredRun]) -> list[str]:
     """A sentence for each reason why a lower score may not mean a better run."""
     found = []
@@ -82,8 +86,8 @@ def doubts(runs: Collection[StoredRun]) -> list[str]:
         cause = f"The runs differ in {in_words(split)}, and so in how the data are split"
         found.append(f"{cause}. Scores on different examples are not strictly comparable.")
 
-    if _varying([run for run in runs if GAP in _curves(run)], "l2"):
-        found.append("The races differ in l2, so their gaps are of different objectives, and not comparable.")
+    if _varying([run for run in runs if _is_race(run)], "l2"):
+        found.append("The races differ in l2, so they minimise different objectives, and are not comparable.")
 
     sizes = [name for name in SCORED if vary(run.metrics[name] for run in runs if name in run.metrics)]
     if sizes and not found:

@@ -14,9 +14,10 @@ from foundations.storage.files import read_json, reading, write_json
 FORMAT = 1
 TRAINING = "curves.json"
 RACE = "curves.csv"
-GAP = "gap"  # the one score of a race
+GAP = "gap"
+RACE_SCORES = (GAP, "loss")  # a race on a network knows no minimum, and so follows the loss
 AT = " at "  # between an optimizer's name and its rate
-RACE_COLUMNS = {"optimizer", "learning_rate", "step", "gradient_evaluations", "mean_gap"}
+RACE_COLUMNS = {"optimizer", "learning_rate", "step", "gradient_evaluations"}
 RECORD = ("history:", "evaluated_at", "best_loss", "running")  # the arrays of a checkpoint that its curves need
 
 
@@ -27,7 +28,7 @@ class History:
     Attributes:
         steps: where the scores were measured.
         scores: "train_loss", "validation_loss" and so on, as [seeds, steps], with NaN after a seed has stopped.
-            A race has one row, "gap", which is the mean over its seeds.
+            A race has one row, "gap" or on a network "loss", which is the mean over its seeds.
         validation_loss: that of the weights which were kept, without any penalty, as the mean over the seeds. It is
             None with no validation data, and for a training that has not ended or has diverged.
         diverged_at: the step at which a training met a number that is not finite, or None.
@@ -109,21 +110,23 @@ def read_race(folder: Path) -> dict[str, History]:
         return {}
     with reading(path):
         table = csv.DictReader(io.StringIO(path.read_text("utf-8", errors="replace")))
-        if not set(table.fieldnames or ()) >= RACE_COLUMNS:
+        headings = set(table.fieldnames or ())
+        score = next((name for name in RACE_SCORES if f"mean_{name}" in headings), None)
+        if not score or not headings >= RACE_COLUMNS:
             return {}  # a user's own file
         rows_by_rate: dict[str, dict[float, list[dict[str, str]]]] = {}
         for row in table:
             rates = rows_by_rate.setdefault(row["optimizer"], {})
             rates.setdefault(float(row["learning_rate"]), []).append(row)
-        return dict(_at_best_rate(name, rates) for name, rates in rows_by_rate.items())
+        return dict(_at_best_rate(name, score, rates) for name, rates in rows_by_rate.items())
 
 
-def _at_best_rate(name: str, rows_by_rate: dict[float, list[dict[str, str]]]) -> tuple[str, History]:
-    last_gaps = {rate: float(rows[-1]["mean_gap"]) for rate, rows in rows_by_rate.items()}
-    best = min(last_gaps, key=lambda rate: np.nan_to_num(last_gaps[rate], nan=np.inf))
+def _at_best_rate(name: str, score: str, rows_by_rate: dict[float, list[dict[str, str]]]) -> tuple[str, History]:
+    last = {rate: float(rows[-1][f"mean_{score}"]) for rate, rows in rows_by_rate.items()}
+    best = min(last, key=lambda rate: np.nan_to_num(last[rate], nan=np.inf))
 
     def column(heading: str) -> np.ndarray:
         return np.array([float(row[heading]) for row in rows_by_rate[best]])
 
-    scores = {GAP: column("mean_gap")[None]}
+    scores = {score: column(f"mean_{score}")[None]}
     return f"{name}{AT}{best:g}", History(column("step").astype(int), scores, gradients=column("gradient_evaluations"))

@@ -175,7 +175,8 @@ def test_races_of_many_optimizers_get_a_figure_for_each():
         assert labels == [f"a: {name} at 0.1", f"b: {name} at 0.1"]
 
 
-def test_a_race_is_drawn_at_each_optimizers_best_rate():
+@pytest.mark.parametrize("score", ["gap", "loss"])
+def test_a_race_is_drawn_at_each_optimizers_best_rate(score):
     rows = [
         "sgd,0.1,1,8,0.5",
         "sgd,0.1,2,16,0.25",
@@ -186,9 +187,9 @@ def test_a_race_is_drawn_at_each_optimizers_best_rate():
     ]
     for name, l2 in (("a", 0.1), ("b", 0.2)):
         store(name, metrics={}, l2=l2)
-        Path(name, "curves.csv").write_text(RACE_HEADER + "\n".join(rows))
+        Path(name, "curves.csv").write_text(RACE_HEADER.replace("gap", score) + "\n".join(rows))
     found = compared("a", "b")
-    line = figures(found)["The gap against work"].series[0]
+    line = figures(found)[f"The {score} against work"].series[0]
     assert (line.label, list(line.x), list(line.y)) == ("a: sgd at 0.1", [8, 16], [0.5, 0.25])
     assert "different objectives" in found.notes[0]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foundations.figures import Curves, Series
-from foundations.storage.curves import AT, GAP, History
+from foundations.storage.curves import AT, GAP, RACE_SCORES, History
 from foundations.storage.runs import StoredRun
 
 COLOURS = 8
@@ -39,23 +39,23 @@ def curves_of(runs: Mapping[str, StoredRun], settings: list[str]) -> list[Curves
         own = [line for line in lines if score in line.history.scores]
         name = score.replace("train_", "training ").replace("_", " ")
         figures.append(_figure(f"The {name} against steps", name, own, score))
-        if score == GAP:
-            figures += _against_work(own)
+        if score in RACE_SCORES:
+            figures += _against_work(own, score)
     return figures
 
 
-def _against_work(lines: list[Line]) -> list[Curves]:
+def _against_work(lines: list[Line], score: str) -> list[Curves]:
     """Races against their gradients: in one figure, or if that would leave some without a name, by optimizer."""
-    groups = {"The gap against work": lines}
+    groups = {f"The {score} against work": lines}
     if len(lines) > COLOURS:
         optimizers = list(dict.fromkeys(line.optimizer for line in lines))[:MOST_FIGURES]
         for name in optimizers:
-            groups[f"The gap of {name} against work"] = [line for line in lines if line.optimizer == name]
-    return [_figure(title, GAP, own, GAP, by_gradients=True) for title, own in groups.items()]
+            groups[f"The {score} of {name} against work"] = [line for line in lines if line.optimizer == name]
+    return [_figure(title, score, own, score, by_gradients=True) for title, own in groups.items()]
 
 
 def _is_loss(score: str) -> bool:
-    return score in ("train_loss", "validation_loss", GAP)
+    return score in ("train_loss", "validation_loss", *RACE_SCORES)
 
 
 def _name(label: str, part: str, run: StoredRun, settings: list[str]) -> str:
@@ -74,7 +74,7 @@ def _standing(history: History) -> tuple[bool, bool, float]:
     if "validation_loss" in history.scores:
         loss = np.fmin.reduce(history.scores["validation_loss"], axis=1).mean()
     else:
-        values = history.scores.get(GAP, history.scores.get("train_loss", np.array([[np.inf]])))
+        values = next((own for name, own in history.scores.items() if _is_loss(name)), np.array([[np.inf]]))
         loss = np.fmin.reduce(values[:, -1])
     return has_diverged, "validation_loss" not in history.scores, float(np.nan_to_num(loss, nan=np.inf))
 
@@ -89,8 +89,8 @@ def _figure(title: str, y_label: str, lines: list[Line], score: str, by_gradient
         remarks.append(f"The {NAMED} in colour have the least {'gap at the end' if score == GAP else measure}.")
 
     values = [line.history.scores[score] for line in lines]
-    if score == GAP:
-        remarks.append("Each optimizer is at its best learning rate, and its gap is the mean over the seeds.")
+    if score in RACE_SCORES:
+        remarks.append(f"Each optimizer is at its best learning rate, and its {score} is the mean over the seeds.")
     elif any(len(own) > 1 for own in values):
         remarks.append("A line is the median over the seeds still running, and its band holds them.")
     ceiling = _ceiling(np.array([own[0, 0] for own in values])) if _is_loss(score) else np.inf
@@ -107,7 +107,7 @@ def _figure(title: str, y_label: str, lines: list[Line], score: str, by_gradient
             series.append(_named(line.name, x, own, colour))
     x_label = "gradients of single terms" if by_gradients else "step"
     log_y = score == GAP or (_is_loss(score) and _is_wide(np.concatenate([own.ravel() for own in values])))
-    log_x = score == GAP and not by_gradients
+    log_x = score in RACE_SCORES and not by_gradients
     return Curves(title, x_label, y_label, series, log_x=log_x, log_y=log_y, caption=" ".join(remarks))
 
 
