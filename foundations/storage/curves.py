@@ -32,7 +32,7 @@ class History:
         validation_loss: that of the weights which were kept, without any penalty, as the mean over the seeds. It is
             None with no validation data, and for a training that has not ended or has diverged.
         diverged_at: the step at which a training met a number that is not finite, or None.
-        gradients: in a race, the gradients of single terms that were spent by each of the steps.
+        gradients: in a race, the gradients of single terms that were spent by each of the steps, if they were counted.
     """
 
     steps: np.ndarray
@@ -129,4 +129,6 @@ def _at_best_rate(name: str, score: str, rows_by_rate: dict[float, list[dict[str
         return np.array([float(row[heading]) for row in rows_by_rate[best]])
 
     scores = {score: column(f"mean_{score}")[None]}
-    return f"{name}{AT}{best:g}", History(column("step").astype(int), scores, gradients=column("gradient_evaluations"))
+    is_counted = all(row["gradient_evaluations"] for row in rows_by_rate[best])
+    gradients = column("gradient_evaluations") if is_counted else None
+    return f"{name}{AT}{best:g}", History(column("step").astype(int), scores, gradients=gradients)

@@ -182,6 +182,7 @@ def test_a_race_is_drawn_at_each_optimizers_best_rate(score):
         "sgd,0.1,2,16,0.25",
         "sgd,1,1,8,0.01",
         "sgd,1,2,16,nan",
+        "uncounted,0.1,1,,0.5",
         "sgd,0.2,1,8,1",
         "sgd,0.2,2,16,1",
     ]
@@ -191,6 +192,7 @@ def test_a_race_is_drawn_at_each_optimizers_best_rate(score):
     found = compared("a", "b")
     line = figures(found)[f"The {score} against work"].series[0]
     assert (line.label, list(line.x), list(line.y)) == ("a: sgd at 0.1", [8, 16], [0.5, 0.25])
+    assert len(figures(found)[f"The {score} against steps"].series) == 4
     assert "different objectives" in found.notes[0]
 
 

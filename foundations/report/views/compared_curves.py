@@ -39,8 +39,9 @@ def curves_of(runs: Mapping[str, StoredRun], settings: list[str]) -> list[Curves
         own = [line for line in lines if score in line.history.scores]
         name = score.replace("train_", "training ").replace("_", " ")
         figures.append(_figure(f"The {name} against steps", name, own, score))
-        if score in RACE_SCORES:
-            figures += _against_work(own, score)
+        counted = [line for line in own if line.history.gradients is not None]
+        if counted:
+            figures += _against_work(counted, score)
     return figures
 
 
