@@ -152,6 +152,18 @@ def test_scores_that_are_not_comparable_get_a_warning_and_no_winner(one, other, 
     assert found.more["comparable"] == ("least validation loss" in found.lead) == (not warning)
 
 
+def test_a_race_whose_curves_were_saved_again_by_a_spreadsheet_is_said_to_lack_them(old):
+    path = shutil.copytree(old / "race", Path("race")) / "curves.csv"
+    path.write_text(path.read_text().replace(",", ";"))
+    assert "has other columns" in compared("race", old / "race").notes[0]
+
+
+def test_a_fresh_start_is_drawn_whole_beside_a_run_that_starts_far_lower():
+    store("fresh", [4.0, 2.0], {})
+    store("continued", [0.01, 0.005], {})
+    assert list(figures(compared("fresh", "continued"))["The validation loss against steps"].series[0].y) == [4, 2]
+
+
 def test_races_of_many_optimizers_get_a_figure_for_each():
     names = ["sgd", "adam", "saga", "svrg", "lion"]
     for folder in ("a", "b"):
@@ -163,21 +175,24 @@ def test_races_of_many_optimizers_get_a_figure_for_each():
         assert labels == [f"a: {name} at 0.1", f"b: {name} at 0.1"]
 
 
-def test_a_race_is_drawn_at_each_optimizers_best_rate():
+@pytest.mark.parametrize("score", ["gap", "loss"])
+def test_a_race_is_drawn_at_each_optimizers_best_rate(score):
     rows = [
         "sgd,0.1,1,8,0.5",
         "sgd,0.1,2,16,0.25",
         "sgd,1,1,8,0.01",
         "sgd,1,2,16,nan",
+        "uncounted,0.1,1,,0.5",
         "sgd,0.2,1,8,1",
         "sgd,0.2,2,16,1",
     ]
     for name, l2 in (("a", 0.1), ("b", 0.2)):
         store(name, metrics={}, l2=l2)
-        Path(name, "curves.csv").write_text(RACE_HEADER + "\n".join(rows))
+        Path(name, "curves.csv").write_text(RACE_HEADER.replace("gap", score) + "\n".join(rows))
     found = compared("a", "b")
-    line = figures(found)["The gap against work"].series[0]
+    line = figures(found)[f"The {score} against work"].series[0]
     assert (line.label, list(line.x), list(line.y)) == ("a: sgd at 0.1", [8, 16], [0.5, 0.25])
+    assert len(figures(found)[f"The {score} against steps"].series) == 4
     assert "different objectives" in found.notes[0]
 
 
