@@ -6,7 +6,7 @@ import functools
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,14 +14,12 @@ from foundations.errors import InputError
 from foundations.run import flags, sources, workdir
 from foundations.run.equivalence import without_effect
 from foundations.run.experiment import Experiment
+from foundations.storage import sweeps
 from foundations.storage.files import read_json, reading
 from foundations.storage.paths import expanded
 from foundations.storage.runs import CONFIG, StoredRun, read_run
 from foundations.storage.settings import as_stored
 
-SWEEP = "sweep.json"
-SWEEP_FORMAT = 1
-FAILURE = "failure.txt"
 MOST_RUNS = 2000
 
 
@@ -60,7 +58,7 @@ def read_runs(
         if not is_waiting:
             runs[folder] = _completed(read_run(folder))
         if is_waiting or not runs[folder].finished:
-            failures[folder] = _failure(folder) or ("not started" if is_waiting else "")
+            failures[folder] = sweeps.failure_of(folder) or ("not started" if is_waiting else "")
         if progress:
             progress(done / len(swept))
     if not runs:
@@ -94,7 +92,7 @@ def _in_natural_order(name: str) -> str:
 def _is_worth_comparing(folder: Path) -> bool:
     """A pattern such as runs/* also matches logs, and the work directories of earlier comparisons."""
     with reading(folder):
-        if (folder / SWEEP).is_file():
+        if (folder / sweeps.INDEX).is_file():
             return True
         if not (folder / CONFIG).is_file():
             return False
@@ -112,21 +110,10 @@ def _each_once(folders: Iterable[Path]) -> dict[Path, dict[str, Any] | None]:
     return swept
 
 
-def _points(folder: Path) -> dict[Path, dict[str, Any] | None]:
-    path = folder / SWEEP
-    with reading(path):
-        if not path.is_file():
-            return {folder: None}
-        points = read_json(path, SWEEP_FORMAT)["points"]
-        if not points:
-            raise InputError(f"{path} lists no points")
-        return {folder / point["folder"]: dict(point["settings"]) for point in points}
-
-
-def _failure(folder: Path) -> str:
-    path = folder / FAILURE
-    with reading(path):
-        return " ".join(path.read_text("utf-8", errors="replace").split()) if path.is_file() else ""
+def _points(folder: Path) -> Mapping[Path, dict[str, Any] | None]:
+    with reading(folder):
+        is_sweep = (folder / sweeps.INDEX).is_file()
+    return sweeps.read_points(folder) if is_sweep else {folder: None}
 
 
 def _planned(swept: dict[Path, dict[str, Any] | None], runs: dict[Path, StoredRun]) -> dict[Path, StoredRun]:
