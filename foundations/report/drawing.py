@@ -108,7 +108,7 @@ def _trace_images(canvas: Any) -> None:
         if is_small:
             cells = image.get_array()
             y, x = (np.arange(count + 1) - 0.5 for count in cells.shape)
-            image.axes.pcolormesh(x, y, cells, cmap=image.cmap, norm=image.norm, edgecolors="face", linewidth=0.2)
+            image.axes.pcolormesh(x, y, cells, cmap=image.cmap, norm=image.norm, edgecolors="face", linewidth=0.4)
             image.remove()
 
 
@@ -128,8 +128,9 @@ def _curves(axes: Any, figure: Curves) -> None:
     for axis, logarithmic in ((axes.xaxis, figure.log_x), (axes.yaxis, figure.log_y)):
         if logarithmic:
             _label_powers(axis)
-    if not figure.log_x and all(np.asarray(series.x).dtype.kind == "i" for series in figure.series):
-        axes.xaxis.get_major_locator().set_params(integer=True)
+    if not figure.log_x:
+        are_whole = all(np.asarray(series.x).dtype.kind == "i" for series in figure.series)
+        axes.locator_params("x", nbins=6, integer=are_whole)
     _name_axes(axes, figure.x_label, figure.y_label)
     axes.grid()
     axes.set_axisbelow(True)
@@ -200,8 +201,12 @@ def _label_powers(axis: Any) -> None:
         axis.set_major_locator(ticker.MaxNLocator(6, integer=True))
     else:
         leading = (1, 2, 5) if high - low > 0.7 else np.arange(1, 10, 1 if high - low > 0.45 else 0.25)
-        powers = np.arange(np.floor(low), high)[:, None] + np.log10(leading)
-        axis.set_major_locator(ticker.FixedLocator(powers[(powers >= low) & (powers <= high)], nbins=7))
+        ticks: list[float] = []
+        for digits in sorted(leading, key=lambda digits: len(f"{digits:g}")):  # the roundest get a place first
+            for power in np.arange(np.floor(low), high) + np.log10(digits):
+                if low <= power <= high and all(abs(power - tick) > (high - low) / 8 for tick in ticks):
+                    ticks.append(power)
+        axis.set_major_locator(ticker.FixedLocator(sorted(ticks)))
 
     def label(power: float, position: int) -> str:
         if 2.999 < power < (7 if high - low <= 2.2 else 4.001):
@@ -247,6 +252,7 @@ def _bars(axes: Any, figure: Bars) -> None:
     bars = axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
     axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
     axes.invert_yaxis()
+    axes.locator_params("x", nbins=4)
     axes.margins(x=0.8 if values.min(initial=0) < 0 else 0.35)
     axes.set_xlabel(textwrap.fill(figure.axis_label, round(60 * (1 - left)), max_lines=3))
 
@@ -262,6 +268,7 @@ def _heat_map(axes: Any, figure: HeatMap) -> None:
     axes.set_position((left, 0.06, width, 0.9))
     image = axes.imshow(values, "RdBu_r" if signed else "Blues", aspect="auto", vmin=-top * signed, vmax=top)
     _name_axes(axes, figure.x_label, figure.y_label)
+    axes.locator_params(integer=True)
     tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     for axis, names, style in ((axes.xaxis, columns, tilt), (axes.yaxis, rows, {})):
         if 0 < len(names) <= MAX_NAMES:

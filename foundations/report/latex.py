@@ -1,5 +1,6 @@
 """Tables as LaTeX: a booktabs tabular, for a paper to \\input."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -8,9 +9,9 @@ from typing import Any, NamedTuple
 from foundations.report import tex_text
 from foundations.report.model import Section
 
-LINE = 68  # about as many letters as fill the width of an article
-GAP = 2  # between two columns, in letters
-NARROWEST = 16  # a column that wraps
+LINE = 72  # about as many letters as fill the width of an article
+GAP = 2.5  # between two columns, in letters
+NARROWEST = 20  # a cell of no more letters never wraps
 LETTERS_PER_EM = 2.1
 
 _NUMBER = re.compile(
@@ -26,9 +27,9 @@ class Column(NamedTuple):
 
 def tabular(rows: Sequence[Sequence[Any]]) -> str:
     """The `rows`, of which the first is the header. Numbers are aligned, and long texts wrap if the table is wide."""
-    count = max(1, *map(len, rows))
-    texts = [[str(row[place]) if place < len(row) else "" for row in rows] for place in range(count)]
-    columns = [_column(cells, width) for cells, width in zip(texts, _wrapping_widths(texts), strict=True)]
+    texts = [list(map(str, cells)) for cells in itertools.zip_longest(*rows, fillvalue="")] or [[""]]
+    widest = _widest_cell(texts)
+    columns = [_column(cells, widest) for cells in texts]
     header, *body = (" & ".join(row) + r" \\" for row in zip(*(column.cells for column in columns), strict=True))
     alignments = "".join(column.alignment for column in columns)
     lines = [rf"\begin{{tabular}}{{{alignments}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
@@ -64,28 +65,34 @@ def _ratio(value: float | None) -> str:
     return f"{value:.4g}" if value is not None and math.isfinite(value) else "–"
 
 
-def _wrapping_widths(columns: list[list[str]]) -> list[int | None]:
-    """For each column, the number of letters at which it wraps, or None. The widest give way first."""
-    lengths = [max(map(tex_text.length, cells)) for cells in columns]
+def _widest_cell(columns: list[list[str]]) -> int:
+    """The number of letters at which cells must wrap, so that the table fits a line if it can."""
+    lengths = [max(map(_length, cells)) for cells in columns]
     room = LINE - GAP * len(columns)
-    limit = min(max(lengths), LINE)
-    while limit > NARROWEST and sum(min(length, limit) for length in lengths) > room:
-        limit -= 1
-    return [limit if length > limit else None for length in lengths]
+    widest = LINE
+    while widest > NARROWEST and sum(min(length, widest) for length in lengths) > room:
+        widest -= 1
+    return widest
 
 
-def _column(texts: list[str], width: int | None) -> Column:
+def _length(cell: str) -> int:
+    number = _NUMBER.fullmatch(cell)
+    has_power = bool(number and number["power"])
+    return len(cell) + 3 if has_power else tex_text.length(cell)  # e-05 is printed as ×10⁻⁵
+
+
+def _column(texts: list[str], widest: int) -> Column:
     header, *body = texts
     if _holds_numbers(body):
-        heading = tex_text.escaped(header)
-        if width and " " in header:
-            heading = rf"\parbox[t]{{{width / LETTERS_PER_EM:.0f}em}}{{\raggedleft {heading}\strut}}"
-        return Column("r", [heading, *_aligned(body)])
-    cells = [tex_text.escaped(text) for text in texts]
-    if not width:
-        return Column("l", cells)
-    ragged = [rf"\rightskip=0pt plus 1fil\relax {cell}" if cell else "" for cell in cells]
-    return Column(f"p{{{width / LETTERS_PER_EM:.0f}em}}", ragged)
+        return Column("r", [_wrapped(header, widest, r"\raggedleft"), *_aligned(body)])
+    return Column("l", [_wrapped(text, widest, r"\raggedright") for text in texts])
+
+
+def _wrapped(text: str, widest: int, ragged: str) -> str:
+    cell = tex_text.escaped(text)
+    if tex_text.length(text) <= widest or " " not in cell:
+        return cell
+    return rf"\parbox[t]{{{widest / LETTERS_PER_EM:.0f}em}}{{{ragged} {cell}\strut}}"
 
 
 def _holds_numbers(cells: list[str]) -> bool:

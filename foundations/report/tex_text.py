@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import string
 import unicodedata
 
 from foundations.report.escaping import printable
@@ -11,7 +12,7 @@ FALLBACK = r"\unicodetext"
 DEFINITION = rf"\providecommand{{{FALLBACK}}}[2]{{#2}}%"
 
 _MATH = (
-    r"−- << >> |\vert ‖\Vert ≤\leq ≥\geq ≠\neq ≈\approx ∼\sim ≡\equiv ∝\propto ±\pm ×\times ÷\div ·\cdot ∘\circ "
+    r"−- ‖\Vert ≤\leq ≥\geq ≠\neq ≈\approx ∼\sim ≡\equiv ∝\propto ±\pm ×\times ÷\div ·\cdot ∘\circ "
     r"∞\infty ∇\nabla ∂\partial √\surd ∑\sum ∏\prod ∫\int ∈\in ∉\notin ⊂\subset ⊆\subseteq ∪\cup ∩\cap ∅\emptyset "
     r"∀\forall ∃\exists ¬\neg →\rightarrow ←\leftarrow ↑\uparrow ↓\downarrow ↔\leftrightarrow ⇒\Rightarrow ↦\mapsto "
     r"↵\hookleftarrow ⟨\langle ⟩\rangle ⌈\lceil ⌉\rceil ⌊\lfloor ⌋\rfloor ′{}' ″{}'' ℓ\ell ℝ\mathbf{R} 𝔼\mathbf{E} "
@@ -21,6 +22,9 @@ _GREEK = "αβγδζηθικμνξπρστυχψωΓΔΘΞΠΣΥΦΨΩ"  # TeX's
 _COMMANDS = {
     **{letter: f"\\{letter}" for letter in "#$%&_{}"},
     "\\": r"\textbackslash{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "`": r"\textasciigrave{}",
@@ -35,6 +39,7 @@ _COMMANDS = {
 }
 _AS_IT_IS = re.compile(r"(?![ĦħĸĿŀŉŦŧſ])[ -~À-ž¡¿£¥§©®°¶€–—‘’“”…•†‡]")  # LaTeX reads these from UTF-8
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030c\u0323", "`'^~=u.\"vd", strict=True))
+_MATH_ACCENTS = {"\u0301": "acute", "\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "dot"}
 _SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 _LIGATURE = re.compile(r"(?<=[-–])(?=[-–])|(?<=['’])(?=['’])|(?<=[‘!?])(?=‘)|(?<=,)(?=,)")
 
@@ -82,9 +87,14 @@ def _letter(letter: str) -> str | None:
         return letter
     if unicodedata.decomposition(letter[0]).startswith("<fraction>") and len(letter) == 1:
         return escaped(unicodedata.normalize("NFKC", letter))
-    *bare, mark = unicodedata.normalize("NFD", letter)
-    base = _letter("".join(bare)) if bare and mark in _ACCENTS else None
-    return None if base is None else f"\\{_ACCENTS[mark]}{{{base}}}"
+    decomposed = unicodedata.normalize("NFD", letter)
+    base, marks = decomposed[0], decomposed[1:]
+    if base in string.ascii_letters and marks in _ACCENTS:
+        return f"\\{_ACCENTS[marks]}{{{base}}}"
+    symbol = _COMMANDS.get(base, "")
+    if symbol.startswith("$") and marks in _MATH_ACCENTS:
+        return f"$\\{_MATH_ACCENTS[marks]}{{{symbol.strip('$')}}}$"
+    return None
 
 
 def _fallback(letters: str) -> str:
