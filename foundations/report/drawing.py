@@ -159,7 +159,9 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
         spacing = np.geomspace if log_x else np.linspace
         keep = np.unique(spacing(1, count, MAX_POINTS).round().astype(int) - 1)
     x, y = _placed(series.x, log_x)[keep], _placed(series.y, log_y)[keep]
-    colour = COLOURS[(number if series.colour is None else series.colour) % len(COLOURS)]
+    turn, place = divmod(number if series.colour is None else series.colour, len(COLOURS))
+    colour = COLOURS[place]
+    dashes = ("-", ":", "-.")[turn % 3]  # tells apart the curves that have to share a colour
     styles: dict[str, dict[str, Any]] = {
         "line": {"linewidth": 2},
         "thin": {"linewidth": 1.1, "alpha": 0.75},
@@ -167,7 +169,7 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
         "points": {"linestyle": "", "marker": "o", "markersize": 3.5, "alpha": 0.6},
         "bound": {"linestyle": "--", "linewidth": 1.4, "color": INK if series.colour is None else colour, "zorder": 3},
     }
-    axes.plot(x, y, label=series.label, **{"color": colour} | styles[series.style])
+    axes.plot(x, y, label=series.label, **{"color": colour, "linestyle": dashes} | styles[series.style])
     for name, *point in zip(series.names, x, y, strict=False):
         leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "relpos": (0, 0.5), "shrinkA": 0}
         axes.annotate(
@@ -245,15 +247,18 @@ def _contours(axes: Any, figure: Contours) -> None:
 
 def _bars(axes: Any, figure: Bars) -> None:
     values = np.nan_to_num(_placed(list(figure.values.values()), False))
-    names, colours = [_short(name, 28) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
-    left = 0.04 + 0.017 * max(map(len, names), default=0)
+    names, colours = [_short(name, 30) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
+    left = 0.04 + 0.015 * max(map(len, names), default=0)
     height = max(0.8, 0.06 * min(len(names), 60))  # many bars reach below the canvas
     axes.set_position((left, 0.96 - height, 0.97 - left, height))
-    bars = axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
-    axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
+    axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
+    for place, value in enumerate(figure.values.values()):  # on the right, away from the names
+        axes.annotate(f"{value:.4g}", (max(values[place], 0), place), (3, 0), textcoords="offset points", va="center")
     axes.invert_yaxis()
     axes.locator_params("x", nbins=4)
-    axes.margins(x=0.8 if values.min(initial=0) < 0 else 0.35)
+    low, high = values.min(initial=0), values.max(initial=0)
+    span = high - low or 1
+    axes.set_xlim(low - 0.04 * span * (low < 0), high + 0.4 * span)
     axes.set_xlabel(textwrap.fill(figure.axis_label, round(60 * (1 - left)), max_lines=3))
 
 
@@ -277,9 +282,9 @@ def _heat_map(axes: Any, figure: HeatMap) -> None:
         scale = axes.figure.colorbar(image, axes.figure.add_axes((0.87, 0.06, 0.025, 0.9)))
         scale.solids.set(rasterized=False, edgecolor="face")
         return
-    size = min(11, 26 * WIDTH * width / values.shape[1])
-    for (row, column), value in np.ndenumerate(values):
-        text = f"{value:,}" if values.dtype.kind == "i" else f"{value:.2f}"
+    texts = [f"{value:,}" if values.dtype.kind == "i" else f"{value:.2f}" for value in values.flat]
+    size = min(11, 105 * WIDTH * width / values.shape[1] / max(map(len, texts)))
+    for text, ((row, column), value) in zip(texts, np.ndenumerate(values), strict=True):
         colour = "white" if abs(value) > 0.55 * top else INK if value else "#b0b0b0"
         axes.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
 

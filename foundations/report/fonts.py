@@ -9,7 +9,7 @@ from pathlib import Path
 from foundations.errors import InputError
 from foundations.storage.files import cache_folder, write_whole
 
-# For Chinese, Japanese and Korean, on Linux, macOS and Windows.
+# For Chinese, Japanese and Korean, on Linux, macOS and Windows. WenQuanYi goes first, since Noto is not TrueType.
 MORE_FONTS = ("WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei")
 COMMON = "DejaVu Sans Common"
 # Latin, Greek, punctuation, superscripts and subscripts, and the usual mathematics.

@@ -63,12 +63,16 @@ def paint_all(figures: Iterable[Figure | Drawn], folder: Path, stem: str) -> lis
     return done
 
 
-def remove_earlier(folder: Path, stem: str) -> None:
-    """Removes the figures and tables that are named by this stem and numbers. Files with other names are the user's."""
+def remove_earlier(folder: Path, stem: str, current: Iterable[str] = ()) -> None:
+    """Removes the figures and tables that are named by this stem and numbers. Files with other names are the user's.
+
+    The `current` files stay, in each of their formats.
+    """
+    kept = {(folder / file).with_suffix("") for file in current}
     suffixes = "|".join(map(re.escape, (*FOR_THE_PAGE, *FOR_A_PAPER, ".tex")))
     ours = re.compile(rf"{re.escape(stem)}(-\d+)?(-\d+|-verdicts)({suffixes})")
     for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
-        if ours.fullmatch(path.name) and path.is_file():
+        if ours.fullmatch(path.name) and path.with_suffix("") not in kept and path.is_file():
             path.unlink()
 
 

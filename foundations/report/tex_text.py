@@ -86,7 +86,8 @@ def _letter(letter: str) -> str | None:
     if _AS_IT_IS.fullmatch(letter):
         return letter
     if unicodedata.decomposition(letter[0]).startswith("<fraction>") and len(letter) == 1:
-        return escaped(unicodedata.normalize("NFKC", letter))
+        above, _, below = unicodedata.normalize("NFKC", letter).partition("⁄")
+        return rf"$\frac{{{above}}}{{{below}}}$"
     decomposed = unicodedata.normalize("NFD", letter)
     base, marks = decomposed[0], decomposed[1:]
     if base in string.ascii_letters and marks in _ACCENTS:

@@ -8,6 +8,7 @@ from typing import Any
 from foundations import hardware
 from foundations.errors import InputError
 from foundations.report import Report, latex, page, terminal
+from foundations.report.model import Drawn
 from foundations.report.painter import paint_all, remove_earlier
 from foundations.run import provenance
 from foundations.run.launch import ENSEMBLES, Launch
@@ -22,9 +23,9 @@ def finish(launch: Launch, report: Report) -> None:
     launch.display.clear()
     unsaid = [note for note in dict.fromkeys(report.notes) if note not in launch.notes]
     launch.display.say(*unsaid)
-    remove_earlier(folder, launch.experiment.name)
     report = _drawn(report, folder, launch.experiment.name)
     tables = _write_tables(report, folder, launch.experiment.name)
+    remove_earlier(folder, launch.experiment.name, _files(report, tables))
     report = dataclasses.replace(report, notes=hardware.warnings() + launch.notes + unsaid)
     where = provenance.environment("widest" if report.checks else report.precision)
     write_json(folder / "results.json", _results(report, launch, where))
@@ -55,6 +56,11 @@ def _write_tables(report: Report, folder: Path, experiment: str) -> dict[int, li
             write_whole(folder / file, latex.tabular(rows))
         files[number] = list(tables)
     return files
+
+
+def _files(report: Report, tables: dict[int, list[str]]) -> list[str]:
+    figures = [figure.file for section in report.sections for figure in section.figures if isinstance(figure, Drawn)]
+    return figures + [file for files in tables.values() for file in files]
 
 
 def _results(report: Report, launch: Launch, where: dict[str, Any]) -> dict[str, Any]:

@@ -82,6 +82,7 @@ def test_another_process_with_another_cache_writes_the_same_pdf(tmp_path, monkey
         ("\x1b\u202e", r"\textbackslash{}x1b\textbackslash{}u202e"),
         ("α≤Δ 10⁻¹² xₜ₊₁", r"$\alpha$$\leq$$\Delta$ 10\textsuperscript{$-$12} x\textsubscript{t+1}"),
         ("nin\u0303o x\u0304 ᾱ", r"niño \={x} $\bar{\alpha}$"),
+        ("1½", r"1$\frac{1}{2}$"),
         ("a Жя 😀", r"a \unicodetext{Жя}{[U+0416 U+044F]} \unicodetext{😀}{[U+1F600]}"),
         ("}\u0336", "\\unicodetext{\\}\u0336}{[U+007D U+0336]}"),
     ],
