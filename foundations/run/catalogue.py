@@ -93,7 +93,7 @@ def _figure(finding: Check | Figure) -> Figure | None:
 
 
 def _saved(part: Path, stamp: str, painter: Painter) -> Section | None:
-    """The entry's section, unless it is stale or lacks a file. Its figures' numbers are not kept, so it must run again."""
+    """The entry's section, or None if it is stale or lacks a figure's file, which only running it again gives."""
     try:
         saved = json.loads(part.read_bytes())
         if saved["fingerprint"] != stamp:

@@ -46,7 +46,7 @@ def _versions() -> dict[str, str]:
 def data(record: Record, fields: Mapping[str, Any]) -> dict[str, str]:
     """The SHA-256 of each source that was read: under the field that holds its path, or else under its own name."""
     paths = {name: expanded(value) for name, value in fields.items() if value and isinstance(value, str)}
-    found = {}
+    found: dict[str, str] = {}
     for source, checksum in record.checksums().items():
         naming = [name for name, path in paths.items() if path == source]
         found |= dict.fromkeys(naming or [str(source)], checksum)
