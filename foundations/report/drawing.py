@@ -108,7 +108,7 @@ def _trace_images(canvas: Any) -> None:
         if is_small:
             cells = image.get_array()
             y, x = (np.arange(count + 1) - 0.5 for count in cells.shape)
-            image.axes.pcolormesh(x, y, cells, cmap=image.cmap, norm=image.norm, edgecolors="face", linewidth=0.2)
+            image.axes.pcolormesh(x, y, cells, cmap=image.cmap, norm=image.norm, edgecolors="face", linewidth=0.4)
             image.remove()
 
 
@@ -128,8 +128,9 @@ def _curves(axes: Any, figure: Curves) -> None:
     for axis, logarithmic in ((axes.xaxis, figure.log_x), (axes.yaxis, figure.log_y)):
         if logarithmic:
             _label_powers(axis)
-    if not figure.log_x and all(np.asarray(series.x).dtype.kind == "i" for series in figure.series):
-        axes.xaxis.get_major_locator().set_params(integer=True)
+    if not figure.log_x:
+        are_whole = all(np.asarray(series.x).dtype.kind == "i" for series in figure.series)
+        axes.locator_params("x", nbins=6, integer=are_whole)
     _name_axes(axes, figure.x_label, figure.y_label)
     axes.grid()
     axes.set_axisbelow(True)
@@ -158,7 +159,9 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
         spacing = np.geomspace if log_x else np.linspace
         keep = np.unique(spacing(1, count, MAX_POINTS).round().astype(int) - 1)
     x, y = _placed(series.x, log_x)[keep], _placed(series.y, log_y)[keep]
-    colour = COLOURS[(number if series.colour is None else series.colour) % len(COLOURS)]
+    turn, place = divmod(number if series.colour is None else series.colour, len(COLOURS))
+    colour = COLOURS[place]
+    dashes = ("-", ":", "-.")[turn % 3]  # tells apart the curves that have to share a colour
     styles: dict[str, dict[str, Any]] = {
         "line": {"linewidth": 2},
         "thin": {"linewidth": 1.1, "alpha": 0.75},
@@ -166,7 +169,7 @@ def _series(axes: Any, series: Series, number: int, log_x: bool = False, log_y: 
         "points": {"linestyle": "", "marker": "o", "markersize": 3.5, "alpha": 0.6},
         "bound": {"linestyle": "--", "linewidth": 1.4, "color": INK if series.colour is None else colour, "zorder": 3},
     }
-    axes.plot(x, y, label=series.label, **{"color": colour} | styles[series.style])
+    axes.plot(x, y, label=series.label, **{"color": colour, "linestyle": dashes} | styles[series.style])
     for name, *point in zip(series.names, x, y, strict=False):
         leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "relpos": (0, 0.5), "shrinkA": 0}
         axes.annotate(
@@ -200,8 +203,12 @@ def _label_powers(axis: Any) -> None:
         axis.set_major_locator(ticker.MaxNLocator(6, integer=True))
     else:
         leading = (1, 2, 5) if high - low > 0.7 else np.arange(1, 10, 1 if high - low > 0.45 else 0.25)
-        powers = np.arange(np.floor(low), high)[:, None] + np.log10(leading)
-        axis.set_major_locator(ticker.FixedLocator(powers[(powers >= low) & (powers <= high)], nbins=7))
+        ticks: list[float] = []
+        for digits in sorted(leading, key=lambda digits: len(f"{digits:g}")):  # the roundest get a place first
+            for power in np.arange(np.floor(low), high) + np.log10(digits):
+                if low <= power <= high and all(abs(power - tick) > (high - low) / 8 for tick in ticks):
+                    ticks.append(power)
+        axis.set_major_locator(ticker.FixedLocator(sorted(ticks)))
 
     def label(power: float, position: int) -> str:
         if 2.999 < power < (7 if high - low <= 2.2 else 4.001):
@@ -240,14 +247,18 @@ def _contours(axes: Any, figure: Contours) -> None:
 
 def _bars(axes: Any, figure: Bars) -> None:
     values = np.nan_to_num(_placed(list(figure.values.values()), False))
-    names, colours = [_short(name, 28) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
-    left = 0.04 + 0.017 * max(map(len, names), default=0)
+    names, colours = [_short(name, 30) for name in figure.values], [COLOURS[int(value < 0)] for value in values]
+    left = 0.04 + 0.015 * max(map(len, names), default=0)
     height = max(0.8, 0.06 * min(len(names), 60))  # many bars reach below the canvas
     axes.set_position((left, 0.96 - height, 0.97 - left, height))
-    bars = axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
-    axes.bar_label(bars, [f"{value:.4g}" for value in figure.values.values()], padding=3)
+    axes.barh(range(len(names)), values, color=colours, height=0.6, tick_label=names)
+    for place, value in enumerate(figure.values.values()):  # on the right, away from the names
+        axes.annotate(f"{value:.4g}", (max(values[place], 0), place), (3, 0), textcoords="offset points", va="center")
     axes.invert_yaxis()
-    axes.margins(x=0.8 if values.min(initial=0) < 0 else 0.35)
+    axes.locator_params("x", nbins=4)
+    low, high = values.min(initial=0), values.max(initial=0)
+    span = high - low or 1
+    axes.set_xlim(low - 0.04 * span * (low < 0), high + 0.4 * span)
     axes.set_xlabel(textwrap.fill(figure.axis_label, round(60 * (1 - left)), max_lines=3))
 
 
@@ -262,6 +273,7 @@ def _heat_map(axes: Any, figure: HeatMap) -> None:
     axes.set_position((left, 0.06, width, 0.9))
     image = axes.imshow(values, "RdBu_r" if signed else "Blues", aspect="auto", vmin=-top * signed, vmax=top)
     _name_axes(axes, figure.x_label, figure.y_label)
+    axes.locator_params(integer=True)
     tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     for axis, names, style in ((axes.xaxis, columns, tilt), (axes.yaxis, rows, {})):
         if 0 < len(names) <= MAX_NAMES:
@@ -270,9 +282,9 @@ def _heat_map(axes: Any, figure: HeatMap) -> None:
         scale = axes.figure.colorbar(image, axes.figure.add_axes((0.87, 0.06, 0.025, 0.9)))
         scale.solids.set(rasterized=False, edgecolor="face")
         return
-    size = min(11, 26 * WIDTH * width / values.shape[1])
-    for (row, column), value in np.ndenumerate(values):
-        text = f"{value:,}" if values.dtype.kind == "i" else f"{value:.2f}"
+    texts = [f"{value:,}" if values.dtype.kind == "i" else f"{value:.2f}" for value in values.flat]
+    size = min(11, 105 * WIDTH * width / values.shape[1] / max(map(len, texts)))
+    for text, ((row, column), value) in zip(texts, np.ndenumerate(values), strict=True):
         colour = "white" if abs(value) > 0.55 * top else INK if value else "#b0b0b0"
         axes.text(column, row, text, ha="center", va="center", fontsize=size, color=colour)
 
