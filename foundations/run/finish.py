@@ -23,16 +23,23 @@ def finish(launch: Launch, report: Report) -> None:
     launch.display.clear()
     unsaid = [note for note in dict.fromkeys(report.notes) if note not in launch.notes]
     launch.display.say(*unsaid)
-    report = _drawn(report, folder, launch.experiment.name)
-    tables = _write_tables(report, folder, launch.experiment.name)
-    remove_earlier(folder, launch.experiment.name, _files(report, tables))
     report = dataclasses.replace(report, notes=hardware.warnings() + launch.notes + unsaid)
-    where = provenance.environment("widest" if report.checks else report.precision)
-    write_json(folder / "results.json", _results(report, launch, where))
-    write_whole(folder / "report.html", page.render(report, folder, launch.command(), where, tables))
+    publish(report, folder, launch.experiment.name, launch.command(), provenance.data(launch.read, launch.fields))
     if not report.errors:
         shutil.rmtree(folder / ENSEMBLES, ignore_errors=True)
     terminal.summarise(report, folder)
+
+
+def publish(report: Report, folder: Path, experiment: str, command: str, data: dict[str, str]) -> None:
+    """Writes a report's files into `folder`. `data` has the checksum of each source that was read."""
+    report = _drawn(report, folder, experiment)
+    tables = _write_tables(report, folder, experiment)
+    remove_earlier(folder, experiment, _files(report, tables))
+    where = provenance.environment("widest" if report.checks else report.precision)
+    origin = {"command": provenance.pasteable(command), "data": data}
+    results = _results(report, experiment, origin, where)
+    write_whole(folder / "report.html", page.render(report, folder, command, where, tables))
+    write_json(folder / "results.json", results)  # last, since it marks the run as finished
 
 
 def _drawn(report: Report, folder: Path, experiment: str) -> Report:
@@ -63,19 +70,15 @@ def _files(report: Report, tables: dict[int, list[str]]) -> list[str]:
     return figures + [file for files in tables.values() for file in files]
 
 
-def _results(report: Report, launch: Launch, where: dict[str, Any]) -> dict[str, Any]:
+def _results(report: Report, experiment: str, origin: dict[str, Any], where: dict[str, Any]) -> dict[str, Any]:
     for name in report.more:
         if name in RESERVED:
             raise InputError(f"results.json has a key {name!r} of its own; rename that entry of the report's `more`")
     counts = report.counts() if report.checks or report.errors else {}
     metrics = {**counts, **report.metrics}
-    origin = {
-        "command": provenance.pasteable(launch.command()),
-        "data": provenance.data(launch.read, launch.fields),
-    }
     # Scripts could use these two names before we did, and keep them.
     origin = {f"run_{name}" if name in report.more else name: value for name, value in origin.items()}
-    results = {"format": FORMAT, "experiment": launch.experiment.name, **origin, "environment": where}
+    results = {"format": FORMAT, "experiment": experiment, **origin, "environment": where}
     results |= {"metrics": metrics, **report.more}
     if report.checks:
         results["checks"] = report.checks

@@ -3,7 +3,7 @@
 import dataclasses
 from pathlib import Path
 
-from foundations.report import Report, comparison, show
+from foundations.report import Report, comparison, show, terminal
 from foundations.report.choosing import Choice, choose
 from foundations.report.progress import say
 from foundations.run.comparing import read_runs
@@ -30,6 +30,7 @@ def report_on(folder: Path, command: str) -> int:
     sweeps.link_best(folder, best.folder if best else None)
     say(*report.notes)
     publish(report, folder, "sweep", command, data={})
+    terminal.summarise(report, folder)
     return int(bool(surprising))
 
 
