@@ -92,9 +92,10 @@ class Adder:
             results, count = self._inner(params["jaxpr"], *values[:first_carried], *carried, *row)
             return results[: len(carried)], (results[len(carried) :], count)
 
-        carried, (stacked, counts) = jax.lax.scan(
+        outcome: tuple[list[Any], tuple[list[Any], jax.Array]] = jax.lax.scan(
             turn, values[first_carried:first_row], values[first_row:], params["length"], params["reverse"]
         )
+        carried, (stacked, counts) = outcome
         return [*carried, *stacked], counts.sum()
 
     def _while(self, operation: Operation, values: list[Any]) -> Counted:

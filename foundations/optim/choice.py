@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -103,11 +104,21 @@ class Choice:
         sizes = {name: self._size(name) for name in self._lacking() if name not in more}
         if self.is_named and not self.settings:
             return self.function(learning_rate, **sizes, **more)
-        scope = self.scope or (lambda: errors_of(self.text))
+        scope = functools.partial(self._running, callable(learning_rate))
         with scope():
             made = self.function(learning_rate, **sizes, **self.settings, **more)
             require_transformation(made)
         return guarded(made, scope, self.is_scheduled)
+
+    @contextlib.contextmanager
+    def _running(self, has_schedule_as_rate: bool) -> Iterator[None]:
+        try:
+            with self.scope() if self.scope else errors_of(self.text):
+                yield
+        except InputError as error:
+            if not has_schedule_as_rate:
+                raise
+            raise InputError(f"{error}; here the learning rate is a schedule, a function of the step") from None
 
     def _lacking(self) -> list[str]:
         return [name for name in _required(self.function) if name not in self.settings and name in SIZES]
@@ -150,7 +161,7 @@ def errors_of(text: str) -> Iterator[None]:
 
 def _take_schedule(settings: dict[str, Any], parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
     """Removes decay and warmup from `settings`, unless they are the function's own, as in rmsprop(decay=0.9)."""
-    schedule = {}
+    schedule: dict[str, Any] = {}
     for name in ("decay", "warmup"):
         if name not in settings:
             continue

@@ -60,8 +60,7 @@ def of_config(config: ConfigDict, steps: int, rows: int, batch_size: int) -> "op
     file = _FILE.fullmatch(_unquoted(config.optimizer))
     optimizer = _from_file(file) if file else config.optimizer
     schedule = {name: config[name] for name in ("decay", "clip", "warmup", "weight_decay") if name in config}
-    sizes = {"steps": steps, "rows": rows, "batch_size": batch_size}
-    return learning.recipe(optimizer, config.learning_rate, **sizes, **schedule)
+    return learning.recipe(optimizer, config.learning_rate, steps=steps, rows=rows, batch_size=batch_size, **schedule)
 
 
 def files(fields: Mapping[str, Any]) -> list[Path]:
