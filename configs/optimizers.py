@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-LIMITS = {"batch_size": 100_000_000}
+LIMITS = {"batch_size": 100_000_000, "gap": 10**15}
 NO_EFFECT = ("gap",)
 OVER_ROWS = ("l2",)
 

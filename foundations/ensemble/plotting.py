@@ -46,10 +46,13 @@ def plot(
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots()
-    if not ax.has_data():
+    was_empty = not ax.has_data()
+    if was_empty:
         _prepare(ax, curves, "step" if x == "steps" else "gradients of single terms", ", ".join(values))
     for curve in curves:
         _draw(ax, curve)
+    if was_empty and ax.get_yscale() == "log" and ax.get_autoscaley_on():
+        _frame_without_diverging(ax, curves)
     if any(curve.label for curve in curves):
         ax.legend()
     return ax
@@ -90,6 +93,15 @@ def _prepare(ax: "Axes", curves: list[Curve], x_label: str, y_label: str) -> Non
         ax.set_yscale("log")
     ax.set_xlabel(ax.get_xlabel() or x_label)
     ax.set_ylabel(ax.get_ylabel() or _as_text(y_label))
+
+
+def _frame_without_diverging(ax: "Axes", curves: list[Curve]) -> None:
+    """Lets a curve that grows a millionfold leave the picture, if it would flatten others that do not."""
+    means = [curve.mean[curve.mean > 0] for curve in curves]
+    steady = [mean for mean in means if mean.size and mean.max() < 1e6 * mean[0]]
+    if steady and len(steady) < sum(mean.size > 0 for mean in means):
+        heights = np.concatenate(steady)
+        ax.set_ylim(heights.min() / 10, heights.max() * 100, auto=None)
 
 
 def _spans_decades(arrays: list[np.ndarray]) -> bool:

@@ -149,3 +149,9 @@ def test_a_plot_leaves_out_what_a_logarithmic_scale_cannot_show():
     assert_array_equal(ax.lines[0].get_ydata(), [1, 5e-4, np.nan, np.nan, np.nan])
     with pytest.raises(InputError, match="cannot be counted"):
         trace.plot(ax, x="gradients")
+
+
+def test_a_diverging_curve_does_not_flatten_the_others():
+    values = {"steady": np.array([[1, 1e-3]]), "diverging": np.array([[1, 1e80]])}
+    low, high = Trace(np.array([1, 2]), values, np.zeros(1)).plot(axes()).get_ylim()
+    assert low < 1e-3 and 1 < high < 1e3
