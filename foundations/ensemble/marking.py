@@ -34,7 +34,7 @@ def terms_in(batch: Batch) -> int:
 
 
 class MarkedProblem:
-    """Stands in for a problem. All its methods reach the loss through `term` and `smooth_part`."""
+    """Stands in for a problem. It lacks the methods that would reach the loss without a mark."""
 
     def __init__(self, problem: Problem) -> None:
         self.plain = problem
@@ -45,6 +45,18 @@ class MarkedProblem:
     def smooth_part(self, x: Tree) -> Scalar:
         return _marked(f"{GRADIENTS}{terms_of(self.plain)}", self.plain.smooth_part(x))
 
+    def objective(self, x: Tree) -> Scalar:
+        return _marked(f"{GRADIENTS}{terms_of(self.plain)}", self.plain.objective(x))
+
+    def gradient(self, x: Tree) -> Tree:
+        return jax.grad(self.smooth_part)(x)
+
+    def term_gradients(self, x: Tree) -> Tree:
+        return jax.vmap(lambda draw: jax.grad(self.term)(x, draw))(jnp.arange(self.plain.size))
+
+    def require_terms(self, user: str) -> None:
+        self.plain.require_terms(user)
+
     def loss(self, *arguments: Tree) -> Scalar:
         return _marked(UNCOUNTABLE, self.plain.loss(*arguments))
 
@@ -54,10 +66,10 @@ class MarkedProblem:
         return jax.tree.map(lambda leaf: checkpoint_name(leaf, UNCOUNTABLE), self.plain.data)
 
     def __getattr__(self, name: str) -> Any:
-        method = getattr(Problem, name, None)
-        if inspect.isfunction(method):
-            return functools.partial(inspect.unwrap(method), self)  # without its jit, which takes only a true problem
-        return getattr(self.plain, name)
+        value = getattr(self.plain, name)
+        if inspect.ismethod(value):
+            raise AttributeError(f"the gradients that {name} takes cannot be counted")
+        return value
 
 
 class MarkedBatch(Batch):
