@@ -52,7 +52,7 @@ def inherited(
     fields = _suggested(start, experiment, given) | decided
     if start.kind == "GPT-2":
         fields |= getattr(experiment.config_module, "FOR_GPT2", {})
-        if "context" in decided:
+        if "context" in decided:  # one that was fine-tuned keeps the context that it was given then
             usual = start.recorded.get("context", fields["context"])
             fields["context"] = min(usual, decided["context"])
     return {name: value for name, value in fields.items() if name in defaults and name not in given}

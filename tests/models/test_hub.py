@@ -2,6 +2,7 @@
 
 import hashlib
 import http.server
+import json
 import threading
 import time
 
@@ -13,6 +14,7 @@ from foundations.models import gpt2
 from foundations.storage import published
 
 MODEL = "distilbert/distilgpt2"
+CONFIG = {"model_type": "gpt2", "n_embd": 4, "n_layer": 1, "n_head": 2, "n_positions": 16}
 
 
 @pytest.fixture
@@ -69,3 +71,15 @@ def test_a_failed_download_names_the_file_and_the_reply(hub, status, cause):
     statuses += [status] * 20
     with pytest.raises(InputError, match=f"config.json.*{cause}"):
         gpt2.read_gpt2(MODEL)
+
+
+def test_a_name_on_the_hub_is_a_gpt2_if_its_config_says_so(hub, tmp_path, monkeypatch):
+    _, asked = hub
+    monkeypatch.chdir(tmp_path)
+    assert not gpt2.is_gpt2("someone/gpt2")  # the server's config.json is empty
+    published.published_file("someone/poet", "config.json").write_text(json.dumps(CONFIG))
+    assert gpt2.is_gpt2("someone/poet")
+    asked.clear()
+    assert not gpt2.is_gpt2("runs/gpt2") and not gpt2.is_gpt2("mistyped") and not asked
+    published.published_file("distilgpt2", "config.json")
+    assert set(asked) == {f"/{MODEL}/resolve/{published.REVISIONS[MODEL]}/config.json"}

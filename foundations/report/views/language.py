@@ -10,7 +10,7 @@ from foundations.data import Corpus
 from foundations.errors import InputError
 from foundations.explain import heads
 from foundations.figures import Curves, HeatMap, Series
-from foundations.models import LanguageModel
+from foundations.models import Gpt2, LanguageModel
 from foundations.models.language_model import TextScores
 from foundations.models.next_token import NeuralModel
 from foundations.models.ngram_counts import Estimate
@@ -36,7 +36,8 @@ def _scores(found: TextScores) -> Report:
     if isinstance(model.law, NeuralModel) and isinstance(model.law.network.body, nn.Transformer):
         sections.append(_inside(model, model.law, found.corpus))
     with contextlib.suppress(InputError):  # the model may know nothing but <unk>
-        sample = model.generate(length=60 if model.tokenizer.by_words else 240)
+        has_long_tokens = model.tokenizer.by_words or isinstance(model, Gpt2)
+        sample = model.generate(length=60 if has_long_tokens else 240)
         sections.append(Section("A sample", output=sample))
 
     metrics = found.metrics
