@@ -92,7 +92,8 @@ def main(job: run.Job) -> report.Report:
     objective = learning.BatchObjective(
         lambda key: network.init(key, *first_pair), loss, evaluation_batch=config.batch_size
     )
-    options = job.fields("epochs", "batch_size") | job.training() | {"start": start.params if start else None}
+    options = job.fields("epochs", "batch_size") | job.training()
+    options["start"] = start.params if start else None
     state = learning.fit(objective, train, job.optimizer, validation=validation, **options)
     model = Alignment(columns, tokenizer, vocabulary, network, state.best_params())
     model.save(job.folder)

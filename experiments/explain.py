@@ -47,7 +47,7 @@ def induction_heads(job: run.Job) -> report.Report:
     start = job.start()
     body = nn.Transformer(width=64, layers=2, heads=8, context=task.context, causal=True)
     model = models.LanguageModel.create(task.corpus, body, tied=False)
-    if start and (start.vocabulary != model.vocabulary or start.law.network != model.law.network):
+    if start and (start.vocabulary != model.vocabulary or start.law.network.body != body):
         advice = "to look inside it, name it with --config.model"
         raise InputError(f"{config.start_from} is not the Transformer that explain trains to copy; {advice}")
     job.note("No model was named, so a Transformer of two layers learns generated words that repeat.")

@@ -44,9 +44,10 @@ def main(job: run.Job) -> report.Report:
 
 def task_of(job: run.Job) -> models.Transfer:
     config = job.config
-    if bool(config.model) == bool(config.start_from):
-        needed = "either --config.start_from or --config.model, the work directory of a neural language_model run"
-        raise InputError(f"transfer needs {needed}")
+    if not (config.model or config.start_from):
+        raise InputError("transfer needs --config.model, the work directory of a neural language_model run")
+    if config.model and config.start_from:
+        raise InputError("--config.model and --config.start_from both name the model to start from; leave one out")
     source = job.start() or models.LanguageModel.load(config.model)
     if config.model and isinstance(source, models.Gpt2):  # only a start brings a learning rate that suits it
         raise InputError("to train a GPT-2, name it with --config.start_from; to prompt it, see transfer:prompt")

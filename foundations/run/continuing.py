@@ -63,7 +63,7 @@ def compare(
     """A note on which step was kept, and on whether it validates better than the start's `params`."""
     if validation is None:
         return ["With no validation data, the last step was kept, and it was not compared with the start."]
-    if jax.tree.structure(params) != jax.tree.structure(state.best):  # some layers are new, so it is another model
+    if len(jax.tree.leaves(params)) < len(jax.tree.leaves(state.best)):  # some layers are new, so it is another model
         return []
     one_seed = jax.tree.map(lambda leaf, kept: np.asarray(leaf, kept.dtype)[None], params, state.best)
     before = learning.evaluate(objective, one_seed, validation)["loss"][0]

@@ -44,7 +44,7 @@ def of_model(model: Description) -> tuple[str, Fields]:
             return "translator", _translator(model)
         case {"type": "word vectors"}:
             return "set of word vectors", _tokenizer(model)
-    return model.get("class", model["type"]), {}
+    return str(model.get("class", model["type"])), {}
 
 
 def _predictor(model: Description) -> Fields:

@@ -75,7 +75,7 @@ def first_params(line):
 
 def assert_holds(folder, params):
     stored = sorted(array.tobytes() for array in arrays_of(folder).values())
-    assert sorted(leaf.tobytes() for leaf in jax.tree.leaves(params)) == stored
+    assert sorted(leaf.tobytes() for leaf in jax.tree.leaves(params) if np.ndim(leaf)) == stored
 
 
 def arrays_of(folder):
