@@ -111,6 +111,21 @@ def precision() -> Iterator[None]:
         yield
 
 
+def without_mesh() -> contextlib.AbstractContextManager:
+    """A scope outside any mesh that the user has set. Inside a JAX transformation, that one's mesh stays."""
+    if not jax.sharding.get_abstract_mesh().empty:
+        with contextlib.suppress(ValueError):
+            return jax.set_mesh(None)
+    return contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def own_settings() -> Iterator[None]:
+    """The scope of the library's own computations: `precision()`, and no mesh of the user's."""
+    with without_mesh(), precision():
+        yield
+
+
 @functools.cache
 def _convert_arrays_for_each_precision() -> None:
     """Mends a cache in JAX that lets a NumPy array keep the precision at which some live program first used it.
@@ -161,18 +176,22 @@ def jit_network(function: Callable[..., Any], mesh: jax.sharding.Mesh, **options
 
 
 def precise(function: Callable[..., Any], brief: bool = False) -> Callable[..., Any]:
-    """Compiles `function` and runs it in `precision()`.
+    """Compiles `function` and runs it `in_precision`. Its programs last as long as it does; see `compiling.precise`."""
+    return in_precision(jit(function, brief))
+
+
+def in_precision(compiled: Callable[..., Any]) -> Callable[..., Any]:
+    """Runs a compiled function in `precision()`.
 
     Results come back as NumPy, because a JAX float64 array silently turns float32 outside that scope.
     Inside another JAX transformation it takes that one's precision.
     """
-    compiled = jit(function, brief)
 
-    @functools.wraps(function)
+    @functools.wraps(compiled)
     def run(*arguments: Any, **named: Any) -> Any:
         if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((arguments, named))):
             return compiled(*arguments, **named)
-        with precision():
+        with own_settings():
             results = compiled(*arguments, **named)
         return jax.tree.map(_as_numpy, results)
 

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs
+from foundations import compiling, programs
 from foundations.programs import Operation
 from foundations.trees import Scalar, Tree
 
@@ -52,7 +52,7 @@ def disturbed(function: Callable[..., Tree], salt: Scalar) -> Callable[..., Tree
     return run
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(compiling.kept, static=(0,))
 def _run(program: programs.Program, numbers: Sequence[Any], arguments: Sequence[Any], salt: Scalar) -> list[Any]:
     # Each operation gets its own odd multiple of the salt, or f(x) − f(y) would cancel where both round to one number.
     multiples = (np.int32(2 * (7919 * place % 2**30) + 1) for place in itertools.count())

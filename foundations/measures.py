@@ -1,6 +1,7 @@
 """What a trace records. A measure is any function of (problem, snapshot); those here also describe themselves."""
 
 import dataclasses
+import functools
 import operator
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -80,6 +81,14 @@ class Measure:
     def __call__(self, problem: Problem, snapshot: Snapshot) -> Any:
         return self.function(problem, snapshot)
 
+    def __repr__(self) -> str:
+        return f"Measure({self.label!r})"
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A measure of this module is copied and pickled by its name, so that it stays the same object."""
+        names = (name for name in __all__ if globals()[name] is self)
+        return next(names, None) or super().__reduce_ex__(protocol)
+
 
 def missing(quantity: Quantity, problem: Problem) -> str | None:
     """Why the quantity cannot be measured on this problem, or None if it can."""
@@ -103,30 +112,46 @@ def label(quantity: Quantity) -> str:
 def _at(point: Callable[[Snapshot], Tree], kind: str, label: str) -> Measure:
     """One of the three standard functions of a point."""
     function, needs = _KINDS[kind]
-    return Measure(
-        lambda problem, s: function(problem, point(s)), label, needs=needs, quadratic=True, kind=kind, point=point
-    )
+    at_point = functools.partial(_at_point, function, point)
+    return Measure(at_point, label, needs=needs, quadratic=True, kind=kind, point=point)
+
+
+def _at_point(function: Callable, point: Callable[[Snapshot], Tree], problem: Problem, s: Snapshot) -> Scalar:
+    return function(problem, point(s))
+
+
+def _gap(problem: Problem, x: Tree) -> Scalar:
+    return problem.objective(x) - problem.minimum
+
+
+def _squared_distance(problem: Problem, x: Tree) -> Scalar:
+    return trees.squared_norm(trees.subtract(x, problem.minimizer))
+
+
+def _squared_gradient(problem: Problem, x: Tree) -> Scalar:
+    return trees.squared_norm(problem.gradient(x))
 
 
 _KINDS: dict[str, tuple[Any, str | None]] = {
-    "gap": (lambda problem, x: problem.objective(x) - problem.minimum, "minimum"),
-    "squared_distance": (lambda problem, x: trees.squared_norm(trees.subtract(x, problem.minimizer)), "minimizer"),
-    "squared_gradient": (lambda problem, x: trees.squared_norm(problem.gradient(x)), None),
+    "gap": (_gap, "minimum"),
+    "squared_distance": (_squared_distance, "minimizer"),
+    "squared_gradient": (_squared_gradient, None),
 }
+_params = operator.attrgetter("params")
 
-gap = _at(lambda s: s.params, "gap", "f(x) − f*")
+gap = _at(_params, "gap", "f(x) − f*")
 """The measure f(x) − f* at the current parameters. It needs the problem's minimum."""
 
-average_gap = _at(lambda s: s.average, "gap", "f(x̄) − f*")
+average_gap = _at(operator.attrgetter("average"), "gap", "f(x̄) − f*")
 """The measure f(x̄) − f* at the average of the iterates. It needs the problem's minimum."""
 
-squared_distance = _at(lambda s: s.params, "squared_distance", "‖x − x*‖²")
+squared_distance = _at(_params, "squared_distance", "‖x − x*‖²")
 """The measure ‖x − x*‖² at the current parameters. It needs the problem's minimiser."""
 
-squared_gradient = _at(lambda s: s.params, "squared_gradient", "‖∇f(x)‖²")
+squared_gradient = _at(_params, "squared_gradient", "‖∇f(x)‖²")
 """The measure ‖∇f(x)‖², with the full gradient at the current parameters."""
 
-objective = Measure(lambda problem, s: problem.objective(s.params), "f(x)", quadratic=True)
+objective = Measure(functools.partial(_at_point, Problem.objective, _params), "f(x)", quadratic=True)
 """The measure f(x) at the current parameters."""
 
 
@@ -147,14 +172,14 @@ def at(point: Callable[[Snapshot], Tree], measure: Quantity) -> Measure:
 
 def at_iterate(measure: Measure) -> Measure:
     """Returns `measure` taken at the theorem's point, which `optim.nesterov` and the like keep as `state.iterate`."""
+    return dataclasses.replace(_moved(_iterate, _described(measure)), quadratic=False)
 
-    def iterate(s: Snapshot) -> Tree:
-        kept = optax.tree_utils.tree_get(s.state, "iterate")
-        if kept is None:
-            raise InputError("at_iterate needs an optimizer whose state has an `iterate`, such as optim.nesterov")
-        return kept
 
-    return dataclasses.replace(_moved(iterate, _described(measure)), quadratic=False)
+def _iterate(s: Snapshot) -> Tree:
+    kept = optax.tree_utils.tree_get(s.state, "iterate")
+    if kept is None:
+        raise InputError("at_iterate needs an optimizer whose state has an `iterate`, such as optim.nesterov")
+    return kept
 
 
 def running_mean(measure: Quantity, weights: Weights = None) -> Measure:
@@ -170,18 +195,19 @@ def running_mean(measure: Quantity, weights: Weights = None) -> Measure:
     inner = _described(measure)
     if weights is not None:
         require_function("weights", weights, "k")
-
-    def mean(problem: Problem, s: Snapshot) -> Tree:
-        value = _as_floats(inner(problem, s))
-        weight = jnp.asarray(1.0 if weights is None else weights(s.step), float)
-        weight = jnp.where(weight < 0, jnp.nan, weight)
-        term = jax.tree.map(lambda leaf: jnp.where(weight == 0, 0, weight * leaf), value)
-        sums, total_weight = running.total((term, weight), jnp.add)
-        total_weight = jnp.where(jnp.isinf(total_weight), jnp.nan, total_weight)
-        return trees.select(total_weight == 0, value, jax.tree.map(lambda leaf: leaf / total_weight, sums))
-
+    mean = functools.partial(_mean, inner, weights)
     label = f"mean {inner.label} so far"
     return Measure(mean, label, needs=inner.needs, kind=inner.kind, is_running=True, mean_of=(inner, weights))
+
+
+def _mean(inner: Measure, weights: Weights, problem: Problem, s: Snapshot) -> Tree:
+    value = _as_floats(inner(problem, s))
+    weight = jnp.asarray(1.0 if weights is None else weights(s.step), float)
+    weight = jnp.where(weight < 0, jnp.nan, weight)
+    term = jax.tree.map(lambda leaf: jnp.where(weight == 0, 0, weight * leaf), value)
+    sums, total_weight = running.total((term, weight), jnp.add)
+    total_weight = jnp.where(jnp.isinf(total_weight), jnp.nan, total_weight)
+    return trees.select(total_weight == 0, value, jax.tree.map(lambda leaf: leaf / total_weight, sums))
 
 
 def running_min(measure: Quantity) -> Measure:
@@ -191,16 +217,17 @@ def running_min(measure: Quantity) -> Measure:
     at most min E. `measure` is any function of (problem, snapshot), and is computed at every step.
     """
     inner = _described(measure)
-
-    def least(problem: Problem, s: Snapshot) -> Tree:
-        def lower(so_far: jax.Array, value: jax.Array) -> jax.Array:
-            return jnp.where(s.step == 0, value, jnp.minimum(so_far, value))
-
-        value = _as_floats(inner(problem, s))
-        return trees.select(s.step == 0, value, running.total(value, lower))
-
+    least = functools.partial(_least, inner)
     label = f"least {inner.label} so far"
     return Measure(least, label, needs=inner.needs, kind=inner.kind, is_running=True, least_of=(inner, False))
+
+
+def _least(inner: Measure, problem: Problem, s: Snapshot) -> Tree:
+    def lower(so_far: jax.Array, value: jax.Array) -> jax.Array:
+        return jnp.where(s.step == 0, value, jnp.minimum(so_far, value))
+
+    value = _as_floats(inner(problem, s))
+    return trees.select(s.step == 0, value, running.total(value, lower))
 
 
 def _least_squared_gradient(problem: Problem, s: Snapshot) -> Scalar:
@@ -229,21 +256,29 @@ def _as_floats(value: Tree) -> Tree:
 def _moved(point: Callable[[Snapshot], Tree], measure: Measure) -> Measure:
     """The measure, with point(snapshot) as the parameters."""
 
-    def moved(s: Snapshot) -> Snapshot:
-        x = point(s)
-        wanted = jax.tree.map(jnp.shape, s.params)
-        found = jax.tree.map(jnp.shape, x)
-        if found != wanted:
-            raise InputError(f"the point must have the shape of the parameters, {wanted}; it has {found}")
-        return s._replace(params=x)
-
     def inner_moved(running_over: tuple[Quantity, Any] | None) -> Any:
         return running_over and (_moved(point, _described(running_over[0])), running_over[1])
 
     return dataclasses.replace(
         measure,
-        function=lambda problem, s: measure(problem, moved(s)),
-        point=lambda s: measure.point(moved(s)),
+        function=functools.partial(_measured_at, point, measure),
+        point=functools.partial(_point_of, point, measure),
         mean_of=inner_moved(measure.mean_of),
         least_of=inner_moved(measure.least_of),
     )
+
+
+def _measured_at(point: Callable[[Snapshot], Tree], measure: Measure, problem: Problem, s: Snapshot) -> Any:
+    return measure(problem, _with_params(point(s), s))
+
+
+def _point_of(point: Callable[[Snapshot], Tree], measure: Measure, s: Snapshot) -> Tree:
+    return measure.point(_with_params(point(s), s))
+
+
+def _with_params(x: Tree, s: Snapshot) -> Snapshot:
+    wanted = jax.tree.map(jnp.shape, s.params)
+    found = jax.tree.map(jnp.shape, x)
+    if found != wanted:
+        raise InputError(f"the point must have the shape of the parameters, {wanted}; it has {found}")
+    return s._replace(params=x)

@@ -17,10 +17,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params
 
+from foundations import compiling, pickling
 from foundations.trees import Tree
 
 _CALLS = ("jit", "closed_call")
 _DERIVATIVE_RULES = ("custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint")
+_RULE_ORDERS = 3  # of custom derivatives that are read; the library takes no higher one
 _READING = jax.make_user_context()
 _READINGS = itertools.count()
 
@@ -59,10 +61,22 @@ class Program:
     results: tuple[int | Literal, ...] = field(compare=False)
     types: tuple[Any, ...]  # of the arguments
     number_types: tuple[Any, ...]
-    identity: Hashable = field(repr=False)
+    keeps_rules: bool
+    identity: Hashable = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        steps = [(step.primitive, step.params, step.inputs, step.outputs) for step in self.operations]
+        rules = _Rules() if self.keeps_rules else None
+        object.__setattr__(self, "identity", _Identity(_comparable((steps, self.results), rules)))
 
     def __deepcopy__(self, memo: dict) -> "Program":
         return self
+
+    def __reduce__(self) -> tuple:
+        rules = _Rules()
+        _comparable([step.params for step in self.operations], rules)
+        fields = self.operations, self.arguments, self.numbers, self.results, self.types, self.number_types
+        return _unpickled, (pickling.dumps((*fields, self.keeps_rules), rules.readings),)
 
     def run(self, numbers: Sequence[Any], arguments: Sequence[Any], apply: Callable = Operation.apply) -> list[Any]:
         """The results. `apply(operation, values)` carries out each operation, and may be replaced to change them."""
@@ -89,6 +103,10 @@ class Program:
         return any(dtype is not None and jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize < 8 for dtype in types)
 
 
+def _unpickled(content: bytes) -> Program:
+    return Program(*pickling.loads(content))
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Frozen:
@@ -108,6 +126,10 @@ class Frozen:
             results = self.program.run(self.numbers, typed, apply)
         return jax.tree.unflatten(self.result_structure, results)
 
+    def __reduce__(self) -> tuple:
+        numbers = tuple(map(pickling.portable, self.numbers))
+        return Frozen, (numbers, self.program, self.argument_structure, self.result_structure)
+
     def reads(self) -> Any:
         """The arguments, with each array replaced by whether the results depend on it."""
         places = [*self.program.results, *(place for step in self.program.operations for place in step.inputs)]
@@ -126,9 +148,11 @@ class Frozen:
         return {_bytes(value) for value in (*self.numbers, *literals, *inside)}
 
 
-def afresh() -> contextlib.AbstractContextManager:
+@contextlib.contextmanager
+def afresh() -> Iterator[None]:
     """A scope in which JAX traces every function anew. Elsewhere it remembers a jitted one, a branch or a loop body."""
-    return _READING(next(_READINGS))
+    with _READING(next(_READINGS)), compiling.keeping_nothing():
+        yield
 
 
 def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = False) -> tuple[Frozen, Tree]:
@@ -136,9 +160,11 @@ def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = F
 
     `keep_rules` keeps its custom derivatives, for a function that will be differentiated.
     """
+    arguments = compiling.bare(arguments)
     with afresh():
-        traced, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
-    program, numbers = flatten(traced, keep_rules)
+        # JAX keeps a trace for as long as its function exists, so it gets one that ends here.
+        traced, shapes = jax.make_jaxpr(functools.partial(function), return_shape=True)(*arguments)
+        program, numbers = flatten(traced, keep_rules)
     return Frozen(numbers, program, jax.tree.structure(arguments), jax.tree.structure(shapes)), shapes
 
 
@@ -158,10 +184,8 @@ def flatten(traced: Any, keep_rules: bool = False) -> tuple[Program, tuple[Any, 
     operations.reverse()
 
     numbers = {slot: value for slot, value in reader.numbers.items() if slot in needed}
-    steps = [(step.primitive, step.params, step.inputs, step.outputs) for step in operations]
-    identity = _Identity(_comparable((steps, results), keep_rules))
     number_types = tuple(value.dtype for value in numbers.values())
-    program = Program(tuple(operations), arguments, tuple(numbers), results, types, number_types, identity)
+    program = Program(tuple(operations), arguments, tuple(numbers), results, types, number_types, keep_rules)
     return program, tuple(numbers.values())
 
 
@@ -234,19 +258,59 @@ class _Identity:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, _Identity) and self._parts == other._parts)
+        if not isinstance(other, _Identity) or self._hash != other._hash:
+            return False
+        return self is other or self._parts == other._parts
 
 
-def _comparable(value: Any, keep_rules: bool) -> Hashable:
-    """A value that is equal only for things that compute the same. What cannot be compared is equal to itself alone."""
+class _Rules:
+    """Reads the rules of custom derivatives, which JAX holds as Python functions, such as that of `jnp.logaddexp`."""
+
+    def __init__(self) -> None:
+        self.readings: dict[int, tuple] = {}  # by the id of the function
+        self._order = 0
+
+    def comparable(self, params: dict[str, Any]) -> Hashable:
+        """For the `params` of a call with such a rule. A rule may itself make that call, so reading has to stop."""
+        rule = params["jvp_jaxpr_fun"]
+        if self._order == _RULE_ORDERS:
+            return None
+        if params["symbolic_zeros"]:  # then it is another rule for each set of tangents that are zero
+            return rule
+        count = len(params["call_jaxpr"].in_avals) - params["num_consts"]
+        try:
+            jaxpr, constants, zeros = reading = rule.call_wrapped(*[False] * count)
+            numbers = [_bytes(value) for value in constants]
+        except Exception:  # a rule may fail in any way, and JAX will say so if it is ever needed
+            return rule
+        pairs = zip(constants, jaxpr.constvars, strict=True)
+        constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
+        for equation in _equations_inside({"jaxpr": jaxpr}):
+            _copy_arrays_in(equation.params)
+        self.readings[id(rule)] = reading
+        self._order += 1
+        compared = _comparable((jaxpr, numbers, zeros), self)
+        self._order -= 1
+        return compared
+
+
+def _comparable(value: Any, rules: _Rules | None) -> Hashable:
+    """A value that is equal only for things that compute the same. What cannot be compared is equal to itself alone.
+
+    Without `rules`, only values are compared, and not custom derivatives.
+    """
     if isinstance(value, Literal):
         return value.aval, _bytes(value.val)
     if isinstance(value, ClosedJaxpr | Jaxpr):
-        return _comparable_jaxpr(value, keep_rules)
+        return _comparable_jaxpr(value, rules)
     if isinstance(value, dict):
-        return tuple((name, _comparable(part, keep_rules)) for name, part in value.items())
+        if rules and "jvp_jaxpr_fun" in value:
+            value = value | {"jvp_jaxpr_fun": rules.comparable(value)}
+        if _maps_in_turn(value.get("rule")):
+            value = value | {"rule": None}
+        return tuple((name, _comparable(part, rules)) for name, part in value.items())
     if isinstance(value, tuple | list):
-        return tuple(_comparable(part, keep_rules) for part in value)
+        return tuple(_comparable(part, rules) for part in value)
     try:
         hash(value)
     except TypeError:
@@ -254,7 +318,12 @@ def _comparable(value: Any, keep_rules: bool) -> Hashable:
     return value
 
 
-def _comparable_jaxpr(traced: Any, keep_rules: bool) -> Hashable:
+def _maps_in_turn(rule: Any) -> bool:
+    """Whether this is the rule of JAX's `sequential_vmap`, which only repeats the call that it belongs to."""
+    return getattr(rule, "__qualname__", "").startswith("sequential_vmap.")
+
+
+def _comparable_jaxpr(traced: Any, rules: _Rules | None) -> Hashable:
     jaxpr = getattr(traced, "jaxpr", traced)
     inputs = [*jaxpr.constvars, *jaxpr.invars]
     outputs = [variable for equation in jaxpr.eqns for variable in equation.outvars]
@@ -264,14 +333,14 @@ def _comparable_jaxpr(traced: Any, keep_rules: bool) -> Hashable:
         return [variable if isinstance(variable, Literal) else slots[variable] for variable in variables]
 
     def params(equation: Any) -> Any:
-        return equation.params if keep_rules else equation.params.get("call_jaxpr", equation.params)
+        return equation.params if rules else equation.params.get("call_jaxpr", equation.params)
 
     steps = [(equation.primitive, params(equation), places(equation.invars)) for equation in jaxpr.eqns]
     constants = [_bytes(value) for value in getattr(traced, "consts", ())]
-    return _comparable(([variable.aval for variable in inputs], constants, steps, places(jaxpr.outvars)), keep_rules)
+    return _comparable(([variable.aval for variable in inputs], constants, steps, places(jaxpr.outvars)), rules)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@functools.partial(compiling.kept, static=(0,))
 def _run(program: Program, numbers: Sequence[Any], arguments: Sequence[Any]) -> list[Any]:
     return program.run(numbers, arguments)
 

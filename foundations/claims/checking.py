@@ -17,7 +17,7 @@ from foundations.claims.question import DETERMINISTIC, Question
 from foundations.claims.result import Evidence, Result, Verdict
 from foundations.claims.revisiting import unless_declared_wrongly
 from foundations.claims.step_sides import Setting
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble import method, moments, simulation
 from foundations.ensemble.simulation import MAX_CHECKPOINTS, Checkpoints, Ensemble, Progress
 from foundations.errors import InputError, unknown
@@ -80,7 +80,7 @@ def check(
     simulation.require_seeds(seeds, root_seed)
     simulation.make_sampler(problem, claim.batch_size, claim.sampling)
     request = Request(problem, steps, seeds, root_seed, checkpoints, enforce, progress, evidence == "best")
-    with precision():
+    with own_settings():
         prepared = prepare(claim, problem, steps, enforce)
         if isinstance(prepared, Result):
             return prepared

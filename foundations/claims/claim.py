@@ -1,6 +1,8 @@
 """A claim: if the hypotheses hold, this method keeps this quantity under this bound."""
 
+import dataclasses
 import numbers
+import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
@@ -12,7 +14,7 @@ from foundations.claims.classes import CLASSES
 from foundations.claims.hypotheses import Hypothesis, require_hypotheses
 from foundations.ensemble.sampling import SCHEMES
 from foundations.errors import InputError, require_count, require_function, unknown
-from foundations.measures import Quantity
+from foundations.measures import Quantity, label
 from foundations.problems import Constants
 
 Steps: TypeAlias = Any  # step numbers, as a float array
@@ -84,6 +86,9 @@ class Claim:
         if self.from_step > 1 and self.at != "every":
             raise InputError('from_step goes only with at="every", since any other `at` names its steps; leave one out')
 
+    def __repr__(self) -> str:
+        return _summary(self)
+
 
 @dataclass(frozen=True)
 class StepClaim:
@@ -125,6 +130,20 @@ class StepClaim:
         if getattr(self.quantity, "is_running", False):
             raise InputError(NEEDS_A_PATH)
         _require_choices(self, sampling=("replacement", "without_replacement"))  # a step must not depend on past draws
+
+    def __repr__(self) -> str:
+        return _summary(self)
+
+
+def _summary(claim: Claim | StepClaim) -> str:
+    """The claim's name and quantity, and those of its plain settings that are not the defaults."""
+    parts = [repr(claim.name), f"quantity={label(claim.quantity)!r}"]
+    for field in dataclasses.fields(claim):
+        value = getattr(claim, field.name)
+        is_plain = isinstance(value, str | numbers.Real | None) or field.name == "at"
+        if is_plain and value != field.default and field.name not in ("name", "statement", "source"):
+            parts.append(f"{field.name}={reprlib.repr(value)}")
+    return f"{type(claim).__name__}({', '.join(parts)})"
 
 
 def claimed_steps(claim: Claim, steps: int) -> Sequence[int]:

@@ -4,10 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
+from foundations import compiling, trees
 from foundations.claims import rule
 from foundations.claims.question import Observed, Question
 from foundations.claims.result import Result
+from foundations.ensemble import effort, tiling
+from foundations.ensemble.legs import open_legs
 from foundations.ensemble.method import Method
 from foundations.measures import Snapshot
 from foundations.problems import Problem
@@ -42,9 +44,25 @@ def is_vacuous(question: Question, result: Result, bound: np.ndarray, idle: np.n
     return bool(meets[covered].all())
 
 
-@jax.jit
-def _at_starts(method: Method, problem: Problem, steps: jax.Array) -> jax.Array:
-    def idle(x: Tree) -> jax.Array:
+def _at_starts(method: Method, problem: Problem, steps: np.ndarray) -> np.ndarray:
+    """The values as [starts, steps], from calls that are short enough for Ctrl-C to be heard."""
+    starts = 1 if problem.starts is None else trees.length(problem.starts)
+    measuring = effort.of_measures(method, problem, {}, starts > 1)
+    work = measuring.at_step + measuring.at_checkpoint * len(steps) / max(steps[-1], 1)
+    totals = None
+    parts = []
+    for leg in open_legs(steps, tiling.leg_length(int(starts * work))):
+        totals, values = _leg(method, problem, np.append(leg.begun or 0, leg.stops), totals)
+        parts.append(np.asarray(values)[:, leg.taken])
+    return np.hstack(parts)
+
+
+@compiling.kept
+def _leg(method: Method, problem: Problem, ends: jax.Array, totals: Tree) -> tuple[Tree, jax.Array]:
+    """For each start, its totals at the last of the `ends`, and its values at all but the first."""
+
+    def idle(given: tuple) -> tuple[Tree, jax.Array]:
+        x, so_far = given
         state = method.init(x, {})
         tally = method.tally
 
@@ -54,7 +72,7 @@ def _at_starts(method: Method, problem: Problem, steps: jax.Array) -> jax.Array:
                 totals = jax.lax.fori_loop(first, end, lambda k, t: tally(problem, Snapshot(x, x, state, k), t), totals)
             return totals, method.measure(problem, Snapshot(x, x, state, end), totals)["value"]
 
-        return jax.lax.scan(reach, method.first_totals, (jnp.append(0, steps[:-1]), steps))[1]
+        return jax.lax.scan(reach, so_far or method.first_totals, (ends[:-1], ends[1:]))
 
     starts = jax.tree.map(lambda a: jnp.asarray(a)[None], problem.start) if problem.starts is None else problem.starts
-    return jax.lax.map(idle, starts, batch_size=min(trees.length(starts), 16))
+    return jax.lax.map(idle, (starts, totals), batch_size=min(trees.length(starts), 16))

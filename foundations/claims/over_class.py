@@ -13,7 +13,7 @@ from foundations.claims.claim import Claim, StepClaim, claimed_steps
 from foundations.claims.combining import not_applicable
 from foundations.claims.preparing import bound_at, prepare
 from foundations.claims.result import Comparison, Condition, Evidence, Result, Verdict
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble.simulation import Progress
 from foundations.errors import InputError, require_count
 from foundations.problems import Problem
@@ -56,7 +56,7 @@ def check_class(
     if reason:
         return not_applicable(reason)
     name = claim.functions or "smooth-convex"
-    with precision():
+    with own_settings():
         try:
             member = named_class.member(name, problem)
         except reading.Unavailable as unavailable:

@@ -6,14 +6,14 @@ from foundations.claims.result import Comparison, Result, Verdict, spans
 from foundations.figures import Curves, Series
 
 
-def picture(result: Result, title: str) -> Curves | None:
-    """None where there is nothing to draw: no run, or a single number."""
+def picture(result: Result, title: str, most_cases: int | None = 400) -> Curves | None:
+    """None where there is nothing to draw: no run, or a single number. A scatter shows the first `most_cases`."""
     comparison = result.comparison
     if comparison is None or len(comparison.bound) < 2:
         return None
     measured, bound, (left, right) = comparison.measured, comparison.bound, comparison.labels
     if comparison.steps is None:
-        return _scatter(comparison, title)
+        return _scatter(comparison, title, most_cases)
     steps = comparison.steps
     series = [Series(left, steps, measured, band=comparison.spread), Series(right, steps, bound, style="bound")]
     caption = "The band holds the middle 90% of the runs." if comparison.spread else ""
@@ -25,8 +25,8 @@ def picture(result: Result, title: str) -> Curves | None:
     return Curves(title, "step", "", series, log_x=log_x, log_y=_spans_decades(measured, bound), caption=caption)
 
 
-def _scatter(comparison: Comparison, title: str) -> Curves:
-    measured, bound, (left, right) = comparison.measured[:400], comparison.bound[:400], comparison.labels
+def _scatter(comparison: Comparison, title: str, most: int | None) -> Curves:
+    measured, bound, (left, right) = comparison.measured[:most], comparison.bound[:most], comparison.labels
     logarithmic = _spans_decades(measured, bound)
     if np.ptp(bound) == 0:
         cases = np.arange(1, len(bound) + 1)

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import disturbing, measures, programs, trees
+from foundations import compiling, disturbing, measures, programs, trees
 from foundations.claims.hypotheses import Pointwise
 from foundations.claims.result import Condition, Result, Verdict
 from foundations.devices import epsilon
@@ -111,16 +111,17 @@ def _at_step(ensemble: Ensemble, paths: tiling.Paths, step: int, progress: Progr
 
 def at_points(test: PointTest, problem: Problem, points: Tree) -> Finding:
     """Tests points that lie along a first axis."""
-    doubt = doubts.doubt_of(problem)
-
-    def both(x: Tree) -> tuple[jax.Array, jax.Array]:
-        return _fails(test.holds, problem, x), _surely_fails(test.holds, problem, doubt, x)
-
-    suspects, fails = jax.device_get(jax.lax.map(both, points))
+    suspects, fails = jax.device_get(_failures(test.holds, problem, doubts.doubt_of(problem), points))
     if not fails.any():
         return _met(test, problem, f"at all {len(fails):,} states tested", was_excused=suspects.any())
     point = jax.tree.map(lambda leaf: leaf[fails.argmax()], points)
     return Finding(Condition(f"{test.name} fails at one of the states tested, where {_shown(point)}", False))
+
+
+@compiling.kept
+def _failures(holds: Frozen, problem: Problem, doubt: doubts.Doubt, points: Tree) -> tuple[jax.Array, jax.Array]:
+    """Whether each point fails the test, and whether it does so beyond rounding."""
+    return jax.lax.map(lambda x: (_fails(holds, problem, x), _surely_fails(holds, problem, doubt, x)), points)
 
 
 def _first_step(fails: Callable[[Problem, Tree], jax.Array]) -> measures.Quantity:

@@ -2,8 +2,9 @@
 
 import dataclasses
 import enum
+import textwrap
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +65,9 @@ class Comparison:
     spread: tuple[np.ndarray, np.ndarray] | None = None  # the 5% and 95% quantiles over runs
     sign: int = 1  # −1 where the bound is a lower one
 
+    def __repr__(self) -> str:
+        return f"Comparison({self.labels[0]!r} against {self.labels[1]!r}, cases={len(self.bound)})"
+
     def as_upper(self) -> "Comparison":
         """The same comparison with an upper bound: v ≥ b becomes −v ≤ −b."""
         return dataclasses.replace(self, measured=self.sign * self.measured, bound=self.sign * self.bound, sign=1)
@@ -110,6 +114,28 @@ class Result:
     counterexample: Problem | None = field(default=None, repr=False)
     comparison: Comparison | None = field(default=None, repr=False)
     proofs: dict[int, Proof] = field(default_factory=dict, repr=False, compare=False)
+
+    def __repr__(self) -> str:
+        parts = [str(self.verdict), f"evidence={self.evidence}"]
+        if self.ratio is not None:
+            parts.append(f"ratio={self.ratio:.4g}")
+        parts += [f"{name}={value}" for name, value in (("step", self.step), ("seed", self.seed)) if value is not None]
+        if self.vacuous and self.verdict is Verdict.HOLDS:
+            parts.append("vacuous")
+        parts.append(f"reason={textwrap.shorten(self.reason, 200, placeholder='…')!r}")
+        return f"Result({', '.join(parts)})"
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the measured values, their spread over the runs and the bound, and returns the matplotlib axes.
+
+        A one-step claim shows each tested state against its bound. A result with no values shows its reason.
+
+        Args:
+            ax: The axes to draw on. By default they are those of a new figure.
+        """
+        from foundations.claims.plotting import plot
+
+        return plot(self, ax)
 
 
 def coverage(result: Result) -> str:

@@ -57,7 +57,7 @@ def recursion(method: Method, batch: Batch, quantity: Quantity, batch_size: int)
         return of_quantity(moments.disturbed_means(*given), steps)
 
     def work(paths: int, steps: np.ndarray) -> int:
-        return paths * int(steps[-1]) * max((problem.dimension + 1) ** 4 // 4, 10)
+        return paths * int(steps[-1]) * moments.work_of_step(problem)
 
     can_shake = shaking.can_shake(problem, method)
     return Source(1, lambda steps: means(method, matrices, steps), shaken if can_shake else None, disturbed, work)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs, trees
+from foundations import compiling, programs, trees
 from foundations.ensemble import simulation, tiling
 from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
@@ -58,7 +58,7 @@ def fresh(problem: Problem, method: Method, points: np.ndarray) -> Snapshot:
     return jax.device_get(_fresh(problem, method, points))
 
 
-@jax.jit
+@compiling.kept
 def _fresh(problem: Problem, method: Method, points: jax.Array) -> Snapshot:
     def begun(flat: jax.Array) -> Snapshot:
         x = trees.unflatten(flat, problem.start)

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
+from foundations import compiling, trees
 from foundations.claims import step_sides
 from foundations.claims.step_sides import Outcomes, Setting
 from foundations.ensemble.method import Method
@@ -49,7 +49,7 @@ def worst_points(
     return center + reach * np.vstack([along, *climbed])
 
 
-@jax.jit
+@compiling.kept
 def _sides_and_slopes(method: Method, problem: Problem, outcomes: Outcomes, flat: jax.Array) -> tuple:
     """(V, E V⁺) for an optimizer that begins at a flattened point, and the gradients of both."""
 

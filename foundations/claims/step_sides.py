@@ -1,5 +1,6 @@
 """The two sides of a one-step claim at some states, V(x) and V(x⁺), and their rounding."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import disturbing, optim
+from foundations import compiling, disturbing, optim
 from foundations.claims import rounding, states
 from foundations.claims.preparing import Prepared
 from foundations.claims.result import Comparison
@@ -52,8 +53,12 @@ def outcomes_of(sampler: Sampler | None, seeds: int | None, root_seed: int, prob
     keys = jax.random.split(jax.random.key(root_seed), seeds)
     if sampler is None:
         return Outcomes(None, jax.random.key_data(keys))
-    draws = jax.jit(jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1), probabilities)[0]))(keys)
-    return Outcomes(draws, jax.random.key_data(keys))
+    return Outcomes(_draws(sampler, keys, probabilities), jax.random.key_data(keys))
+
+
+@functools.partial(compiling.kept, static=(0,))
+def _draws(sampler: Sampler, keys: jax.Array, probabilities: Any) -> jax.Array:
+    return jax.vmap(lambda key: sampler.draw(jax.random.fold_in(key, 1), probabilities)[0])(keys)
 
 
 def sides(method: Method, problem: Problem, seen: Problem, outcomes: Outcomes, snapshot: Snapshot) -> tuple:
@@ -84,12 +89,12 @@ def both_sides(method: Method, problem: Problem, outcomes: Outcomes, snapshots: 
     return _in_chunks(lambda part: _both_sides(*given, part), snapshots, method, size)
 
 
-@jax.jit
+@compiling.kept
 def _both_sides(method: Method, problem: Problem, outcomes: Outcomes, snapshots: Snapshot) -> tuple:
     return jax.vmap(lambda snapshot: sides(method, problem, problem, outcomes, snapshot))(snapshots)
 
 
-@jax.jit
+@compiling.kept
 def _disturbed_sides(method: Method, problem: Problem, outcomes: Outcomes, doubt: Any, snapshots: Snapshot) -> tuple:
     """Both sides as [states, salts, …], with the plain ones first."""
 

@@ -171,12 +171,8 @@ def _tile(plan: Plan, shared: Shared, lanes: Lane, carried: Carried | None) -> t
     return jax.tree.map(lambda a: jnp.asarray(a)[None], one)
 
 
-@functools.lru_cache(maxsize=128)
-def program(plan: Plan, mesh: Mesh, structure: Any = None) -> Any:
-    """(shared, lanes, carried) ↦ (measures, last iterates), carried. The lanes split over the mesh.
-
-    Each `structure` of the shared values gets its own function, so that compiled code is dropped with it.
-    """
+def program(plan: Plan, mesh: Mesh) -> Any:
+    """(shared, lanes, carried) ↦ (measures, last iterates), carried. The lanes split over the mesh."""
     tile = functools.partial(_tile, plan)
     if mesh.size == 1:
         return devices.jit(tile, plan.brief)

@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import disturbing, programs, trees
-from foundations.devices import epsilon, precision
-from foundations.ensemble import doubts, stepping, structure
+from foundations import compiling, disturbing, programs, trees
+from foundations.devices import epsilon, own_settings
+from foundations.ensemble import doubts, stepping, structure, tiling
 from foundations.ensemble.method import Method
 from foundations.errors import InputError, require_count
 from foundations.measures import Measure, Quantity, Snapshot
@@ -58,7 +58,7 @@ def _is_at_affine_point(measure: Measure, problem: Problem) -> bool:
     """Whether its point is an affine function of the iterate and the average alone."""
     x = problem.start
     try:
-        with precision():
+        with own_settings():
             point, _ = programs.freeze(measure.point, Snapshot(x, x, None, np.zeros((), int)))
     except (*structure.UNTRACEABLE, LookupError):
         return False
@@ -110,12 +110,37 @@ def exact_means(
     reason = obstacle(problem, quantity)
     if reason:
         raise InputError(f"no exact recursion: {reason}")
-    with precision():
+    with own_settings():
         rates = _listed(learning_rate, steps)
         shares = _listed(1.0 if weights is None else weights, steps)
         measure = freeze_quadratic(quantity, problem)
         matrices = linearise(problem, measure, batch_size)
-        return through_running_means(quantity, np.asarray(_recursion(matrices, rates, shares)))
+
+        def leg(moments: Any, begun: int | None, length: int) -> tuple[jax.Array, Any]:
+            own = slice(begun, (begun or 0) + length)
+            return _recursion(matrices, rates[own], shares[own], moments)
+
+        return through_running_means(quantity, _in_legs(leg, steps, work_of_step(problem)))
+
+
+def work_of_step(problem: Problem) -> int:
+    """The work of one step of the recursion, in the unit of `tiling.py`."""
+    return max((problem.dimension + 1) ** 4 // 4, 10)
+
+
+def _in_legs(leg: Callable[[Any, int | None, int], tuple[jax.Array, Any]], steps: int, work: int) -> np.ndarray:
+    """The means after 0, 1, …, `steps` steps, from calls that are short enough for Ctrl-C to be heard.
+
+    leg(carried, begun, length) gives the means before and after each of its steps, and what the next leg takes up.
+    """
+    length = tiling.leg_length(work)
+    first = steps if steps <= 2 * length else steps % length or length
+    values, carried = leg(None, None, first)
+    parts = [np.asarray(values)]
+    for begun in range(first, steps, length):
+        values, carried = leg(carried, begun, length)
+        parts.append(np.asarray(values)[..., 1:])
+    return np.concatenate(parts, axis=-1)
 
 
 def _listed(schedule: Schedule | np.ndarray, steps: int) -> np.ndarray:
@@ -158,7 +183,7 @@ def _odds(problem: Problem) -> jax.Array:
     return jnp.ones(problem.size or 1) if problem.probabilities is None else problem.size * problem.probabilities
 
 
-@functools.partial(jax.jit, static_argnums=2)
+@functools.partial(compiling.kept, static=(2,))
 def linearise(problem: Problem, measure: Frozen, batch_size: int) -> Matrices:
     d = problem.dimension
     n = problem.size or 1
@@ -180,9 +205,12 @@ def linearise(problem: Problem, measure: Frozen, batch_size: int) -> Matrices:
     return Matrices(mean, spread, form, z.T @ z / len(z))
 
 
-@jax.jit
-def _recursion(matrices: Matrices, rates: jax.Array, weights: jax.Array | None) -> jax.Array:
-    """The mean after each step. With no weights, the quantity does not read the average."""
+@compiling.kept
+def _recursion(matrices: Matrices, rates: jax.Array, weights: jax.Array | None, moments: Any) -> tuple:
+    """The mean at first and after each step, and the last moments. It starts from `moments`, unless they are None.
+
+    With no weights, the quantity does not read the average.
+    """
     mean, spread, form, first = matrices
     size = len(mean)
 
@@ -208,29 +236,33 @@ def _recursion(matrices: Matrices, rates: jax.Array, weights: jax.Array | None) 
         zz = moved + noise
         return (zz, averaged), expectation(zz, averaged)
 
-    averaged = None if weights is None else (first, first, jnp.zeros(()))
-    at_start = expectation(first, averaged)
-    _, after_steps = jax.lax.scan(step, (first, averaged), (rates, weights))
-    return jnp.append(at_start, after_steps)
+    if moments is None:
+        moments = first, None if weights is None else (first, first, jnp.zeros(()))
+    at_start = expectation(*moments)
+    last, after_steps = jax.lax.scan(step, moments, (rates, weights))
+    return jnp.append(at_start, after_steps), last
 
 
-def _schedules(method: Method, batch: stepping.Batch, steps: int) -> tuple[jax.Array, jax.Array | None]:
-    """The α_k of plain SGD, and the weights of the average if it is read."""
-    rates = _step_sizes(method, batch, lambda k: jnp.ones((2, batch.problem.dimension)), steps)[:, 0]
-    if not method.averages:
-        return rates, None
-    if not method.weights:
-        return rates, jnp.ones(steps)
-    return rates, jax.vmap(method.weights)(jnp.arange(steps)).astype(float)
-
-
-@functools.partial(jax.jit, static_argnums=3)
-def means(method: Method, batch: stepping.Batch, matrices: Matrices, steps: int) -> jax.Array:
+def means(method: Method, batch: stepping.Batch, matrices: Matrices, steps: int) -> np.ndarray:
     """E quantity after 0, 1, …, `steps` steps of a method that is plain SGD."""
-    return _recursion(matrices, *_schedules(method, batch, steps))
+    return _in_legs(functools.partial(_leg, method, batch, matrices), steps, work_of_step(batch.problem))
 
 
-@functools.partial(jax.jit, static_argnums=6)
+@functools.partial(compiling.kept, static=(5,))
+def _leg(method: Method, batch: stepping.Batch, matrices: Matrices, carried: Any, begun: Any, length: int) -> tuple:
+    """A leg of `means`. It carries the optimizer's state and the moments."""
+    state, moments = carried or (None, None)
+    state, rates = _step_sizes(method, batch, lambda k: jnp.ones((2, batch.problem.dimension)), length, state)
+    weights = None
+    if method.averages and method.weights:
+        numbers = jnp.arange(length) if begun is None else begun + jnp.arange(length)
+        weights = jax.vmap(method.weights)(numbers).astype(float)
+    elif method.averages:
+        weights = jnp.ones(length)
+    values, moments = _recursion(matrices, rates[:, 0], weights, moments)
+    return values, (state, moments)
+
+
 def disturbed_means(
     method: Method,
     batch: stepping.Batch,
@@ -239,22 +271,29 @@ def disturbed_means(
     doubt: doubts.Doubt,
     salts: jax.Array,
     steps: int,
-) -> jax.Array:
+) -> np.ndarray:
     """`means` for each salt, with its rounding disturbed: [salts, steps + 1]."""
+    leg = functools.partial(_disturbed_leg, (method, batch, matrices, measure, doubt), salts)
+    return _in_legs(leg, steps, len(salts) * max(work_of_step(batch.problem), 1000))
+
+
+@functools.partial(compiling.kept, static=(4,))
+def _disturbed_leg(given: tuple, salts: jax.Array, carried: Any, begun: Any, length: int) -> tuple:
+    method, batch, matrices, measure, doubt = given
     problem = batch.problem
     d = problem.dimension
 
-    def with_salt(salt: jax.Array) -> jax.Array:
+    def with_salt(salt: jax.Array, carried: Any) -> tuple:
         seen = doubts.doubted(problem, doubt, salt)
         gradients, row = disturbing.disturbed(_at_minimizer, salt)(problem, seen, measure)
         # The terms' errors are given their full size in the mean, since `spread` is not made again.
         error = (_odds(problem)[:, None] * (gradients - exact)).sum(axis=0) / len(gradients) ** 0.5
         mean = matrices.mean.at[:d, d].add(error)
         moved = matrices._replace(mean=mean, form=matrices.form.at[d].set(row))
-        return disturbing.disturbed(lambda *given: means(*given, steps), salt)(method, batch, moved)
+        return disturbing.disturbed(lambda *given: _leg(*given, length), salt)(method, batch, moved, carried, begun)
 
     exact, _ = _at_minimizer(problem, problem, measure)
-    return jax.vmap(with_salt)(salts)
+    return jax.vmap(with_salt)(salts, carried)
 
 
 def is_plain(method: Method, batch: stepping.Batch, steps: int) -> bool:
@@ -272,16 +311,16 @@ def is_plain(method: Method, batch: stepping.Batch, steps: int) -> bool:
     return bool(np.all(np.abs(ranges - rates) <= 8 * epsilon() * np.abs(rates)))
 
 
-@functools.partial(jax.jit, static_argnums=3)
+@functools.partial(compiling.kept, static=(3,))
 def _probe(method: Method, batch: stepping.Batch, pairs: jax.Array, steps: int) -> jax.Array:
     def step_sizes(own: jax.Array) -> jax.Array:
-        return _step_sizes(method, batch, lambda k: own[k % len(own)], steps)
+        return _step_sizes(method, batch, lambda k: own[k % len(own)], steps)[1]
 
     return jax.vmap(step_sizes)(pairs)
 
 
-def _step_sizes(method: Method, batch: stepping.Batch, pair: Callable, steps: int) -> jax.Array:
-    """The least and the largest of −update/g at each step, where pair(k) gives the gradient and the point."""
+def _step_sizes(method: Method, batch: stepping.Batch, pair: Callable, steps: int, state: Any = None) -> tuple:
+    """The last state, and the range of −update/g at each step, where pair(k) gives the gradient and the point."""
     like = batch.problem.start
 
     def step(state: Any, k: jax.Array) -> tuple[Any, jax.Array]:
@@ -290,7 +329,7 @@ def _step_sizes(method: Method, batch: stepping.Batch, pair: Callable, steps: in
         ratios = -_flat(updates) / g
         return state, jnp.stack([ratios.min(), ratios.max()])
 
-    return jax.lax.scan(step, method.init(like, {}), jnp.arange(steps))[1]
+    return jax.lax.scan(step, method.init(like, {}) if state is None else state, jnp.arange(steps))
 
 
 def _flat(x: Tree) -> jax.Array:

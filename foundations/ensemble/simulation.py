@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from foundations import measures, trees
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble import doubts, engine, tiling
 from foundations.ensemble.method import Method, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
@@ -122,7 +122,7 @@ def simulate(
     sampler = make_sampler(problem, batch_size, sampling)
     places = checkpoint_steps(steps, checkpoints)
     settings = _settings(sweep)
-    with precision():
+    with own_settings():
         method = freeze_method(optimizer, named(measure, problem), weights, problem, sampler, _first(settings))
         ensemble = Ensemble(problem, method, sampler, root_seed)
         return _trace(ensemble, tiling.Paths(seeds, settings), places, steps, progress)
@@ -170,7 +170,7 @@ def enumerate_paths(
         raise InputError(f"{steps} steps have too many paths to enumerate; the limit is {MAX_PATHS:,}")
     sampler = make_sampler(problem, batch_size, sampling, enumerated=True)
     settings = _settings(sweep)
-    with precision():
+    with own_settings():
         method = freeze_method(optimizer, named(measure, problem), weights, problem, sampler, _first(settings))
         if method.random:
             raise InputError("an optimizer that draws its own random numbers cannot be enumerated")

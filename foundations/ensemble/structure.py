@@ -11,7 +11,7 @@ import optax
 from jax.extend.core import Literal
 
 from foundations import programs, trees
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble import method, stepping
 from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
@@ -93,7 +93,7 @@ def of_steps(
     begin: Callable[..., Any], update: Callable[..., Any], gradient: Tree, params: Tree, *others: Any
 ) -> Structure:
     """The structure of a method with the state begin(params), and update(state, gradient, params, …) ↦ (state, …)."""
-    with precision():
+    with own_settings():
         init, state = programs.freeze(begin, params)
         first, again = (programs.freeze(update, state, gradient, params, *others)[0] for _ in range(2))
     return of_programs(init, first, again)

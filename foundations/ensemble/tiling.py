@@ -1,6 +1,5 @@
 """Feeds paths to the compiled program and collects the results: a wave of tiles at a time, and a long path in legs."""
 
-import collections
 import contextlib
 import dataclasses
 import functools
@@ -14,10 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
-from foundations import devices, programs, trees
-from foundations.ensemble import engine, footprint, loops
+from foundations import compiling, devices, programs, trees
+from foundations.ensemble import effort, engine, footprint, loops
 from foundations.ensemble.legs import Leg, counted_legs, open_legs
-from foundations.ensemble.method import Method
+from foundations.ensemble.method import Method, any_batch
 from foundations.ensemble.sampling import Sampler
 from foundations.errors import InputError
 from foundations.problems import Problem
@@ -25,6 +24,8 @@ from foundations.trees import Tree
 
 # Work is steps × terms × dimension. A CPU core does about 5e8 of it in a second.
 LEG_WORK, LONG_WORK = 10**9, 10**10  # of one call on one core; and of an ensemble that is worth checkpoints
+DISTURBED = 8  # times the work of a plain step
+QUEUE = 4  # calls
 UNROLL = 2
 WIDEST = 2**16  # paths on one accelerator
 _PEAKS: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()  # by program; asking XLA takes longer than a small run
@@ -71,6 +72,7 @@ class Tiling:
     mesh: Mesh
     width: int  # the paths on each device
     legs: list[Leg]
+    queue: int  # the calls that are made before an earlier one's results are fetched
 
     @property
     def wave(self) -> int:
@@ -84,11 +86,6 @@ class Tiling:
     def calls(self) -> int:
         return math.ceil(self.total / self.wave) * len(self.legs)
 
-    @property
-    def queue(self) -> int:
-        """The calls that are made before an earlier one's results are fetched. A few keep the devices busy."""
-        return 4 if len(self.legs) == 1 else 1
-
     def leg(self, call: int) -> Leg:
         return self.legs[call % len(self.legs)]
 
@@ -96,16 +93,19 @@ class Tiling:
         return call // len(self.legs) * self.wave
 
     @functools.cached_property
-    def _programs(self) -> dict[int | None, Any]:
-        structure = jax.tree.structure(self.shared)
-        plan = dataclasses.replace(self.plan, in_legs=len(self.legs) > 1)
-        lengths = {leg.steps for leg in self.legs}
-        return {
-            steps: engine.program(dataclasses.replace(plan, steps=steps), self.mesh, structure) for steps in lengths
-        }
+    def _programs(self) -> dict[tuple, Any]:
+        """A function for each shape of leg and each kind of arguments, so that compiled code is dropped with it."""
+
+        def program(leg: Leg) -> Any:
+            plan = dataclasses.replace(self.plan, in_legs=len(self.legs) > 1, steps=leg.steps)
+            name = plan, self.mesh, self.wave, leg.shape
+            return compiling.remembered(compiling.COMPILED, name, self.shared, lambda: engine.program(plan, self.mesh))
+
+        one_of_each = {leg.shape: leg for leg in self.legs}
+        return {shape: program(leg) for shape, leg in one_of_each.items()}
 
     def program(self, call: int) -> Any:
-        return self._programs[self.leg(call).steps]
+        return self._programs[self.leg(call).shape]
 
     def arguments(self, call: int, carried: engine.Carried | None) -> tuple:
         leg = self.leg(call)
@@ -152,8 +152,9 @@ def unrolling(steps: int, paths: int, state: int, dimension: int) -> int:
 
 def leg_length(work: int) -> int:
     """The steps of a tile that take a second or two. However small a step is, it takes some time."""
-    cost = max(work, 50) if jax.default_backend() == "cpu" else max(work // 100, 5000)
-    return max(256, LEG_WORK // cost)
+    if jax.default_backend() == "cpu":
+        return max(1, LEG_WORK // max(work, 50))
+    return max(256, LEG_WORK // max(work // 100, 5000))
 
 
 def tiled(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: int, most_devices: int) -> Tiling:
@@ -163,14 +164,33 @@ def tiled(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: int, mo
     share = math.ceil(paths.total / mesh.size)
     waves = math.ceil(share / width)
     width = min(width, share) if is_cpu else math.ceil(share / waves)
-    length = leg_length(width * _work(plan, shared))
+    length = leg_length(_tile_work(plan, shared, paths, width))
     if loops.are_counted():
         kept = 8 * width * shared.method.numbers_read(shared.problem.dimension)
         slots = _power_of_two(footprint.room(mesh) / 4 / kept)
         legs = counted_legs(shared.checkpoints, length, slots)
     else:
         legs = open_legs(shared.checkpoints, length)
-    return Tiling(plan, devices.everywhere(shared._replace(checkpoints=None), mesh), paths, mesh, width, legs)
+    # A few calls in a queue keep the devices busy, but after Ctrl-C they all still run.
+    queue = min(QUEUE, length // (2 * max(int(shared.checkpoints[-1]), 1)))
+    if not is_cpu:
+        queue = max(queue, 1)
+    placed = devices.everywhere(compiling.bare(shared._replace(checkpoints=None)), mesh)
+    return Tiling(plan, placed, paths, mesh, width, legs, queue)
+
+
+def _tile_work(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: int) -> int:
+    """The work of one step of a tile, with its share of the measures. A loss may do far more than its shapes show."""
+    problem, method = shared.problem, shared.method
+    settings = {name: values[0] for name, values in paths.settings.items()}
+    measuring = effort.of_measures(method, problem, settings, width > 1)
+    counted = effort.of_step(method, any_batch(problem, plan.sampler), settings, width > 1) + measuring.at_step
+    counted += measuring.at_checkpoint * len(shared.checkpoints) / max(shared.checkpoints[-1], 1)
+    if shared.doubt is not None:
+        counted *= DISTURBED
+    if jax.default_backend() != "cpu":
+        counted /= effort.DEAR / effort.PLAIN  # there an exponential costs no more than a sum
+    return int(width * max(_work(plan, shared), counted))
 
 
 def fitted(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: int) -> Tiling:
@@ -234,14 +254,16 @@ def run_tiles(
             if "callback" not in text:  # a function that runs on the host could change, and the text would not
                 keeper = stack.enter_context(progress.checkpoints(text, (shared, paths, len(tiling.legs))))  # type: ignore[union-attr]
                 state = keeper.restore(state)
-        running: collections.deque = collections.deque()
+        running: list[tuple] = []
+        stack.callback(compiling.drain, running)
         carried = state.carried
         for call in range(state.step, calls):
             output, carried = tiling.program(call)(*tiling.arguments(call, carried))
             running.append((output, carried))
             while running and (len(running) > tiling.queue or call + 1 == calls):
-                output, then = running.popleft()
+                output, then = running[0]
                 _store(state.results, output, tiling, state.step)
+                del running[0]
                 state = State(state.step + 1, state.results, then)
                 if keeper:
                     keeper.offer(state)

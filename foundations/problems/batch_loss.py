@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs, trees
-from foundations.devices import epsilon, precise, precision
+from foundations import compiling, programs, trees
+from foundations.devices import epsilon, own_settings
 from foundations.errors import InputError
 from foundations.problems import layers
 from foundations.problems.frozen_loss import Readings, read_loss_at
@@ -137,7 +137,7 @@ class BatchReader:
     def _fingerprint(self) -> Frozen:
         """The value and the gradient on all the data, as a program with no derivative rules left to compare."""
         both = jax.value_and_grad(lambda x, given: self._of_key_data(x, given) * 1.0)
-        with precision():
+        with own_settings():
             return programs.freeze(both, self._start, (self._data, blank_key()))[0]
 
     def _has_changed(self) -> bool:
@@ -185,7 +185,7 @@ def is_mean_of_terms(loss: Readings, one: Readings, batch: Tree, start: Tree, po
     return bool(is_defined.any() and (agree & np.isfinite(sizes))[is_defined].all())
 
 
-@precise
+@compiling.precise
 def _values_and_slopes(
     loss: Readings, one: Readings, batch: Tree, like: Tree, points: jax.Array, directions: jax.Array
 ) -> tuple[jax.Array, jax.Array]:

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import devices, trees
+from foundations import compiling, devices, trees
 from foundations.problems.problem import Problem
 from foundations.problems.solvers import Solution
 from foundations.problems.spot_check import rounding_at
@@ -44,7 +44,7 @@ def composite_minimizer(problem: Problem) -> Solution | str:
     if not c.strong_convexity and problem.dimension > MAX_NEWTON_DIMENSION:
         return f"over {MAX_NEWTON_DIMENSION:,} dimensions, the solver for f + h needs a positive strong_convexity"
     start = trees.flatten(problem.start)
-    with devices.precision(), np.errstate(all="ignore"):
+    with devices.own_settings(), np.errstate(all="ignore"):
         placed = jax.device_put(problem)
         best = _converged(placed, _step(placed, start, 1 / c.smoothness if c.smoothness else 1.0))
         if not np.isfinite(best.residual + _value(placed, best.end)):
@@ -177,7 +177,7 @@ def _flat(x: Any) -> jax.Array:
     return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(x)])
 
 
-@jax.jit
+@compiling.kept
 def _forward_backward(problem: Problem, flat: jax.Array, size: float) -> tuple[jax.Array, jax.Array, jax.Array]:
     """T(x), the change in ∇f from x to there, and a size under which that change may be rounding."""
     x = trees.unflatten(flat, problem.start)
@@ -188,7 +188,7 @@ def _forward_backward(problem: Problem, flat: jax.Array, size: float) -> tuple[j
     return _flat(end), _flat(turn), rounding
 
 
-@jax.jit
+@compiling.kept
 def _step_jacobian(problem: Problem, flat: jax.Array, size: float) -> jax.Array:
     def column(direction: jax.Array) -> jax.Array:
         return jax.jvp(lambda x: _forward_backward(problem, x, size)[0], (flat,), (direction,))[1]

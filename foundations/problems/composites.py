@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs, trees
-from foundations.devices import epsilon, precise
+from foundations import compiling, programs, trees
+from foundations.devices import epsilon
 from foundations.errors import InputError
 from foundations.optim.regularizers import Regularizer, RegularizerOrProjection, as_regularizer
 from foundations.problems.composite_solver import composite_minimizer
@@ -112,7 +112,7 @@ def _require_true_prox(h: Regularizer, problem: Problem) -> None:
         )
 
 
-@precise
+@compiling.precise
 def _shortfalls(h: Regularizer, like: Tree, points: jax.Array, steps: jax.Array, directions: jax.Array) -> tuple:
     """By how much h(q) lies under that plane, and the size of the terms, for some q around each point."""
 

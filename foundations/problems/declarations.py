@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
-from foundations.devices import epsilon, precise
+from foundations import compiling, trees
+from foundations.devices import epsilon
 from foundations.errors import InputError
 from foundations.problems import batch_loss, drawn_noise, solvers, spot_check
 from foundations.problems.problem import Problem
@@ -105,13 +105,13 @@ def _compare(c: Any, upper: str, lower: str, steepest: float, flattest: float) -
         raise InputError(f"{claim}: the curvature is {flattest:.10g} on the run")
 
 
-@precise
+@compiling.precise
 def _hessian_times(problem: Problem, point: jax.Array, direction: jax.Array) -> jax.Array:
     gradient = jax.grad(lambda flat: problem.objective(trees.unflatten(flat, problem.start)))
     return jax.jvp(gradient, (point,), (direction,))[1]
 
 
-@precise
+@compiling.precise
 def _term_curvatures(problem: Problem, point: jax.Array) -> Any:
     drawn = np.random.default_rng(0).normal(size=len(point))
     direction = jnp.asarray(drawn / np.linalg.norm(drawn))

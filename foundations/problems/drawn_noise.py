@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs, trees
-from foundations.devices import epsilon, precise, precision
+from foundations import compiling, programs, trees
+from foundations.devices import epsilon, own_settings
 from foundations.errors import InputError, require_function
 from foundations.problems.frozen_loss import Readings, in_both_precisions
 from foundations.problems.problem import Problem
@@ -42,7 +42,7 @@ def read_noise(draw: Callable[[jax.Array, Tree], Tree], start: Tree) -> Readings
     def read() -> Frozen:
         return programs.freeze(from_key_data, jax.random.key_data(jax.random.key(0)), start)[0]
 
-    with precision():
+    with own_settings():
         if not read().same_as(read()):
             raise InputError(
                 "draw(key, x) is read once, so it cannot draw in NumPy or Python; use jax.random and the key"
@@ -88,12 +88,12 @@ def _test_points(problem: Problem) -> np.ndarray:
     return np.array([trees.flatten(_feasible(problem, trees.unflatten(point, problem.start))) for point in points])
 
 
-@precise
+@compiling.precise
 def _feasible(problem: Problem, x: Tree) -> Tree:
     return problem.regularizer.prox(x, epsilon())
 
 
-@precise
+@compiling.precise
 def _sample(draw: Readings, x: Tree, seeds: jax.Array, lanes: jax.Array) -> tuple[Tree, jax.Array]:
     """The mean of the noise at x, and each draw's squared norm, with a draw for every seed and lane."""
 

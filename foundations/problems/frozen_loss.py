@@ -1,13 +1,15 @@
 """A user's loss, read once when its problem is built."""
 
+import contextlib
+import threading
 import warnings
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import jax
 
 from foundations import programs, trees
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.errors import InputError
 from foundations.programs import Frozen
 from foundations.trees import Scalar, Tree
@@ -43,16 +45,41 @@ def read_loss_at(loss: Callable[[Tree, Tree], Scalar], start: Tree, row: Tree) -
 
 def in_both_precisions(read: Callable[[], Frozen]) -> Readings:
     """Calls `read` in the precision of checks, and then in the other, in which it may fail."""
-    with precision():
+    with own_settings():
         is_wide = jax.enable_x64.value
         own = read()
     try:
-        with jax.enable_x64(not is_wide), jax.default_matmul_precision("highest"), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # JAX warns of each float64 that the function asks for
+        # JAX would warn of each float64 that the function asks for.
+        with own_settings(), jax.enable_x64(not is_wide), _silence_in_this_thread():
             other = read()
     except (TypeError, ValueError, OverflowError):
         other = None
     return Readings(own, other) if is_wide else Readings(other, own)
+
+
+class _FromThread:
+    """In a warnings filter it stands for the pattern of a message, and matches whatever one thread says."""
+
+    def __init__(self) -> None:
+        self.thread: int | None = threading.get_ident()
+
+    def match(self, message: str) -> bool:
+        return threading.get_ident() == self.thread
+
+
+@contextlib.contextmanager
+def _silence_in_this_thread() -> Iterator[None]:
+    """`warnings.catch_warnings` would silence all threads, and for good if two of them used it at once."""
+    pattern = _FromThread()
+    entry = "ignore", pattern, Warning, None, 0
+    filters: Any = warnings.filters
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        pattern.thread = None  # another thread may have copied the filters
+        with contextlib.suppress(ValueError):
+            filters.remove(entry)
 
 
 def _read(loss: Callable[[Tree, Tree], Scalar], start: Tree, row: Tree) -> Frozen:
@@ -63,7 +90,7 @@ def _read(loss: Callable[[Tree, Tree], Scalar], start: Tree, row: Tree) -> Froze
         return _with_frozen_gradient(frozen, start, row)
     if "custom_jvp_call" in frozen.program.names():  # JAX reads such a rule once, when it is first needed
         with programs.afresh():
-            jax.eval_shape(jax.grad(lambda x: frozen(x, row) * 1.0), trees.zeros_like(start))
+            jax.eval_shape(jax.grad(lambda x: frozen(x, row) * 1.0), start)
     return frozen
 
 

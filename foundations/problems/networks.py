@@ -3,6 +3,7 @@
 A module exists only if its user has imported flax.nnx, so nothing here imports it.
 """
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from foundations import programs
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.errors import InputError
 from foundations.problems import layers
 from foundations.trees import Scalar, Tree
@@ -41,8 +42,11 @@ def as_point(point: Tree) -> Tree:
 
 def batch_loss_of_point(loss: Callable[[Any, Tree, jax.Array], Scalar], module: Any) -> Callable[..., Scalar]:
     """Returns loss(module, batch, key) as a function of (point, batch, key), for copies of `module`."""
-    merged = _merger(module, batched=True)
-    return lambda x, batch, key: loss(merged(x, key), batch, key)
+    return functools.partial(_batch_loss, loss, _merger(module, batched=True))
+
+
+def _batch_loss(loss: Callable[..., Scalar], merged: Callable[..., Any], x: Tree, batch: Tree, key: Any) -> Scalar:
+    return loss(merged(x, key), batch, key)
 
 
 def example_loss_of_point(loss: Callable[[Any, Tree], Scalar], module: Any, data: Tree) -> Callable[..., Scalar]:
@@ -53,7 +57,7 @@ def example_loss_of_point(loss: Callable[[Any, Tree], Scalar], module: Any, data
     """
     merged = _merger(module, batched=False)
     row = jax.tree.map(lambda rows: rows[0], data)
-    with precision():
+    with own_settings():
         x = jax.tree.map(lambda leaf: np.asarray(leaf, float), as_point(module))
         probe, _ = programs.freeze(lambda x, row, key: loss(merged(x, key), row), x, row, jax.random.key(0))
     _, _, reads_key = probe.reads()
@@ -69,17 +73,18 @@ def _merger(module: Any, batched: bool) -> Callable[[Tree, jax.Array], Any]:
     """
     nnx = sys.modules["flax.nnx"]
     graph, *states = nnx.split(module, nnx.Param, nnx.RngKey, ...)
-    parameters, streams, others = jax.tree.map(_copied, states)
+    return functools.partial(_merged, graph, jax.tree.map(_copied, states), batched)
 
-    def merged(x: Tree, key: jax.Array) -> Any:
-        own_parameters = jax.tree.map(lambda leaf: leaf, parameters)
-        nnx.replace_by_pure_dict(own_parameters, x)
-        own_others = jax.tree.map(lambda leaf: jnp.asarray(leaf) if isinstance(leaf, np.ndarray) else leaf, others)
-        copy = nnx.merge(graph, own_parameters, _reseeded(streams, key), own_others)
-        layers.watch_batch_norms(copy, batched)
-        return copy
 
-    return merged
+def _merged(graph: Any, states: list[Any], batched: bool, x: Tree, key: jax.Array) -> Any:
+    nnx = sys.modules["flax.nnx"]
+    parameters, streams, others = states
+    own_parameters = jax.tree.map(lambda leaf: leaf, parameters)
+    nnx.replace_by_pure_dict(own_parameters, x)
+    own_others = jax.tree.map(lambda leaf: jnp.asarray(leaf) if isinstance(leaf, np.ndarray) else leaf, others)
+    copy = nnx.merge(graph, own_parameters, _reseeded(streams, key), own_others)
+    layers.watch_batch_norms(copy, batched)
+    return copy
 
 
 def _copied(leaf: Any) -> Any:

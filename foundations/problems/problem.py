@@ -2,6 +2,8 @@
 
 import dataclasses
 import operator
+import reprlib
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -10,8 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
-from foundations.devices import precise
+from foundations import compiling, trees
 from foundations.errors import InputError
 from foundations.problems import networks
 from foundations.problems.batch_loss import BatchLoss, BatchReader
@@ -63,6 +64,18 @@ class Constants:
         if name not in own:
             raise AttributeError(f"the problem has no constant {name!r}")
         return own[name]
+
+    def __repr__(self) -> str:
+        fields = {name: vars(self)[name] for name in CONSTANTS} | self.own
+        known = [f"{name}={_brief(value)}" for name, value in fields.items() if value is not None]
+        return f"Constants({', '.join(known)})"
+
+
+def _brief(value: Any) -> str:
+    """A number to six digits. An array, which may be large or still being computed, is shown by its shape."""
+    if isinstance(value, int | float | np.number) or (isinstance(value, np.ndarray) and value.shape == ()):
+        return f"{float(value):.6g}"
+    return f"<array {value.shape}>" if hasattr(value, "shape") else reprlib.repr(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +144,21 @@ class Problem:
     optimal: bool = True
     quadratic: bool = False
 
+    def __repr__(self) -> str:
+        parts = [repr(textwrap.shorten(str(self.name), 80, placeholder="…")), f"dimension={self.dimension}"]
+        for name, rows in (("rows", self.data), ("starts", self.starts)):
+            shapes = [np.shape(leaf) for leaf in jax.tree.leaves(rows)]
+            if shapes and shapes[0]:
+                parts.append(f"{name}={shapes[0][0]}")
+        c = self.constants
+        known = {"smoothness": c.smoothness, "strong_convexity": c.strong_convexity, "minimum": self.minimum}
+        parts += [f"{name}={_brief(value)}" for name, value in known.items() if value is not None]
+        if self.has_added_noise:
+            parts.append("noisy")
+        if self.regularizer is not None:
+            parts.append("composite")
+        return f"Problem({', '.join(parts)})"
+
     @property
     def size(self) -> int | None:
         """How many terms or noise vectors there are to draw from; None if noise is drawn from a key."""
@@ -187,16 +215,22 @@ class Problem:
         """The number of entries of a point, over all its leaves."""
         return sum(np.size(leaf) for leaf in jax.tree.leaves(self.start))
 
-    @precise
     def objective(self, x: Tree) -> Scalar:
         """Returns the number f(x), plus any regularizer's h(x), for a point `x` shaped like `start`."""
         if self.regularizer is None:
             return self.smooth_part(x)
-        return self.smooth_part(x) + self.regularizer.value(self._point(x))
+        return self._function()._with_regularizer(self.regularizer, x)
 
-    @precise
+    @compiling.precise
+    def _with_regularizer(self, regularizer: Any, x: Tree) -> Scalar:
+        return self.smooth_part(x) + regularizer.value(self._point(x))
+
     def smooth_part(self, x: Tree) -> Scalar:
         """Returns the number f(x) without any regularizer, for a point `x` shaped like `start`."""
+        return self._function()._value(x)
+
+    @compiling.precise
+    def _value(self, x: Tree) -> Scalar:
         x = self._point(x)
         if self.data is None:
             return self.loss(self.coefficients, x, None)
@@ -204,12 +238,24 @@ class Problem:
             return self.coefficients.mean(x, self.data)
         return jnp.mean(jax.vmap(lambda row: self.loss(self.coefficients, x, row))(self.data))
 
-    @precise
     def gradient(self, x: Tree) -> Tree:
         """Returns ∇f(x). Both it and the point `x` are shaped like `start`."""
+        return self._function()._gradient(x)
+
+    @compiling.precise
+    def _gradient(self, x: Tree) -> Tree:
         return jax.grad(self.smooth_part)(self._point(x))
 
-    @precise
+    def _function(self) -> "Problem":
+        """The problem with f alone, so that what else is known about it makes no other program."""
+        return Problem(self.loss, self.coefficients, self.data, self.start)
+
+    def _bare(self) -> "Problem":
+        """The problem without its description, which holds its data a second time. See `compiling.bare`."""
+        numbers = {name: getattr(self, name) for name in _NUMBERS}
+        return Problem(self.loss, optimal=self.optimal, quadratic=self.quadratic, **numbers)
+
+    @compiling.precise
     def term(self, x: Tree, draw: jax.Array) -> Scalar:
         """Returns f_ξ(x), whose gradient at `x` is the book's g(x, ξ).
 
@@ -228,12 +274,12 @@ class Problem:
             return value
         return trees.divide(value, self.size * trees.take(self.probabilities, draw))
 
-    @precise
+    @compiling.precise
     def term_gradients(self, x: Tree) -> Tree:
         """Returns every value that g(x, ξ) can take at `x`, along a first axis. Their chances may differ."""
         return jax.vmap(lambda draw: jax.grad(self.term)(self._point(x), draw))(jnp.arange(self.size))
 
-    @precise
+    @compiling.precise
     def survey(self, points: Tree) -> tuple[Any, Tree]:
         """Returns f and ∇f at each of the `points`, which lie along a first axis."""
         return jax.vmap(jax.value_and_grad(self.smooth_part))(points)

@@ -1,15 +1,16 @@
 """Tests declared constants at random points. That catches most wrong declarations, and proves none right."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import disturbing, trees
-from foundations.devices import epsilon, precise
+from foundations import compiling, disturbing, trees
+from foundations.devices import epsilon, own_settings
 from foundations.errors import InputError
 from foundations.problems import solvers
 from foundations.problems.problem import Problem, measured_from_start
@@ -17,6 +18,8 @@ from foundations.trees import Scalar, Tree
 
 POINTS = 48
 ITERATIONS = 30
+
+Part: TypeAlias = Callable[[Problem, Tree, Scalar], Scalar]  # of f, which the last argument chooses
 
 
 @np.errstate(all="ignore")
@@ -30,17 +33,11 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
     c = problem.constants
     slack = epsilon() ** 0.4
     variance_slack = slack if visited is None else 1e3 * epsilon()
-    random = np.random.default_rng(0)
     start = trees.flatten(problem.start)
     center = start if problem.minimizer is None else trees.flatten(problem.minimizer)
     reach = float(np.linalg.norm(start - center)) or max(float(np.linalg.norm(start)), 1.0)
-    directions = random.normal(size=(2, POINTS, len(start)))
-    directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
-    points = center + reach * np.geomspace(1e-3, 10, POINTS)[:, None] * directions[0]
-    if visited is not None:
-        points[-len(visited) :] = visited[-POINTS:]
-    points[:2] = center, start
-    seen = _observe(problem, points, directions[1], random.integers(problem.size or 1, size=POINTS))
+    points = functools.partial(_test_points, center, start, reach, visited)
+    seen = _observe(problem, points(), center)
     if not np.isfinite(seen["value"][:2]).all():
         raise InputError("the function is not finite at its start or at its declared minimizer")
 
@@ -56,20 +53,17 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
             raise InputError(f"{claim}: the curvature is {bottom:.6g} at a test point")
 
     # Secants see the kinks that Hessians miss.
-    moves, turns = np.diff(points, axis=0), np.diff(seen["gradient"], axis=0)
-    with np.errstate(all="ignore"):
-        secant_size = np.linalg.norm(turns, axis=1) / np.linalg.norm(moves, axis=1)
-        secant_slope = np.sum(turns * moves, axis=1) / np.sum(moves**2, axis=1)
-        too_short = np.linalg.norm(moves, axis=1) < 10 * slack * (reach + np.linalg.norm(points[1:], axis=1))
+    secant_size, secant_slope = seen["secant_size"][1:], seen["secant_slope"][1:]
+    too_short = seen["move"][1:] < 10 * slack * (reach + seen["norm"][1:])
     too_short |= problem.is_estimated  # an estimate may have kinks that the mean over all keys has not
-    error = curvature_error(problem, points)
+    error = curvature_error(problem, points())
     secant_size[too_short] = secant_slope[too_short] = np.nan  # rounding would decide them
     steepest = np.append(seen["steepest"], secant_size)
     at_least("smoothness", steepest - error)
     at_least("max_smoothness", np.append(seen["term_steepest"], steepest))
     at_most("strong_convexity", np.append(seen["flattest"], secant_slope) + error, _largest(steepest))
     at_most("term_convexity", seen["term_flattest"], _largest(seen["term_steepest"]))
-    squared_gradient = np.sum(seen["gradient"] ** 2, axis=1)
+    squared_gradient = seen["squared_gradient"]
     at_least("variance", seen["second_moment"] - squared_gradient * (1 + variance_slack), slack=variance_slack)
     follows_from_smoothness = problem.data is None and (c.noise_slope, c.noise_offset) == (c.smoothness, 0)
     if (
@@ -77,15 +71,36 @@ def spot_check(problem: Problem, visited: np.ndarray | None = None) -> None:
         and not follows_from_smoothness
         and (problem.minimizer is not None or c.noise_slope == 0)
     ):
-        excess = seen["second_moment"] - (1 + slack) * c.noise_slope**2 * np.sum((points - center) ** 2, axis=1)
+        excess = seen["second_moment"] - (1 + slack) * c.noise_slope**2 * seen["squared_distance"]
         at_least("noise_offset", np.sqrt(np.maximum(excess, 0)), float(np.sqrt(squared_gradient[1])))
     if problem.is_estimated:
-        _check_estimated_minimum(problem, points[np.argmin(np.nan_to_num(seen["value"], nan=np.inf))], slack)
+        lowest = int(np.argmin(np.nan_to_num(seen["value"], nan=np.inf)))
+        _check_estimated_minimum(problem, next(itertools.islice(points(), lowest, None)), slack)
         return
     implied = measured_from_start(problem).constants
     for name in ("radius", "initial_gap"):
         at_least(name, np.array([getattr(implied, name) or 0.0]))
     _check_minimum(problem, seen["value"], np.sqrt(squared_gradient), reach * _largest(seen["steepest"][:2]), slack)
+
+
+def _test_points(
+    center: np.ndarray, start: np.ndarray, reach: float, visited: np.ndarray | None
+) -> Iterator[np.ndarray]:
+    """The centre, the start, and points ever further from the centre. Together they might not fit in memory."""
+    random = np.random.default_rng(0)
+    last = [] if visited is None else visited[-POINTS:]
+    for place, distance in enumerate(np.geomspace(1e-3, 10, POINTS)):
+        point = center + reach * distance * _unit(random.normal(size=len(start)))
+        if place < 2:
+            yield (center, start)[place]
+        elif POINTS - place <= len(last):
+            yield last[place - POINTS]
+        else:
+            yield point
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / np.linalg.norm(vector)
 
 
 def _check_minimum(problem: Problem, values: Any, slopes: Any, typical_slope: float, slack: float) -> None:
@@ -135,34 +150,24 @@ def _check_estimated_minimum(problem: Problem, lowest: np.ndarray, slack: float)
             raise InputError(f"{name} is wrong: f is about {-gap:.6g} lower at a test point")
 
 
-def curvature_error(problem: Problem, points: np.ndarray) -> float:
+def curvature_error(problem: Problem, points: Iterable[np.ndarray]) -> float:
     """How far the Hessian of an estimated f may be from the true one, at the flattened `points`. It is 0 otherwise."""
     c = problem.constants
     if not problem.is_estimated or (c.smoothness is None and c.strong_convexity is None):
         return 0.0
-    repeated = np.resize(points, (POINTS, points.shape[1]))
-    directions = np.random.default_rng(0).normal(size=repeated.shape)
-    return max(_largest(_curvature_changes(problem, repeated, directions)), 0.0)
+    random = np.random.default_rng(0)
+    changes = []
+    for salt, point in zip(range(1, POINTS + 1), itertools.cycle(points)):
+        _, image = _power_steps(_change_with_keys, problem, point, random.normal(size=len(point)), 0.0, salt)
+        changes.append(np.linalg.norm(image))
+    return max(_largest(np.array(changes)), 0.0)
 
 
-@precise
-def _curvature_changes(problem: Problem, points: jax.Array, directions: jax.Array) -> jax.Array:
-    """The norm of the change in the Hessian at each point, with other keys for each."""
-
-    def change(inputs: tuple) -> Scalar:
-        point, direction, salt = inputs
-        other = problem.with_other_keys(salt)
-
-        def difference(flat: jax.Array) -> Scalar:
-            x = trees.unflatten(flat, problem.start)
-            return other.smooth_part(x) - problem.smooth_part(x)
-
-        return curvatures(difference, point, direction)[0]
-
-    return jax.lax.map(change, (points, directions, 1 + jnp.arange(len(points))))
+def _change_with_keys(problem: Problem, x: Tree, salt: Scalar) -> Scalar:
+    return problem.with_other_keys(salt).smooth_part(x) - problem.smooth_part(x)
 
 
-@precise
+@compiling.precise
 def _value_and_gradient_rounding(problem: Problem, x: Tree) -> tuple[Scalar, Tree]:
     function = jax.value_and_grad(Problem.smooth_part, 1)
     repeats = jax.vmap(lambda salt: disturbing.disturbed(function, salt)(problem, x))(disturbing.salts())
@@ -184,46 +189,106 @@ def _largest(values: Any) -> float:
     return float(np.max(values, where=np.isfinite(values), initial=-np.inf))
 
 
-@precise
-def _observe(problem: Problem, points: jax.Array, directions: jax.Array, draws: jax.Array) -> dict[str, jax.Array]:
-    def f(flat: jax.Array) -> Scalar:
-        return problem.objective(trees.unflatten(flat, problem.start))
+def _observe(problem: Problem, points: Iterable[np.ndarray], center: np.ndarray) -> dict[str, np.ndarray]:
+    """What is seen at each point, and on the secant from the one before.
 
-    def term(flat: jax.Array, draw: jax.Array) -> Scalar:
-        return problem.term(trees.unflatten(flat, problem.start), draw)
+    The points go one at a time, so that few vectors are held and Ctrl-C is heard.
+    """
+    c = problem.constants
+    of_whole = c.smoothness is not None or c.strong_convexity is not None
+    of_terms = problem.data is not None and (c.max_smoothness is not None or c.term_convexity is not None)
+    is_sampled = problem.data is not None or problem.has_added_noise
+    random = np.random.default_rng(1)
+    placed = _on_device(problem)
+    rows = []
+    last_point = last_gradient = np.nan
+    for point in points:
+        value, gradient = placed.flat_value_and_gradient(point)
+        move = point - last_point
+        turn = gradient - last_gradient
+        row = {
+            "value": value,
+            "squared_gradient": gradient @ gradient,
+            "squared_distance": np.sum((point - center) ** 2),
+            "norm": np.linalg.norm(point),
+            "move": np.linalg.norm(move),
+            "secant_size": np.linalg.norm(turn) / np.linalg.norm(move),
+            "secant_slope": turn @ move / (move @ move),
+        }
+        if of_whole or of_terms:
+            direction = _unit(random.normal(size=len(point)))
+        if of_whole:
+            row["steepest"], row["flattest"] = _extremes(_whole, placed, point, direction, 0)
+        if of_terms:
+            draw = random.integers(problem.size or 1)
+            row["term_steepest"], row["term_flattest"] = _extremes(Problem.term, placed, point, direction, draw)
+        if not is_sampled:
+            row["second_moment"] = row["squared_gradient"]
+        elif c.variance is not None or c.noise_offset is not None:
+            row["second_moment"] = _second_moment(placed, trees.unflatten(point, problem.start))
+        rows.append(row)
+        last_point, last_gradient = point, gradient
+    names = {*rows[0], "steepest", "flattest", "term_steepest", "term_flattest", "second_moment"}
+    return {name: np.array([row.get(name, np.nan) for row in rows], float) for name in names}
 
-    def observe(inputs: tuple) -> dict[str, jax.Array]:
-        x, direction, draw = inputs
-        c, nothing = problem.constants, (jnp.nan, jnp.nan)
-        whole = c.smoothness is not None or c.strong_convexity is not None
-        terms = problem.data is not None and (c.max_smoothness is not None or c.term_convexity is not None)
-        seen = dict(zip(("value", "gradient"), jax.value_and_grad(f)(x), strict=True))
-        seen["steepest"], seen["flattest"] = curvatures(f, x, direction) if whole else nothing
-        seen["term_steepest"], seen["term_flattest"] = (
-            curvatures(lambda y: term(y, draw), x, direction) if terms else nothing
-        )
-        seen["second_moment"] = jnp.nan
-        if c.variance is not None or c.noise_offset is not None:
-            squares = jax.lax.map(
-                lambda i: jnp.sum(jax.grad(term)(x, i) ** 2), jnp.arange(problem.size), batch_size=256
-            )
-            seen["second_moment"] = squares.mean()
-        return seen
 
-    return jax.lax.map(observe, (points, directions, draws))
+def _on_device(problem: Problem) -> Problem:
+    """The problem with the numbers of f on the device, or each call would copy them there."""
+    with own_settings():
+        coefficients, data = jax.device_put((problem.coefficients, problem.data))
+    return problem.replace(coefficients=coefficients, data=data)
+
+
+@compiling.precise
+def _second_moment(problem: Problem, x: Tree) -> Scalar:
+    def squared_norm(draw: jax.Array) -> Scalar:
+        return trees.squared_norm(jax.grad(problem.term)(x, draw))
+
+    at_once = max(1, min(256, 2**22 // problem.dimension))
+    return jax.lax.map(squared_norm, jnp.arange(problem.size), batch_size=at_once).mean()
+
+
+def _whole(problem: Problem, x: Tree, unused: Scalar) -> Scalar:
+    return problem.smooth_part(x)
+
+
+def _extremes(function: Part, problem: Problem, point: np.ndarray, direction: np.ndarray, choice: Scalar) -> tuple:
+    """`curvatures` of function(problem, ·, choice), in two calls of one small program."""
+    _, image = _power_steps(function, problem, point, direction, 0.0, choice)
+    steepest = float(np.linalg.norm(image))
+    flattest, image = _power_steps(function, problem, point, direction, steepest, choice)
+    return steepest, flattest @ image
+
+
+@functools.partial(compiling.precise, static=(0,))
+def _power_steps(
+    function: Part, problem: Problem, point: jax.Array, direction: jax.Array, shift: Scalar, choice: Scalar
+) -> tuple[jax.Array, jax.Array]:
+    """`_dominant` for the Hessian of function(problem, ·, choice) at the flattened point."""
+    _, times = jax.linearize(jax.grad(lambda x: function(problem, x, choice)), trees.unflatten(point, problem.start))
+
+    def hessian_times(v: jax.Array) -> jax.Array:
+        return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(times(trees.unflatten(v, problem.start)))])
+
+    return _dominant(hessian_times, direction, shift)
 
 
 def curvatures(f: Callable[[jax.Array], Scalar], x: jax.Array, direction: jax.Array) -> tuple[Scalar, Scalar]:
     """Estimates from inside of ‖∇²f(x)‖ and of its least eigenvalue, by power iteration."""
     _, hessian_times = jax.linearize(jax.grad(f), x)
+    steepest = jnp.linalg.norm(_dominant(hessian_times, direction, 0.0)[1])
+    flattest, image = _dominant(hessian_times, direction, steepest)
+    return steepest, flattest @ image
 
-    def dominant(shift: Scalar) -> jax.Array:
-        def iterate(_: int, v: jax.Array) -> jax.Array:
-            w = hessian_times(v) - shift * v
-            return jnp.where(jnp.linalg.norm(w) > 0, w / jnp.linalg.norm(w), v)
 
-        return jax.lax.fori_loop(0, ITERATIONS, iterate, direction)
+def _dominant(times: Callable[[jax.Array], jax.Array], direction: jax.Array, shift: Scalar) -> tuple:
+    """The vector v that power iteration on H − shift·I reaches, and H·v, where `times` multiplies by H."""
 
-    steepest = jnp.linalg.norm(hessian_times(dominant(0.0)))
-    flattest = dominant(steepest)
-    return steepest, flattest @ hessian_times(flattest)
+    def iterate(turn: jax.Array, pair: tuple) -> tuple:
+        v, image = pair
+        w = image - shift * v
+        v = jnp.where((turn > 0) & (jnp.linalg.norm(w) > 0), w / jnp.linalg.norm(w), v)
+        return v, times(v)
+
+    # The first turn only multiplies, so that `times` is compiled once.
+    return jax.lax.fori_loop(0, ITERATIONS + 1, iterate, (direction, direction))

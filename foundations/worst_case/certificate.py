@@ -21,6 +21,9 @@ class Certificate:
     bound: float
     error: float
 
+    def __repr__(self) -> str:
+        return f"Certificate(bound={self.bound:.8g}, error={self.error:.2g}, points={len(self.points)})"
+
     def inequalities(self, least: float = 1e-6) -> list[tuple[str, str, float]]:
         """Returns (name of i, name of j, weight) for each inequality, heaviest first.
 

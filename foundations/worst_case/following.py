@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from foundations import programs
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.programs import Frozen, Operation
 from foundations.worst_case import playing
 from foundations.worst_case.playing import Answer, Played
@@ -37,11 +37,11 @@ class Method(NamedTuple):
     regularized: bool
 
     def first(self, start: np.ndarray) -> Any:
-        with precision():
+        with own_settings():
             return self.begin(start, apply=_apply)
 
     def advance(self, carry: Any, answer: Answer, x: np.ndarray) -> tuple[Any, tuple[np.ndarray, Played]]:
-        with precision(), np.errstate(all="ignore"):
+        with own_settings(), np.errstate(all="ignore"):
             return self.step(carry, answer, x, apply=_apply)
 
     def follow(self, start: np.ndarray, steps: int, oracle: Callable[[int, Any, np.ndarray], Answer]) -> Played:
@@ -60,7 +60,7 @@ class Method(NamedTuple):
 def read(question: Question, dimension: int) -> Method:
     regularized = question.functions.is_composite
     x = np.zeros(dimension)
-    with precision():
+    with own_settings():
         begin, carry = programs.freeze(functools.partial(playing.begin, question), x)
         step, _ = programs.freeze(functools.partial(playing.step, question), carry, Answer(*[x] * (1 + regularized)), x)
     return Method(begin, step, regularized)

@@ -32,6 +32,9 @@ class WorstCase:
     certificate: Certificate | None = field(default=None, repr=False)
     prover: Callable[..., Proof] | None = field(default=None, repr=False, compare=False)
 
+    def __repr__(self) -> str:
+        return f"WorstCase({self.status}, lower={self.lower:.8g}, upper={self.upper:.8g}, reason={self.reason!r})"
+
     def prove(self, progress: Callable[[float], None] | None = None) -> Proof:
         """Returns a `Proof`, checked in exact arithmetic, of a bound within 1e-4 of `upper`, relatively.
 

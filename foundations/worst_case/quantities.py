@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from foundations import measures
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.errors import InputError, unknown
 from foundations.measures import Measure
 from foundations.worst_case.classes import is_number, require_size
@@ -132,7 +132,7 @@ def _as_measure(quantity: Any) -> Measure:
 def _shares(schedule: measures.Weights, steps: int) -> np.ndarray:
     if schedule is None:
         return np.full(steps, 1 / steps)
-    with precision():
+    with own_settings():
         weights = np.array([schedule(k) for k in jnp.arange(steps)], float)
     if not (weights.min() >= 0 and weights.sum() < math.inf):
         raise InputError("the weights of a running mean must be at least 0, with a finite sum")

@@ -7,7 +7,7 @@ on it counts.
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from foundations import measures, problems
-from foundations.devices import precise
+from foundations import compiling, measures, problems, programs
+from foundations.devices import in_precision, own_settings
 from foundations.ensemble import simulate
 from foundations.errors import InputError
 from foundations.problems import Problem, interpolation
@@ -79,9 +79,23 @@ def _candidates(question: Question, own: Problem | None) -> Iterator[Problem]:
     guesses = [_random_guess(question, random, 0.1 * 2.0 ** -(restart % 3)) for restart in range(RESTARTS)]
     guesses += [_guess_from(question, problem) for problem in (quadratic, own) if problem]
     rebuilt = [function_through(functions, question.start, data) for data in _improved(question, guesses)]
-    run = precise(functools.partial(_on_pieces, question))  # quicker than `simulate`, which reads each problem anew
+    run = _compiled(functools.partial(_on_pieces, question))  # quicker than `simulate`, which reads each one anew
     values = np.nan_to_num([run(problem.coefficients, problem.start) for problem in rebuilt], nan=-1)
     yield from (rebuilt[i] for i in np.argsort(-values, kind="stable"))
+
+
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, read once for each kind of arguments. An equal search then finds its programs compiled."""
+    readings: dict[Any, Callable[..., Any]] = {}
+
+    def run(*arguments: Any) -> Any:
+        kind = compiling.kind_of(arguments)
+        if kind not in readings:
+            with own_settings():
+                readings[kind] = in_precision(programs.freeze(function, *arguments)[0].__call__)
+        return readings[kind](*arguments)
+
+    return run
 
 
 _EVEN = np.append(0, np.full(DIMENSION - 1, (DIMENSION - 1) ** -0.5))
@@ -97,7 +111,7 @@ def _worst_quadratic(question: Question, radius: float) -> Problem:
     """Each generation keeps its worst eighth, and makes the rest from those by changes of many sizes."""
     random = np.random.default_rng(0)
     shape = POPULATION, DIMENSION
-    run = precise(jax.vmap(functools.partial(_on_quadratic, question)))
+    run = _compiled(jax.vmap(functools.partial(_on_quadratic, question)))
     curvatures = question.functions.smoothness * 10 ** random.uniform(-3, 0, shape)
     starts = np.exp(2 * random.normal(size=shape))
     starts[::2] *= np.arange(DIMENSION) < random.integers(2, 4, (POPULATION // 2, 1))  # half of them use few axes
@@ -167,9 +181,9 @@ def _guess_from(question: Question, problem: Problem) -> np.ndarray:
 def _improved(question: Question, guesses: list[np.ndarray]) -> Iterator[Data]:
     from scipy import optimize
 
-    data = precise(lambda z: _data(question, z))
-    terms = precise(lambda z: _terms(question, z))
-    slopes = precise(jax.jacfwd(lambda z: _terms(question, z)))
+    data = _compiled(lambda z: _data(question, z))
+    terms = _compiled(lambda z: _terms(question, z))
+    slopes = _compiled(jax.jacfwd(lambda z: _terms(question, z)))
     constraints = [
         {"type": "eq", "fun": lambda z: terms(z)[1:2], "jac": lambda z: slopes(z)[1:2]},
         {"type": "ineq", "fun": lambda z: terms(z)[2:], "jac": lambda z: slopes(z)[2:]},

@@ -5,8 +5,11 @@ one row of numbers: the upper triangle of each matrix, by columns and with its o
 the values. The solver's own variables are the multipliers of the constraints, which takes half the time.
 """
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import clarabel
@@ -157,7 +160,8 @@ def minimise(
     solver = clarabel.DefaultSolver(no_squares, cost, matrix, offsets, cones, settings)
     stopped: list[BaseException] = []
     solver.set_termination_callback(lambda info: _stops(info, tolerance, progress, stopped))
-    found = solver.solve()
+    with _noting_ctrl_c(stopped):
+        found = solver.solve()
     if stopped:
         raise stopped[0]
     x = np.array(found.x)
@@ -167,8 +171,29 @@ def minimise(
     return x, z
 
 
+@contextlib.contextmanager
+def _noting_ctrl_c(stopped: list[BaseException]) -> Iterator[None]:
+    """Adds Ctrl-C to `stopped`. Python would raise it on entering the solver's callback, before any `try` there."""
+    usual = signal.getsignal(signal.SIGINT)
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def note(number: int, frame: Any) -> None:
+        try:
+            usual(number, frame)
+        except BaseException as exception:
+            stopped.append(exception)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def _stops(info: Any, tolerance: float, progress: Callable[[float], None] | None, stopped: list[BaseException]) -> bool:
-    """Reports the share of the digits that are known. The solver would swallow an exception, such as Ctrl-C."""
+    """Reports the share of the digits that are known. The solver would swallow an exception from `progress`."""
     try:
         if progress:
             error = max(info.res_primal, info.res_dual, info.gap_rel, tolerance)

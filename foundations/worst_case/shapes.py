@@ -6,7 +6,7 @@ import numpy as np
 import optax
 
 from foundations import programs
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble import stepping, structure
 from foundations.errors import InputError
 from foundations.programs import Frozen
@@ -35,7 +35,7 @@ def _read(optimizer: optax.GradientTransformation, x: np.ndarray) -> tuple[Froze
     def update(state: Any, gradient: Tree, x: Tree, value: Scalar) -> tuple[Tree, Any]:
         return stepping.update(optimizer, gradient, state, x, value, playing.Loss(None, None))
 
-    with precision():
+    with own_settings():
         init, state = programs.freeze(lambda x: stepping.initial_state(optimizer, x), x)
         return init, programs.freeze(update, state, x, x, np.zeros(()))[0]
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import optax
 
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.errors import InputError
 from foundations.figures import Figure
 from foundations.worst_case import pictures, probing, solving
@@ -54,7 +54,7 @@ def study(
     options |= {"smoothness": smoothness, "strong_convexity": strong_convexity, "radius": radius}
     question = ask(make(learning_rate), steps=steps, quantity=quantity, **options)
     stage = progress or (lambda name: lambda share: None)
-    with precision():
+    with own_settings():
         coefficients = probing.probe(question)
         linear = coefficients is not None
         found = solving.answer(

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import optax
 
-from foundations import programs
+from foundations import compiling, programs
 from foundations.devices import jit
 from foundations.ensemble import structure
 from foundations.errors import InputError
@@ -80,7 +80,7 @@ class Tables:
         begin, step = self._method(optimizer)
         frozen_begin, carry = programs.freeze(begin, self.start)
         frozen_step, _ = programs.freeze(step, carry, self._first_answer(), self.start)
-        return _compiled_play()(frozen_begin, frozen_step, self.start, self.answers)
+        return _compiled_play(frozen_begin, frozen_step, self.start, self.answers)
 
     def _method(self, optimizer: optax.GradientTransformation) -> tuple[Callable, Callable]:
         question = dataclasses.replace(self.question, optimizer=optimizer)
@@ -100,6 +100,4 @@ def _play(begin: Callable, step: Callable, start: Any, answers: Answer) -> Playe
     return Played(played.queries[:-1], proximal, played.measured)
 
 
-@functools.cache
-def _compiled_play() -> Callable[..., Played]:
-    return jit(_play, brief=True)
+_compiled_play = compiling.kept(_play, brief=True)

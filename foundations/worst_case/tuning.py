@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import optax
 
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.errors import InputError, require_count, require_function
 from foundations.trees import Scalar
 from foundations.worst_case import linearising, settings, solving
@@ -50,6 +50,10 @@ class Tuned:
     converged: bool
     reason: str
     question: Question = field(repr=False)
+
+    def __repr__(self) -> str:
+        worst = f"worst case from {self.first:.8g} to {self.history[-1]:.8g}"
+        return f"Tuned({worst}, converged={self.converged}, reason={self.reason!r})"
 
     @property
     def first(self) -> float:
@@ -104,7 +108,7 @@ def tune(
     def make(vector: np.ndarray) -> optax.GradientTransformation:
         return factory(form.filled(vector))
 
-    with precision():
+    with own_settings():
         question = ask(
             make(vector),
             steps=steps,

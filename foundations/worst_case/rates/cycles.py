@@ -16,7 +16,7 @@ import numpy as np
 import optax
 
 from foundations import problems
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble import stepping
 from foundations.errors import require_at_most, require_count
 from foundations.problems import Problem
@@ -51,6 +51,10 @@ class Cycle:
     strong_convexity: float
     memory: dict[int, np.ndarray] = field(repr=False)
 
+    def __repr__(self) -> str:
+        constants = f"smoothness={self.smoothness:.6g}, strong_convexity={self.strong_convexity:.6g}"
+        return f"Cycle(period={self.period}, {constants})"
+
     @property
     def period(self) -> int:
         """The number of steps in one round."""
@@ -67,7 +71,7 @@ class Cycle:
     @property
     def state(self) -> Any:
         """The optimizer's prepared state at points[0]. Use it within `foundations.precision()`."""
-        with precision():
+        with own_settings():
             leaves, structure = jax.tree.flatten(stepping.initial_state(self.optimizer, self.points[0]))
         return jax.tree.unflatten(structure, [self.memory.get(number, leaf) for number, leaf in enumerate(leaves)])
 
@@ -77,7 +81,7 @@ class Cycle:
         require_at_most("steps", steps, MOST_STEPS)
         path = [self.points[0]]
         state = self.state
-        with precision():
+        with own_settings():
             for _ in range(steps):
                 x = path[-1]
                 value, gradient = self.problem.flat_value_and_gradient(x)

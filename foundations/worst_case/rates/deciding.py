@@ -51,6 +51,9 @@ class Rate:
     cycle: Cycle | None = field(default=None, repr=False)
     _solved: lyapunov.Solved | None = field(default=None, repr=False)
 
+    def __repr__(self) -> str:
+        return f"Rate({self.status}, lower={self.lower:.8g}, upper={self.upper:.8g}, reason={self.reason!r})"
+
     def prove(self, rate: float | None = None) -> Proof:
         """Returns a checked proof that ‖x_k − x*‖² ≤ c·ρ^(2k)·‖x₀ − x*‖², with as small a c as can be checked.
 

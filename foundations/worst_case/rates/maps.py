@@ -1,5 +1,6 @@
 """Where a family of methods with two settings is proved to converge, cycles or diverges."""
 
+import collections
 import inspect
 import itertools
 from collections.abc import Callable
@@ -34,6 +35,11 @@ class RateMap:
     first: np.ndarray
     second: np.ndarray
     rates: list[list[Rate]] = field(repr=False)
+
+    def __repr__(self) -> str:
+        counts = collections.Counter(rate.status for row in self.rates for rate in row)
+        found = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+        return f"RateMap({len(self.first)} {self.names[0]} × {len(self.second)} {self.names[1]}: {found})"
 
     @property
     def status(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import optax
 
 from foundations import checker, programs, trees
-from foundations.devices import precision
+from foundations.devices import own_settings
 from foundations.ensemble import stepping, structure
 from foundations.errors import InputError
 from foundations.trees import Scalar, Tree
@@ -72,7 +72,7 @@ def read(optimizer: optax.GradientTransformation) -> Reading:
     return Reading(system, [int(name) for name in names[1:]])
 
 
-@precision()
+@own_settings()
 def _require_same_run(optimizer: optax.GradientTransformation, system: System) -> None:
     """Tests the reading against the optimizer itself, on a line, for as many steps as determine such a system."""
     A, B, z = (part.astype(float) for part in system)
@@ -104,7 +104,7 @@ def _rounding_at_rest(A: np.ndarray, start: np.ndarray) -> np.ndarray:
     return drift
 
 
-@precision()
+@own_settings()
 def _recurrence(optimizer: optax.GradientTransformation, dimension: Any) -> _Recurrence:
     """The combinations that give the update, and the leaves of the state on which it depends."""
     shape = (dimension,)
