@@ -21,6 +21,8 @@ from foundations.trees import Tree
 Value = TypeVar("Value")
 
 PATIENCE = 10  # seconds for which Ctrl-C waits for a call that is running
+TRIM_EVERY = 1000  # traces
+MOST_TRACES = 32  # of one function
 
 
 class Recent:
@@ -59,6 +61,27 @@ def keeping_nothing() -> Iterator[None]:
         yield
     finally:
         _SCRATCH.reset(token)
+        _trim_traces()
+
+
+def _trim_traces() -> None:
+    """Bounds JAX's cache of traces, to which each new shape, and each reading, adds some of `jax.numpy`'s functions.
+
+    Compiled code stays. JAX has no public way to do this, so nothing is done in a version that lacks these names.
+    """
+    with contextlib.suppress(ImportError, AttributeError, TypeError):
+        from jax._src.interpreters.partial_eval import trace_to_jaxpr
+
+        cache: Any = trace_to_jaxpr
+        _evict_crowded(cache, cache.cache_info().misses // TRIM_EVERY)
+
+
+@functools.lru_cache(maxsize=1)
+def _evict_crowded(cache: Any, occasion: int) -> None:
+    """Drops the traces of each function that has many, once for each `occasion`."""
+    for function, count in collections.Counter(key[0]() for key in cache.cache_keys()).items():
+        if function is not None and count > MOST_TRACES:
+            cache.evict_weakref(function)
 
 
 def bare(tree: Tree) -> Tree:

@@ -168,6 +168,17 @@ def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = F
     return Frozen(numbers, program, jax.tree.structure(arguments), jax.tree.structure(shapes)), shapes
 
 
+def compiled(function: Callable[..., Tree], *arguments: Tree) -> Callable[..., Tree]:
+    """Reads `function` as `freeze` does, and compiles it with its numbers as constants, unless an equal one was."""
+    frozen, _ = freeze(function, *arguments)
+    name = frozen.program, tuple(map(_bytes, frozen.numbers)), frozen.result_structure
+
+    def run(*arguments: Tree) -> Tree:
+        return frozen(*arguments, apply=Operation.apply)
+
+    return compiling.remembered(compiling.COMPILED, name, arguments, lambda: jax.jit(run))
+
+
 def flatten(traced: Any, keep_rules: bool = False) -> tuple[Program, tuple[Any, ...]]:
     """A jaxpr as a program with no calls and no dead operations, and copies of its numbers."""
     reader = _Reader(_CALLS if keep_rules else (*_CALLS, *_DERIVATIVE_RULES))

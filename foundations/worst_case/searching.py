@@ -92,7 +92,7 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         kind = compiling.kind_of(arguments)
         if kind not in readings:
             with own_settings():
-                readings[kind] = in_precision(programs.freeze(function, *arguments)[0].__call__)
+                readings[kind] = in_precision(programs.compiled(function, *arguments))
         return readings[kind](*arguments)
 
     return run
