@@ -85,7 +85,7 @@ def test_a_local_minimum_is_no_sign_that_the_declared_minimum_is_wrong():
     assert check(claim, problem, steps=50).verdict == "refuted"
 
 
-def test_problems_that_differ_in_a_derivative_rule_alone_do_not_share_a_program():
+def test_problems_that_differ_in_a_derivative_rule_alone_do_not_share_a_program(monkeypatch):
     made = []
     for slope in (1.0, 3.0):
         f = jax.custom_jvp(lambda x: x * x)
@@ -112,11 +112,10 @@ def test_exact_means_reads_its_measure_at_each_call():
         assert exact_means(problem, 1.0, quantity, steps=1)[1] == pytest.approx(now["scale"])
 
 
-def test_optimizers_that_differ_only_in_their_numbers_share_a_program():
+def test_optimizers_that_differ_only_in_their_numbers_share_a_program(monkeypatch):
     simulate(LINE, optax.sgd(0.25), steps=2)
-    compiled = engine.program.cache_info().misses
+    monkeypatch.delattr(engine, "program")  # so that no other can be made
     assert simulate(LINE, optax.sgd(0.75), steps=2).final.item() == 0.0625
-    assert engine.program.cache_info().misses == compiled
 
 
 @pytest.mark.parametrize(("bound", "verdict"), [(0.4, "holds"), (0.28, "refuted")])
