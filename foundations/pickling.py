@@ -54,6 +54,8 @@ class _Pickler(pickle.Pickler):
             return type(None), ()
         if isinstance(value, linear_util.WrappedFun):
             return _rule, (self._rules.get(id(value), []), value.debug_info)
+        if isinstance(value, np.ndarray) and hasattr(value, "aval"):  # JAX's own way to pickle it loses its type
+            return type(value), (np.asarray(value), value.aval)
         if isinstance(value, jax.Array):
             return portable(value).__reduce__()
         return NotImplemented

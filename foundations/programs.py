@@ -242,7 +242,7 @@ class _Reader:
         if equation.primitive.name == "pure_callback":  # the engine maps it over paths
             params["vmap_method"] = params["vmap_method"] or "sequential"
         for inner in (equation, *_equations_inside(params)):
-            _copy_arrays_in(inner.params)
+            _copy_arrays_in(inner)
         self.operations.append(Operation(equation.primitive, params, tuple(inputs), outputs, types, has_effects))
         return outputs
 
@@ -297,7 +297,7 @@ class _Rules:
         pairs = zip(constants, jaxpr.constvars, strict=True)
         constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
         for equation in _equations_inside({"jaxpr": jaxpr}):
-            _copy_arrays_in(equation.params)
+            _copy_arrays_in(equation)
         self.readings[id(rule)] = reading
         self._order += 1
         compared = _comparable((jaxpr, numbers, zeros), self)
@@ -385,9 +385,12 @@ def _copied(value: Any, dtype: Any) -> Any:
     return value if isinstance(value, jax.Array | jax.core.Tracer) else np.array(value, dtype)
 
 
-def _copy_arrays_in(params: dict[str, Any]) -> None:
-    """Gives a call inside a loop or a branch its own copies of the arrays that it read."""
-    for called in jax.tree.leaves(params):
+def _copy_arrays_in(equation: Any) -> None:
+    """Gives an operation, such as a call inside a loop, its own copies of the arrays that it read."""
+    for variable in equation.invars:
+        if isinstance(variable, Literal) and isinstance(variable.val, np.ndarray):
+            variable.val = variable.val.copy()
+    for called in jax.tree.leaves(equation.params):
         if isinstance(called, ClosedJaxpr) and called.consts:
             pairs = zip(called.consts, called.jaxpr.constvars, strict=True)
             called.consts[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]

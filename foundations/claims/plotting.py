@@ -102,7 +102,8 @@ def _mark_failure(ax: Any, result: Result, comparison: Comparison, figure: Curve
         ax.axvline(result.step, color="tab:red", linestyle=":", label=f"fails at step {result.step:,}")
     elif result.case is not None:
         x, y = (np.asarray(values)[result.case] for values in (figure.series[0].x, figure.series[0].y))
-        ax.scatter(_shown(x, figure.log_x), _shown(y, figure.log_y), 70, "tab:red", "x", label="fails", zorder=3)
+        cross = {"s": 70, "c": "tab:red", "marker": "x", "zorder": 3}
+        ax.scatter(_shown(x, figure.log_x), _shown(y, figure.log_y), label="fails", **cross)
 
 
 def _shown(values: Any, logarithmic: bool) -> np.ndarray:
