@@ -83,7 +83,7 @@ def race(
     if start is not None:
         require_function("start", start, "key")
     laps = []
-    with devices.precision():
+    with devices.own_settings():
         field = [entrants.enter(label, given, course) for label, given in optimizers.items()]
         for number, entrant in enumerate(field, 1):
             own = progress(f"[{number}/{len(field)}] {entrant.name}") if progress else None
