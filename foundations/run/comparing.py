@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foundations.errors import InputError
-from foundations.run import flags, sources, workdir
+from foundations.run import flags, own_code, sources, workdir
 from foundations.run.equivalence import without_effect
 from foundations.run.experiment import Experiment
 from foundations.storage import sweeps
@@ -130,7 +130,7 @@ def _planned(swept: dict[Path, dict[str, Any] | None], runs: dict[Path, StoredRu
 
 def _completed(run: StoredRun) -> StoredRun:
     """The run with every field of today's config that decides a result. A user's own config is not known here."""
-    is_own_script = (run.folder / workdir.SCRIPT_DIGEST).exists()  # it may have the name of one of ours
+    is_own_script = (run.folder / own_code.SCRIPT_DIGEST).exists()  # it may have the name of one of ours
     implied, idle = _implied_and_idle("" if is_own_script else run.experiment)
     settings = {name: value for name, value in (implied | dict(run.settings)).items() if name not in idle}
     for name, value in settings.items():

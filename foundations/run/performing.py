@@ -19,7 +19,7 @@ Main: TypeAlias = Callable[[Job], "Report"]
 
 
 def perform(launch: Launch, config: ConfigDict, main: Main | None) -> int:
-    """Returns the exit status. Without a `main`, the script is loaded only now, so that a mistake never waits for JAX."""
+    """Returns the exit status. Without a `main`, the script loads only now, so that bad flags never wait for JAX."""
     start_jax()
     with processes.joined(f"{launch.experiment.name} {launch.fields}"), launch:
         launch.require_free()

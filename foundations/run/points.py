@@ -49,24 +49,32 @@ def planned(experiment: Experiment, variant: str, grid: Grid) -> list[Plan]:
 
 def enrolled(folder: Path, experiment: Experiment, variant: str, plans: list[Plan]) -> list[Point]:
     """The points, once sweep.json lists them. Those that it listed already stay, and keep what they have done."""
-    sweeps.earlier_points(folder, experiment.name)  # so that a refusal leaves nothing in another run's folder
-    with sweeps.locked(folder):
+    while True:
         earlier = sweeps.earlier_points(folder, experiment.name)
         places = sweeps.places(folder, earlier, [plan.settings for plan in plans], _are_same)
         points = [_point(experiment, variant, plan, place) for plan, place in zip(plans, places, strict=True)]
-        unchanged.require_as_they_were([place for place in earlier if sweeps.is_finished(place)], experiment)
+        workdir.require_usable(_request(points[0]))  # this also keeps the sweep out of its start's folder
+        for point in points[1:]:
+            workdir.require_same(point.folder, _request(point))
+        unchanged.require_as_they_were(filter(sweeps.is_finished, earlier), experiment)
+
         new = {place: plan.settings for plan, place in zip(plans, places, strict=True) if place not in earlier}
-        if new:
-            sweeps.write_points(folder, experiment.name, earlier | new)
-    return points
+        if not new:
+            return points
+        with sweeps.locked(folder):
+            if sweeps.earlier_points(folder, experiment.name) == earlier:  # else another task came first
+                sweeps.write_points(folder, experiment.name, earlier | new)
+                return points
 
 
 def _point(experiment: Experiment, variant: str, plan: Plan, place: Path) -> Point:
     config, _ = flags.parse(experiment, variant, [*plan.arguments, f"--workdir={place}"])
-    request = workdir.Request(str(place), experiment, flags.flattened(config), flags.defaults_of(experiment))
-    if place.exists():
-        workdir.require_same(place, request)
     return Point(experiment, config, place, plan.label)
+
+
+def _request(point: Point) -> workdir.Request:
+    defaults = flags.defaults_of(point.experiment)
+    return workdir.Request(str(point.folder), point.experiment, flags.flattened(point.config), defaults)
 
 
 def _are_same(one: dict[str, Any], other: dict[str, Any]) -> bool:

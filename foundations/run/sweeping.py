@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foundations.errors import InputError
-from foundations.run import clusters, grids, processes, workdir
+from foundations.run import clusters, grids, processes, unchanged, workdir
 from foundations.run.exiting import INTERRUPTED, tell
 from foundations.run.experiment import Experiment
 from foundations.run.failures import as_input_error, in_one_line, lacks_devices
@@ -44,6 +44,8 @@ def _run_all(points: Sequence[Point], folder: Path, command: str, main: Main | N
     if len(waiting) < len(points):
         tell(f"{len(points) - len(waiting)} of {len(points)} points have finished already.")
     for number, point in enumerate(waiting, len(points) - len(waiting) + 1):
+        finished = [other.folder for other in points if sweeps.is_finished(other.folder)]
+        unchanged.require_as_they_were(finished[-1:], point.experiment)  # an edit in mid-sweep would mix two methods
         tell(f"[{number}/{len(points)}] {point.folder.name}: {point.label}")
         try:
             _run(point, main)

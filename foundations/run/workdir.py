@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foundations.errors import InputError
-from foundations.run import starts
+from foundations.run import own_code, starts
 from foundations.run.equivalence import are_equivalent, without_effect
 from foundations.run.experiment import Experiment
+from foundations.storage import sweeps
 from foundations.storage.files import require_format, write_json, write_whole
 from foundations.storage.paths import expanded
 from foundations.storage.settings import as_stored
@@ -21,10 +22,13 @@ from foundations.storage.settings import as_stored
 FORMAT = 1
 RESERVED = ("format", "experiment")  # config.json has these beside the fields
 ORIGIN = ".origin"  # holds the way from the work directory to where the paths in config.json start
-SCRIPT_DIGEST = "script.sha256"
 START_DIGEST = "start.sha256"
 SAVED_WORK = ("checkpoints/*/checksums.json", "runs.json")
 ELSEWHERE = "choose another --workdir"
+
+
+class Busy(InputError):
+    """Another process is running in the work directory."""
 
 
 class Request(NamedTuple):
@@ -43,21 +47,21 @@ def claimed(request: Request) -> Iterator[Path]:
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if not request.folder:
-            folder = _fresh(folder / f"{experiment.name}-{time.strftime('%Y%m%d-%H%M%S')}")
-        _require_same(folder, request)
+            folder = new_folder(experiment.name)
+        require_same(folder, request)
         tempfile.TemporaryFile(dir=folder).close()
         lock = (folder / ".lock").open("a")
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"another run is using {folder}; wait for it, or {ELSEWHERE}") from None
+            raise Busy(f"another run is using {folder}; wait for it, or {ELSEWHERE}") from None
         except OSError:
             pass  # some network file systems have no locks
-        _require_same(folder, request)
+        require_same(folder, request)
         _store_config(folder, request)
-        if not experiment.is_ours:
-            write_whole(folder / SCRIPT_DIGEST, experiment.digest)
+        for code in own_code.of(experiment, request.fields):
+            write_whole(folder / code.record, code.digest)
         if checksum:
             write_whole(folder / START_DIGEST, checksum)
         yield folder
@@ -86,7 +90,7 @@ def require_usable(request: Request) -> None:
     _checked_start(folder, request)
     if request.folder:
         with _writing(folder):
-            _require_same(folder, request)
+            require_same(folder, request)
 
 
 def _checked_start(folder: Path, request: Request) -> str:
@@ -104,7 +108,7 @@ def _checked_start(folder: Path, request: Request) -> str:
         if home and folder.resolve().is_relative_to(home.resolve()):
             raise InputError(f"{folder} would change the start, {home}, which must stay as it is; {ELSEWHERE}")
         if request.folder:
-            _require_same(folder, request)
+            require_same(folder, request)
         earlier = stored.read_bytes() if request.folder and stored.is_file() else b""
     checksum = found.checksum()
     if earlier and earlier != checksum.encode():
@@ -138,20 +142,25 @@ def _writing(folder: Path) -> Iterator[None]:
         raise InputError(f"cannot write to the work directory {folder}: {cause}; {ELSEWHERE}") from None
 
 
-def _fresh(stem: Path) -> Path:
+def new_folder(name: str) -> Path:
+    """Makes a folder under runs/, from this name and the time."""
+    stem = Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}")
     folder = stem
     attempt = 1
-    while True:
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            attempt += 1
-            folder = stem.with_name(f"{stem.name}-{attempt}")
-        else:
-            return folder
+    with _writing(stem.parent):
+        stem.parent.mkdir(exist_ok=True)
+        while True:
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                attempt += 1
+                folder = stem.with_name(f"{stem.name}-{attempt}")
+            else:
+                return folder
 
 
-def _require_same(folder: Path, request: Request) -> None:
+def require_same(folder: Path, request: Request) -> None:
+    """Refuses a folder that holds anything but an earlier run of this request."""
     stored = folder / "config.json"
     name = request.experiment.name
     if not stored.exists():
@@ -167,7 +176,7 @@ def _require_same(folder: Path, request: Request) -> None:
     for field, value in as_stored(request.fields).items():
         if field not in free and not are_equivalent(saved[field], value, origin):
             raise InputError(f"{folder} holds a run with {field}={saved[field]!r}, not {value!r}; {ELSEWHERE}")
-    _require_same_script(folder, request.experiment)
+    _require_same_code(folder, request)
 
 
 def origin_of(folder: Path) -> Path:
@@ -178,6 +187,8 @@ def origin_of(folder: Path) -> Path:
 
 def _require_no_other_run(folder: Path) -> None:
     """Refuses a folder that has no config.json, and yet holds results or saved work, whose settings are unknown."""
+    if (folder / sweeps.INDEX).exists():
+        raise InputError(f"{folder} holds a sweep; repeat its --sweep flags, or {ELSEWHERE}")
     for file in ("results.json", "report.html"):
         if (folder / file).exists():
             raise InputError(f"{folder} holds a {file} that is not from this run; {ELSEWHERE}")
@@ -188,11 +199,10 @@ def _require_no_other_run(folder: Path) -> None:
             raise InputError(f"{found}; restore {folder / 'config.json'}, or {ELSEWHERE}")
 
 
-def _require_same_script(folder: Path, experiment: Experiment) -> None:
+def _require_same_code(folder: Path, request: Request) -> None:
     """An edit to a loss or an optimizer changes no array's shape, so only this keeps its old training from resuming."""
-    stored = folder / SCRIPT_DIGEST
-    if not stored.is_file() or stored.read_bytes().decode(errors="replace") == experiment.digest:
-        return
-    if any(folder.rglob("checkpoints")) or any(folder.rglob("runs.json")):
-        changed = f"{experiment.script.name} has changed since it trained in {folder}"
-        raise InputError(f"{changed}; {ELSEWHERE}, or delete {stored} if the change does not affect the training")
+    for code in own_code.edited(folder, request.experiment, request.fields):
+        if any(folder.rglob("checkpoints")) or any(folder.rglob("runs.json")):
+            changed = f"{code.name} has changed since it trained in {folder}"
+            way_out = f"delete {folder / code.record} if the change does not affect the training"
+            raise InputError(f"{changed}; {ELSEWHERE}, or {way_out}")

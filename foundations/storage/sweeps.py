@@ -31,9 +31,9 @@ def read_points(folder: Path) -> Points:
 def earlier_points(folder: Path, experiment: str) -> Points:
     """The points that `folder` has so far. It is refused if it holds anything but a sweep of this experiment."""
     with reading(folder):
-        is_sweep = (folder / INDEX).is_file()
         others = [name for name in ("config.json", "results.json", "report.html") if (folder / name).exists()]
         others += [path.name for path in folder.glob("point-*")]
+        is_sweep = (folder / INDEX).is_file()  # asked last, since another task may be starting the sweep
     if not is_sweep and others:
         raise InputError(f"{folder} holds {others[0]}, which is not from this sweep; choose another --workdir")
     if not is_sweep:

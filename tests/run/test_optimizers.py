@@ -210,3 +210,12 @@ def test_the_command_races_a_file_on_a_network_with_l2_over_the_rows(command):
     first, *_, last = csv.DictReader(Path("work/curves.csv").read_text().splitlines())
     assert float(last["mean_loss"]) < float(first["mean_loss"]) and last["gradient_evaluations"] == "40"
     assert json.loads(Path("work/config.json").read_bytes())["l2"] == "2/n"
+
+
+def test_a_training_does_not_resume_under_an_edited_optimizer(command):
+    line = ["classify", "--config.data=iris", "--config.epochs=1", "--config.optimizer=own.py", "--workdir=work"]
+    Path("own.py").write_text("from optax import sgd as optimizer")
+    assert command(*line)[0] == 0
+    Path("own.py").write_text("from optax import adam as optimizer")
+    status, output, _ = command(*line)
+    assert status == 2 and "own.py has changed since it trained" in output.err

@@ -59,7 +59,7 @@ def sweep(experiment, capsys, monkeypatch):
 
     def run(line):
         Path("calls").write_text("")
-        status = execute(experiment, "", [*line.split(), "--workdir=work"])
+        status = execute(Experiment.of_script(experiment.script), "", [*line.split(), "--workdir=work"])
         results = Path("work/results.json")
         calls = [float(rate) for rate in Path("calls").read_text().split()]
         return status, capsys.readouterr().err, calls, json.loads(results.read_text()) if results.exists() else None
@@ -113,7 +113,12 @@ def test_validation_chooses_although_the_test_set_prefers_another_point_and_fail
     assert (status, calls) == (0, [1000, 3, 1, 2, 4])
     assert results["best"]["settings"] == {"rate": 2} and results["metrics"]["validation_loss"] == 10
     assert json.loads(Path("work/best/config.json").read_text())["rate"] == 2
-    assert [run["failure"] for run in results["runs"]][:3] == ["it diverged", "ZeroDivisionError: division by zero", None]
+    failures = [run["failure"] for run in results["runs"]]
+    assert failures[:3] == [
+        "it diverged",
+        "ZeroDivisionError: division by zero",
+        None,
+    ]
     assert "1 / 0" in said and "edge" not in said
 
     Path("break-3.0").unlink()
