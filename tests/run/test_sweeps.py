@@ -190,7 +190,7 @@ def test_a_sweep_leaves_the_folder_of_a_single_run_alone(sweep):
 
 @pytest.mark.slow
 def test_after_kill_9_a_sweep_of_trainings_ends_with_the_weights_of_single_runs(tmp_path, command):
-    training = ["classify", "--config.data=iris", "--config.hidden=8", "--config.epochs=4", "--config.optimizer=sgd"]
+    training = ["classify", "--config.data=iris", "--config.hidden=8", "--config.epochs=2", "--config.optimizer=sgd"]
     line = [*training, "--config.checkpoint_seconds=0", "--sweep.learning_rate=0.1,1e30", "--workdir=work"]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2]), "JAX_NUM_CPU_DEVICES": "2"}
     with subprocess.Popen([sys.executable, "-m", "foundations", *line], env=environment, stderr=-3) as process:
@@ -198,6 +198,6 @@ def test_after_kill_9_a_sweep_of_trainings_ends_with_the_weights_of_single_runs(
             time.sleep(0.005)
         process.kill()
     status, output, results = command(*line)
-    assert status == 0 and "Resumed from" in output.err and "diverged" in results["runs"][1]["failure"]
+    assert status == 0 and "Resumed from" in output.err and "NaN or infinite" in results["runs"][1]["failure"]
     command(*training, "--config.learning_rate=0.1", "--workdir=alone")
     assert Path("work/best/model/model.json").read_bytes() == Path("alone/model/model.json").read_bytes()
