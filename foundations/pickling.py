@@ -3,7 +3,6 @@
 import io
 import pickle
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -66,7 +65,7 @@ def _named(module: str, name: str) -> Any:
     return getattr(sys.modules[module], name)
 
 
-def _rule(readings: list[tuple], debug_info: Any) -> Callable[..., tuple]:
+def _rule(readings: list[tuple], debug_info: Any) -> linear_util.WrappedFun:
     def read(*zeros: bool) -> tuple:
         if not readings or any(zeros):
             raise InputError("a pickled problem keeps its custom derivatives only to the third order; build it again")

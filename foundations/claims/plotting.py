@@ -83,7 +83,7 @@ def _draw(ax: Any, series: Series, figure: Curves) -> None:
     if series.style == "bound":
         style = style | {"color": ax.xaxis.label.get_color()}
         if len(x) == 1:
-            style = style | {"marker": "_", "markersize": 30}
+            style = style | {"linestyle": "", "marker": "_", "markersize": 18}
     (line,) = ax.plot(x[kept], y[kept], label=series.label, **style)
     if series.band is None:
         return
@@ -99,11 +99,11 @@ def _mark_failure(ax: Any, result: Result, comparison: Comparison, figure: Curve
     if result.verdict is not Verdict.REFUTED:
         return
     if comparison.steps is not None and result.step is not None:
-        ax.axvline(result.step, color="tab:red", linestyle=":", label=f"fails at step {result.step:,}")
+        ax.axvline(result.step, color="tab:red", linestyle=":", label=f"refuted at step {result.step:,}")
     elif result.case is not None:
         x, y = (np.asarray(values)[result.case] for values in (figure.series[0].x, figure.series[0].y))
         cross = {"s": 70, "c": "tab:red", "marker": "x", "zorder": 3}
-        ax.scatter(_shown(x, figure.log_x), _shown(y, figure.log_y), label="fails", **cross)
+        ax.scatter(_shown(x, figure.log_x), _shown(y, figure.log_y), label="refuted here", **cross)
 
 
 def _shown(values: Any, logarithmic: bool) -> np.ndarray:

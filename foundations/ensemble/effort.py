@@ -4,6 +4,7 @@ The unit is that of `tiling.py`: a CPU core does about 5e8 in a second. Nothing 
 same steps on every machine.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax.extend import core
+from jax.interpreters import partial_eval
 
 from foundations import compiling
 from foundations.ensemble.method import Method
@@ -21,8 +23,9 @@ from foundations.trees import Tree
 
 PLAIN = 1 / 8  # for each number of an ordinary operation
 DEAR = 4  # and of an exponential or a random draw
+WIDE_DEAR = 2  # the same, when several paths take it at once
 PRODUCT = 1 / 4  # for each multiplication in a matrix product
-SHARED_PRODUCT = 1 / 16  # the same, when several paths use the matrix at once
+WIDE_PRODUCT = 1 / 16  # the same, when several paths use the matrix at once
 CALLBACK = 10**5
 TURNS = 20  # that a loop of unknown length is taken to make
 
@@ -45,16 +48,10 @@ class Measuring(NamedTuple):
 def of_step(method: Method, batch: Batch, settings: dict[str, Any], is_wide: bool) -> float:
     """The work of one step of one path. `is_wide` says whether other paths run beside it."""
 
-    def step(method: Method, batch: Batch, settings: dict[str, Any]) -> Tree:
-        x = batch.problem.start
-        return method.step(batch, x, method.init(x, settings), settings)
-
-    def begin(method: Method, batch: Batch, settings: dict[str, Any]) -> Tree:
-        return method.init(batch.problem.start, settings)
-
     def count() -> float:
-        counter = _Counter(is_wide, method.random)
-        return counter.of_call(step, method, batch, settings) - counter.of_call(begin, method, batch, settings)
+        x = batch.problem.start
+        state = jax.eval_shape(lambda init, *given: init(*given), method.init, x, settings)
+        return _Counter(is_wide, method.random).of_call(Method.step, method, batch, x, state, settings)
 
     return compiling.remembered(compiling.TRACED, ("step", is_wide), (method, batch, settings), count)
 
@@ -81,7 +78,9 @@ class _Counter(NamedTuple):
     is_random: bool  # whether the method draws numbers of its own
 
     def of_call(self, function: Callable[..., Tree], *arguments: Tree) -> float:
-        return self.of_program(jax.make_jaxpr(function)(*compiling.bare(arguments)).jaxpr)
+        traced = jax.make_jaxpr(functools.partial(function))(*compiling.bare(arguments)).jaxpr
+        needed, _ = partial_eval.dce_jaxpr(traced, [True] * len(traced.outvars))  # few methods read the loss's value
+        return self.of_program(needed)
 
     def of_program(self, jaxpr: Any) -> float:
         return sum(map(self.of_operation, jaxpr.eqns))
@@ -103,13 +102,15 @@ class _Counter(NamedTuple):
             return CALLBACK
         products = _products(equation, output)
         if products:
-            return products * (SHARED_PRODUCT if self.is_wide else PRODUCT)
+            return products * (WIDE_PRODUCT if self.is_wide else PRODUCT)
         if name in _FREE:
             return 0
         if name == "dynamic_update_slice":
             return PLAIN * inputs[1]
         size = output if name in _READS else max([output, *inputs])
-        return size * (DEAR if name in _DEAR else PLAIN)
+        if name in _DEAR:
+            return size * (WIDE_DEAR if self.is_wide else DEAR)
+        return size * PLAIN
 
 
 def _products(equation: Any, output: int) -> int:

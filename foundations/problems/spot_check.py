@@ -88,7 +88,7 @@ def _test_points(
 ) -> Iterator[np.ndarray]:
     """The centre, the start, and points ever further from the centre. Together they might not fit in memory."""
     random = np.random.default_rng(0)
-    last = [] if visited is None else visited[-POINTS:]
+    last = np.zeros(0) if visited is None else visited[-POINTS:]
     for place, distance in enumerate(np.geomspace(1e-3, 10, POINTS)):
         point = center + reach * distance * _unit(random.normal(size=len(start)))
         if place < 2:
@@ -201,7 +201,7 @@ def _observe(problem: Problem, points: Iterable[np.ndarray], center: np.ndarray)
     random = np.random.default_rng(1)
     placed = _on_device(problem)
     rows = []
-    last_point = last_gradient = np.nan
+    last_point = last_gradient = np.array(np.nan)
     for point in points:
         value, gradient = placed.flat_value_and_gradient(point)
         move = point - last_point
