@@ -22,10 +22,11 @@ from foundations.problems import Problem
 from foundations.trees import Tree
 
 PLAIN = 1 / 8  # for each number of an ordinary operation
-DEAR = 4  # and of an exponential or a random draw
+DEAR = 8  # and of an exponential or a random draw
 WIDE_DEAR = 2  # the same, when several paths take it at once
 PRODUCT = 1 / 4  # for each multiplication in a matrix product
 WIDE_PRODUCT = 1 / 16  # the same, when several paths use the matrix at once
+DRAW = 4  # for each term of a batch
 CALLBACK = 10**5
 TURNS = 20  # that a loop of unknown length is taken to make
 
@@ -51,7 +52,8 @@ def of_step(method: Method, batch: Batch, settings: dict[str, Any], is_wide: boo
     def count() -> float:
         x = batch.problem.start
         state = jax.eval_shape(lambda init, *given: init(*given), method.init, x, settings)
-        return _Counter(is_wide, method.random).of_call(Method.step, method, batch, x, state, settings)
+        drawing = 0 if batch.draws is None else DRAW * len(batch.draws)
+        return drawing + _Counter(is_wide, method.random).of_call(Method.step, method, batch, x, state, settings)
 
     return compiling.remembered(compiling.TRACED, ("step", is_wide), (method, batch, settings), count)
 

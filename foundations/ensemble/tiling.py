@@ -189,7 +189,7 @@ def _tile_work(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: in
     if shared.doubt is not None:
         counted *= DISTURBED
     if jax.default_backend() != "cpu":
-        counted /= effort.DEAR / effort.PLAIN  # there an exponential costs no more than a sum
+        counted /= effort.WIDE_DEAR / effort.PLAIN  # there an exponential costs no more than a sum
     return int(width * max(_work(plan, shared), counted))
 
 
