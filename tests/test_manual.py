@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 from sklearn import datasets
 
 from foundations.data import generated, named
-from foundations.run import flags, sources
+from foundations.run import flags, grids, points, sources
 from foundations.run.experiment import Experiment
 from foundations.theorems import CATALOGUE, select
 
@@ -37,6 +38,7 @@ BRIEFLY = {
 }
 # These give verdicts or run at full size, as GPT-2 does, so they are compiled as a reader's are.
 OPTIMISED = ("theorems", "conjecture", "worst_case", "optimizers", "regress", "embed")
+OF_FILES = ("scripts.md", "day.md")  # their Python is saved as files, which commands then run
 
 
 def blocks(name, language):
@@ -45,7 +47,12 @@ def blocks(name, language):
 
 def parse(experiment, arguments):
     name, _, variant = experiment.partition(":")
-    flags.parse(Experiment.of_script(sources.experiments()[name]), variant, arguments)
+    script = Experiment.of_script(sources.experiments()[name])
+    arguments = [re.sub(r"(?<=--config.start_from=).*", "", argument) for argument in arguments]  # no run is there yet
+    if grids.is_asked(arguments):
+        points.planned(script, variant, grids.read(script, arguments))
+    else:
+        flags.parse(script, variant, arguments)
 
 
 def commands(name):
@@ -54,7 +61,7 @@ def commands(name):
     return [(shlex.split(line), comment) for line, comment in lines]
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name != "scripts.md"])
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name not in OF_FILES])
 def test_python_examples_print_what_their_comments_say(name, capsys, tmp_path, monkeypatch, quick_compiling):
     quick_compiling(name in ("models.md", "training.md"))
     monkeypatch.chdir(tmp_path)
@@ -85,6 +92,7 @@ def own_files(command):
     english, other = ("\n".join(side) for side in zip(*pairs, strict=True))
     files = {
         "momentum.py": blocks("README.md", "python")[0],
+        "signum.py": blocks("day.md", "python")[0],
         "mine.csv": "a,b,c,d,species\n" + "".join(f"{','.join(map(str, row))},{kind}\n" for row, kind in rows),
         "proof.json": blocks("proofs.md", "json")[-1],
         "pairs.tsv": "\n".join(map("\t".join, pairs)),
@@ -110,6 +118,11 @@ def test_the_commands_of_a_page_run_in_their_order(name, command, own_files, qui
         if "the hub did not give" in output.err:
             pytest.skip("distilbert/distilgpt2 is neither cached nor within reach")
         assert status == ("refuted" in comment), (line, output.err)
+    for document in blocks(name, "latex"):
+        if not shutil.which("pdflatex"):
+            pytest.skip("the commands ran, but pdflatex is not installed")
+        Path("paper.tex").write_text(document, encoding="utf-8")
+        subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"], check=True)
 
 
 @pytest.mark.slow

@@ -55,9 +55,8 @@ class Launch(contextlib.ExitStack):
         return workdir.deciding_fields(self.open(), self.experiment)
 
     def changed(self, **changes: Any) -> dict[str, Any]:
-        """The fields that differ from their defaults, after some further changes."""
-        defaults = flags.defaults_of(self.experiment)
-        return {name: value for name, value in (self.fields | changes).items() if value != defaults[name]}
+        """The fields that differ from their defaults or from what the start brings, after some further changes."""
+        return flags.to_repeat(self.experiment, self.fields | changes)
 
     def command(self, *extra: str, **changes: Any) -> str:
         """The command that repeats this run, with some fields changed."""

@@ -140,7 +140,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_a_finite_checkpoint(command):
         ("regress --config.data=iris", "is text; use classify"),
         ("classify --config.threshold=0.3", "needs two classes"),
         ("classify --config.hidden=12x", "hidden must list"),
-        ("classify --config.hidden=100000,100000", "the limit is 250,000,000"),
+        ("classify --config.hidden=100000,100000", "the limit is 400,000,000"),
         ("classify --config.optimizer=newton", "newton takes at most"),
         ("classify --config.optimizer=adamm", "did you mean 'adam'"),
         ("classify --config.decay=cos", "did you mean 'cosine'"),

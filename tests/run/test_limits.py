@@ -25,7 +25,7 @@ from foundations.run import sources
         ("scaling context=4097", "limit is 4,096"),
         ("scaling widths=" + ",".join(map(str, range(4, 108, 4))), "at most 100 runs"),
         ("embed data=borges window=101", "at most 100"),
-        ("embed data=borges dimensions=10000000", "limit of 125,000,000"),
+        ("embed data=borges dimensions=10000000", "limit of 200,000,000"),
         ("parse trees=10001", "limit is 10,000"),
         ("rules data=long.txt pattern=.", "limit of 200,000"),
         ("recall distances=1025", "limit is 1,024"),
