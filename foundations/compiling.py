@@ -23,6 +23,7 @@ Value = TypeVar("Value")
 PATIENCE = 10  # seconds for which Ctrl-C waits for a call that is running
 TRIM_EVERY = 1000  # traces
 MOST_TRACES = 32  # of one function
+MOST_NETWORKS = 16  # or optimizers, whose training programs are kept
 
 
 class Recent:
@@ -135,6 +136,23 @@ def kept(function: Callable[..., Any], static: tuple[int, ...] = (), brief: bool
             return finished(compiled(*leaves))
 
     return run
+
+
+def for_recent(count: int = 1, jit: Callable[..., Any] = jax.jit) -> Callable[..., Callable[..., Any]]:
+    """A decorator like `jax.jit` with the first `count` arguments static. Only their latest values keep programs."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.lru_cache(maxsize=MOST_NETWORKS)
+        def compiled(*fixed: Hashable) -> Callable[..., Any]:
+            return jit(functools.partial(function, *fixed))
+
+        @functools.wraps(function)
+        def run(*arguments: Any) -> Any:
+            return compiled(*arguments[:count])(*arguments[count:])
+
+        return run
+
+    return decorate
 
 
 def precise(function: Callable[..., Any], static: tuple[int, ...] = ()) -> Callable[..., Any]:

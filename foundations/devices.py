@@ -111,12 +111,14 @@ def precision() -> Iterator[None]:
         yield
 
 
-def without_mesh() -> contextlib.AbstractContextManager:
+@contextlib.contextmanager
+def without_mesh() -> Iterator[None]:
     """A scope outside any mesh that the user has set. Inside a JAX transformation, that one's mesh stays."""
-    if not jax.sharding.get_abstract_mesh().empty:
-        with contextlib.suppress(ValueError):
-            return jax.set_mesh(None)
-    return contextlib.nullcontext()
+    with contextlib.ExitStack() as scope:
+        if not jax.sharding.get_abstract_mesh().empty:
+            with contextlib.suppress(ValueError):
+                scope.enter_context(jax.set_mesh(None))
+        yield
 
 
 @contextlib.contextmanager

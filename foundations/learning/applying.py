@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import jax
 import numpy as np
 
-from foundations import devices, trees
+from foundations import compiling, devices, trees
 from foundations.learning import batches
 from foundations.trees import Tree
 
@@ -69,7 +69,7 @@ def apply_by_length(
 
 @functools.cache
 def _compiled() -> Callable[..., Tree]:
-    return devices.jit_network(_mapped, devices.mesh(1), static_argnums=0)
+    return compiling.for_recent(jit=functools.partial(devices.jit_network, mesh=devices.mesh(1)))(_mapped)
 
 
 def _mapped(function: Callable[[Tree, Tree], Tree], params: Tree, examples: Tree) -> Tree:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from foundations import trees
+from foundations import compiling, devices, trees
 from foundations.ensemble import stepping
 from foundations.errors import InputError, require_count
 from foundations.learning import legs
@@ -32,6 +32,7 @@ class Diverged(InputError):
         self.seed = seed
 
 
+@devices.without_mesh()
 def train(
     objective: Objective,
     batches: Epochs,
@@ -93,7 +94,7 @@ def train(
 
     first_seed = jax.tree.map(lambda leaf: np.asarray(leaf)[0], params)
     first_example = jax.tree.map(lambda leaf: leaf[0], batches.examples)
-    scores = set(example_scores.eval_shape(objective, first_seed, first_example))
+    scores = set(jax.eval_shape(functools.partial(example_scores, objective), first_seed, first_example))
     weight = mean_weight(objective, first_seed, batches) if "weight" in scores else None
     turns = legs.turns_for(batches, layout, 1 if observe else min(every, steps))
     plan = legs.Plan(objective, optimizer, layout, tuple(sorted(scores | {"weight"})), turns)
@@ -193,14 +194,14 @@ def _require_schedule(state: State, schedule: np.ndarray) -> None:
     )
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@compiling.for_recent(2)
 def _starts(objective: Objective, seeds: int, root: jax.Array) -> tuple[Tree, jax.Array, jax.Array]:
     """For each seed: its parameters, the key of its steps, and a key for its optimizer."""
     keys = jax.vmap(lambda seed: jax.random.split(jax.random.fold_in(root, seed), 3))(jnp.arange(seeds))
     return _strongly_typed(jax.vmap(objective.init)(keys[:, 0])), keys[:, 1], keys[:, 2]
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@compiling.for_recent()
 def _memories(optimizer: optax.GradientTransformation, params: Tree, keys: jax.Array) -> Any:
     return _strongly_typed(jax.vmap(functools.partial(stepping.initial_state, optimizer))(params, keys))
 

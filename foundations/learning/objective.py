@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import devices, trees
+from foundations import compiling, devices, trees
 from foundations.errors import InputError
 from foundations.learning import batches
 from foundations.learning.applying import EVALUATION_BATCH
@@ -154,6 +154,7 @@ class BatchRisk:
         return Problem(term, None, examples, None)
 
 
+@devices.without_mesh()
 def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int | None = None) -> Scores:
     """Averages each score over all the examples, by their weights, without dropout and without the L2 penalty.
 
@@ -183,7 +184,7 @@ def evaluate(objective: Objective, params: Tree, examples: Tree, batch_size: int
 
 @functools.cache
 def _compiled_totals(layout: Layout) -> Callable[..., Scores]:
-    return devices.jit_network(_totals, layout.mesh, static_argnums=0)
+    return compiling.for_recent(jit=functools.partial(devices.jit_network, mesh=layout.mesh))(_totals)
 
 
 def _totals(objective: Objective, params: Tree, examples: Tree, rows: jax.Array) -> Scores:

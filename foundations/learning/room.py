@@ -15,9 +15,7 @@ from foundations.learning.objective import Objective
 from foundations.problems.regression import MAX_FEATURES
 from foundations.trees import Tree
 
-MAX_NUMBERS = (
-    400_000_000  # in the parameters and the optimizer's state, over all seeds; GPT-2 and Adam just fit
-)
+MAX_NUMBERS = 400_000_000  # in the parameters and the optimizer's state, over all seeds; GPT-2 and Adam just fit
 
 
 def count_numbers(tree: Tree) -> int:

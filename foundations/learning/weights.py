@@ -1,19 +1,17 @@
 """The weights of the training examples, which are read once, before the first step."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import trees
+from foundations import compiling, trees
 from foundations.errors import InputError
 from foundations.learning.batches import Epochs
 from foundations.learning.objective import Objective, Scores
 from foundations.trees import Tree
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@compiling.for_recent()
 def example_scores(objective: Objective, params: Tree, example: Tree) -> Scores:
     """The scores of one example, without dropout. JAX traces this once for all that follows."""
     return objective.scores(params, example, None)
@@ -39,7 +37,7 @@ def mean_weight(objective: Objective, params: Tree, batches: Epochs) -> float | 
     return float(weights.mean())
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@compiling.for_recent()
 def _weights(objective: Objective, params: Tree, examples: Tree) -> jax.Array:
     """The weight of each example. The compiler drops all that weights do not need, usually the whole model."""
     count = trees.length(examples)

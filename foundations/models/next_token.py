@@ -1,6 +1,5 @@
 """A network that predicts the next token, at work: scoring a stream of tokens, and following a growing one."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import nn
+from foundations import compiling, nn
 from foundations.errors import InputError
 from foundations.learning.applying import apply, padded_width
 from foundations.learning.objective import Objective, token_scores
@@ -148,6 +147,6 @@ class Cached:
         return np.array(self._logits, float)[0]
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@compiling.for_recent()
 def _forward(network: NextToken, params: Tree, tokens: jax.Array, memory: Any) -> Any:
     return network.apply({"params": params}, tokens, memory)
