@@ -92,7 +92,41 @@ def doubts(runs: Collection[StoredRun]) -> list[str]:
     sizes = [name for name in SCORED if vary(run.metrics[name] for run in runs if name in run.metrics)]
     if sizes and not found:
         found.append(f"The runs differ in their numbers of {in_words(sizes)}, so their scores are not comparable.")
-    return found
+    return found or _of_validation(runs)
+
+
+def _of_validation(runs: Collection[StoredRun]) -> list[str]:
+    """Doubts about what the trainings validated on. Another context cuts the same text into other examples."""
+    recorded = [(run, history.validated) for run in runs for history in run.curves.values() if history.validated]
+    single = [(run.settings.get("context"), validated) for run, validated in recorded if len(run.curves) == 1]
+    counts = {(context, validated["examples"]) for context, validated in single}
+    if len(counts) > len({context for context, _ in counts}):
+        return ["The runs were validated on different numbers of examples, so those losses are not comparable."]
+    if vary(validated.get("batch") for _, validated in single):
+        return ["The loss sets each example against the rest of its batch, so it is not comparable across batch sizes."]
+    return []
+
+
+def edits(runs: Mapping[str, StoredRun]) -> list[str]:
+    """A sentence for each script, optimizer or start that has one name in several runs, and other contents."""
+    versions: dict[str, dict[str, str]] = {}  # under each name, the first run with each digest
+    for label, run in runs.items():
+        optimizer = str(run.settings.get("optimizer", run.settings.get("optimizers")))
+        names = {
+            "script": f"the script {run.experiment}",
+            "optimizer": f"the optimizer {optimizer.partition('(')[0]}",
+            "start": f"the start {run.settings.get('start_from')}",
+        }
+        for kind in sorted(names.keys() & run.digests.keys()):
+            versions.setdefault(names[kind], {}).setdefault(run.digests[kind], label)
+    edited = {name: list(first.values()) for name, first in versions.items() if len(first) > 1}
+    return [f"{in_words(labels)} ran different versions of {name}." for name, labels in edited.items()]
+
+
+def spelt(value: Any) -> str:
+    """A setting as one would type it, such as 1e+10."""
+    is_short = isinstance(value, float) and float(f"{value:g}") == value
+    return f"{value:g}" if is_short else str(value)
 
 
 def _varying(runs: Collection[StoredRun], *names: str) -> list[str]:

@@ -6,7 +6,7 @@ from foundations.errors import InputError
 from foundations.run.exiting import BAD_INPUT, tell
 
 
-def as_input_error(error: Exception) -> InputError | None:
+def as_input_error(error: BaseException) -> InputError | None:
     """The error in the user's terms, or None if nothing foresaw it."""
     if isinstance(error, InputError):
         return error
@@ -20,11 +20,11 @@ def as_input_error(error: Exception) -> InputError | None:
     return None
 
 
-def lacks_devices(error: Exception) -> bool:
+def lacks_devices(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and "Unable to initialize backend" in str(error)
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def _is_out_of_memory(error: BaseException) -> bool:
     """Python and NumPy raise MemoryError, and JAX a RuntimeError that says so."""
     says_so = isinstance(error, RuntimeError) and re.search("RESOURCE_EXHAUSTED|Out of memory", str(error))
     return isinstance(error, MemoryError) or bool(says_so)

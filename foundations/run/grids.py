@@ -4,6 +4,7 @@ import argparse
 import ast
 import itertools
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -89,6 +90,8 @@ def _from_flag(field: str, text: str, default: Any) -> list[dict[str, str]]:
     is_enclosed = len(entries) == 1 and entries[0][0] + entries[0][-1] in ("()", "[]")
     if is_enclosed:
         entries = values.split(entries[0][1:-1])
+    if re.search(r"^[(\[]?\s*,|,\s*,", re.sub(r"'.*?'|\".*?\"", "text", text)):
+        raise InputError(f"--sweep.{field} has a comma with no value before it; write '' for an empty text")
     if not entries:
         raise InputError(f"--sweep.{field} lists no value; separate them by commas, as in {EXAMPLE}")
     return [{field: _spelt(_unquoted(entry), default)} for entry in entries]
@@ -131,6 +134,8 @@ def _from_file(name: str, defaults: Mapping[str, Any]) -> list[dict[str, str]]:
 def _spelt(value: Any, default: Any) -> str:
     """The text of a flag that gives this value to a field."""
     plain = value.tolist() if hasattr(value, "tolist") else value
+    if plain is None and isinstance(default, str):
+        return ""
     is_list_in_text = isinstance(default, str) and isinstance(plain, list | tuple)
     return ",".join(map(str, plain)) if is_list_in_text else str(plain)
 

@@ -1,6 +1,6 @@
 """Checks every point of a grid before any of them runs, and gives each its folder."""
 
-import functools
+import itertools
 import json
 import shlex
 from pathlib import Path
@@ -20,6 +20,7 @@ from foundations.storage.settings import as_stored
 class Plan(NamedTuple):
     arguments: list[str]  # of the point, as a command of its own
     settings: dict[str, Any]  # the value of every field that some point sweeps
+    fields: dict[str, Any]  # all of them
     label: str
 
 
@@ -43,7 +44,7 @@ def planned(experiment: Experiment, variant: str, grid: Grid) -> list[Plan]:
         key = json.dumps(settings)
         if key in plans:
             raise InputError(f"the sweep has the point {label} twice")
-        plans[key] = Plan(arguments, settings, label)
+        plans[key] = Plan(arguments, settings, fields, label)
     return list(plans.values())
 
 
@@ -51,7 +52,7 @@ def enrolled(folder: Path, experiment: Experiment, variant: str, plans: list[Pla
     """The points, once sweep.json lists them. Those that it listed already stay, and keep what they have done."""
     while True:
         earlier = sweeps.earlier_points(folder, experiment.name)
-        places = sweeps.places(folder, earlier, [plan.settings for plan in plans], _are_same)
+        places = _places(folder, earlier, plans, experiment)
         points = [_point(experiment, variant, plan, place) for plan, place in zip(plans, places, strict=True)]
         workdir.require_usable(_request(points[0]))  # this also keeps the sweep out of its start's folder
         for point in points[1:]:
@@ -77,6 +78,18 @@ def _request(point: Point) -> workdir.Request:
     return workdir.Request(str(point.folder), point.experiment, flags.flattened(point.config), defaults)
 
 
-def _are_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    is_equivalent = functools.partial(are_equivalent, origin=Path())
-    return one.keys() == other.keys() and all(is_equivalent(one[field], other[field]) for field in one)
+def _places(folder: Path, earlier: sweeps.Points, plans: list[Plan], experiment: Experiment) -> list[Path]:
+    """The folder of each point. An earlier point keeps its folder, and a new one takes the next number."""
+    stored = {place: workdir.deciding_fields(place, experiment) | swept for place, swept in earlier.items()}
+
+    def is_at(plan: Plan, place: Path) -> bool:
+        """Whether they agree in each field that this command or the earlier one swept."""
+        names = plan.settings.keys() | earlier[place].keys()
+        return all(are_equivalent(stored[place].get(name), plan.fields.get(name), Path()) for name in names)
+
+    found = []
+    numbers = itertools.count(len(earlier))
+    for plan in plans:
+        matching = (place for place in earlier if is_at(plan, place))
+        found.append(next(matching, None) or folder / f"point-{next(numbers)}")
+    return found

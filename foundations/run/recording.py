@@ -21,9 +21,10 @@ SHARE = 0.02  # of the time that curves.json may take, since each write repeats 
 class Recorder:
     """Writes the curves of the states that it is shown in a `with` block. A failure to write never stops the block."""
 
-    def __init__(self, folder: Path, note: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, note: Callable[[str], None], validated: dict[str, int] | None = None) -> None:
         self._folder = folder
         self._note = note
+        self._validated = validated
         self._events = EventFile(folder / "tensorboard")
         self._history = History(np.zeros(0, int), {})
         self._written = 0  # evaluations
@@ -45,7 +46,8 @@ class Recorder:
                 self._write()
 
     def record(self, state: State) -> None:
-        self._history = history_so_far(state.step, state.evaluated_at, state.history, state.best_loss, state.running)
+        history = history_so_far(state.step, state.evaluated_at, state.history, state.best_loss, state.running)
+        self._history = dataclasses.replace(history, validated=self._validated)
         if self._is_behind() and time.monotonic() >= self._due and not state.finished:
             self._write()
 

@@ -29,9 +29,15 @@ def report_on(folder: Path, command: str) -> int:
 
     sweeps.link_best(folder, best.folder if best else None)
     say(*report.notes)
-    publish(report, folder, "sweep", command, data={})
+    publish(report, folder, "sweep", command, _shared_data(finished))
     terminal.summarise(report, folder)
     return int(bool(surprising))
+
+
+def _shared_data(runs: list[StoredRun]) -> dict[str, str]:
+    """The checksums on which all the runs agree."""
+    first, *others = (run.checksums for run in runs)
+    return {name: digest for name, digest in first.items() if all(other.get(name) == digest for other in others)}
 
 
 def _chosen(choice: Choice, best: StoredRun | None) -> Report:

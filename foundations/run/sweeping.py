@@ -26,14 +26,14 @@ def sweep(experiment: Experiment, variant: str, arguments: Sequence[str], main: 
         raise InputError("a whole sweep runs in one process; give each job its own --point, as in a job array")
     folder = expanded(grid.workdir) if grid.workdir else workdir.new_folder(f"{experiment.name}-sweep")
     points = enrolled(folder, experiment, variant, plans)
-    command = _command(experiment, variant, arguments)
+    command = _command(experiment, variant, _without(arguments, "--workdir", "--point"))
     try:
         if grid.only is not None:
             return _run_one(points, grid.only, folder, command, main)
         return _run_all(points, folder, command, main)
     except KeyboardInterrupt:
-        place = "" if grid.workdir else shlex.quote(f"--workdir={folder}")
-        tell(f"Interrupted. To resume: {command} {place}".rstrip())
+        point = [] if grid.only is None else [f"--point={grid.only}"]
+        tell(f"Interrupted. To resume: {command} {shlex.join([f'--workdir={folder}', *point])}")
         return processes.leave(INTERRUPTED)
 
 
@@ -51,7 +51,7 @@ def _run_all(points: Sequence[Point], folder: Path, command: str, main: Main | N
             _run(point, main)
         except workdir.Busy:
             tell(f"{point.folder.name} is left to the process that is running it.")
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if not _is_of_the_point(error):
                 raise
             if not as_input_error(error):
@@ -66,14 +66,13 @@ def _run_all(points: Sequence[Point], folder: Path, command: str, main: Main | N
 
 def _run_one(points: Sequence[Point], number: int, folder: Path, command: str, main: Main | None) -> int:
     """One task of a job array. It has the point's own exit status, and the last task to end writes the report."""
-    whole = shlex.join(_without_point(shlex.split(command)))
     try:
         status = _run(points[number], main)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if _is_of_the_point(error):
-            _conclude(points, folder, whole)
+            _conclude(points, folder, command)
         raise
-    _conclude(points, folder, whole)
+    _conclude(points, folder, command)
     return status
 
 
@@ -82,19 +81,19 @@ def _run(point: Point, main: Main | None) -> int:
     (point.folder / sweeps.FAILURE).unlink(missing_ok=True)
     try:
         return perform(Launch(point.experiment, point.config, str(point.folder)), point.config, main)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if _is_of_the_point(error) and processes.is_first():
             sweeps.record_failure(point.folder, _reason(error))
         raise
 
 
-def _is_of_the_point(error: Exception) -> bool:
+def _is_of_the_point(error: BaseException) -> bool:
     """Whether another point might not meet this error."""
     is_of_the_machine = isinstance(error, BrokenPipeError) or lacks_devices(error) or processes.is_lost(error)
     return not (is_of_the_machine or isinstance(error, workdir.Busy))
 
 
-def _reason(error: Exception) -> str:
+def _reason(error: BaseException) -> str:
     foreseen = as_input_error(error)
     return in_one_line(foreseen) if foreseen else f"{type(error).__name__}: {in_one_line(error):.300}"
 
@@ -119,6 +118,7 @@ def _command(experiment: Experiment, variant: str, arguments: Sequence[str]) -> 
     return shlex.join([program, f"{name}:{variant}" if variant else name, *arguments])
 
 
-def _without_point(words: Sequence[str]) -> list[str]:
-    pairs = zip(["", *words], words, strict=False)
-    return [word for before, word in pairs if "--point" not in (before, word.partition("=")[0])]
+def _without(arguments: Sequence[str], *names: str) -> list[str]:
+    """The arguments, without the flags of these names and their values."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [word for before, word in pairs if before not in names and word.partition("=")[0] not in names]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import optax
 
-from foundations import learning
+from foundations import learning, trees
 from foundations.errors import InputError
 from foundations.learning import Epochs, Objective, State
 from foundations.run.job import Job
@@ -33,7 +33,7 @@ def train(
         depends_on.append(options["start"])
     checkpoints = job.checkpoints(tuple(depends_on))
     progress = job.progress("training")
-    recorder = Recorder(job.folder, job.note)
+    recorder = Recorder(job.folder, job.note, _validated(objective, validation))
 
     def resume(first: State) -> State:
         restored = checkpoints.restore(first)
@@ -62,6 +62,16 @@ def train(
     if tolerance and state.step == steps:
         job.note(f"The gradient did not fall to {tolerance:g} in {steps:,} steps; more epochs may get it there.")
     return state
+
+
+def _validated(objective: Objective, validation: Any) -> dict[str, int]:
+    """What two runs must share for their validation losses to be comparable."""
+    if validation is None:
+        return {}
+    count = trees.length(validation)
+    if objective.separable:
+        return {"examples": count}
+    return {"examples": count, "batch": min(objective.evaluation_batch, count)}
 
 
 def _status(state: State, steps: int, may_stop: bool) -> str:

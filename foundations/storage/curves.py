@@ -33,6 +33,8 @@ class History:
             None with no validation data, and for a training that has not ended or has diverged.
         diverged_at: the step at which a training met a number that is not finite, or None.
         gradients: in a race, the gradients of single terms that were spent by each of the steps, if they were counted.
+        validated: what the validation loss was measured on, if that was recorded: the number of "examples", and
+            for a loss that sets an example against the rest of its batch, the "batch".
     """
 
     steps: np.ndarray
@@ -40,6 +42,7 @@ class History:
     validation_loss: float | None = None
     diverged_at: int | None = None
     gradients: np.ndarray | None = None
+    validated: dict[str, int] | None = None
 
 
 def history_so_far(
@@ -58,6 +61,8 @@ def write_history(folder: Path, history: History) -> None:
         content["validation_loss"] = history.validation_loss
     if history.diverged_at is not None:
         content["diverged_at"] = history.diverged_at
+    if history.validated:
+        content["validated"] = history.validated
     write_json(folder / TRAINING, content)
 
 
@@ -83,7 +88,7 @@ def _of_json(saved: dict[str, Any]) -> History:
         raise ValueError("a score needs a value for each seed and step")
     loss = float(saved["validation_loss"]) if "validation_loss" in saved else None
     diverged_at = int(saved["diverged_at"]) if "diverged_at" in saved else None
-    return History(steps, scores, loss, diverged_at)
+    return History(steps, scores, loss, diverged_at, validated=dict(saved.get("validated", {})))
 
 
 def _of_checkpoints(folder: Path) -> History | None:

@@ -31,6 +31,7 @@ class StoredRun:
         finished: whether the run has written its results.
         checksums: the SHA-256 of the data that each field named, if the run recorded it.
         notes: what could not be read, in sentences for the user.
+        digests: the SHA-256 of the user's "script", of the "optimizer" files and of the "start", where it had them.
     """
 
     folder: Path
@@ -41,6 +42,7 @@ class StoredRun:
     finished: bool = False
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    digests: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def validation_loss(self) -> float | None:
@@ -82,7 +84,9 @@ def read_run(folder: str | Path) -> StoredRun:
             continue
         if history:
             curves["/".join(place.relative_to(folder).parts)] = history
-    return StoredRun(folder, experiment, settings, metrics, curves, finished, checksums, tuple(notes))
+    with reading(folder):
+        digests = {file.stem: file.read_text("utf-8", errors="replace") for file in folder.glob("*.sha256")}
+    return StoredRun(folder, experiment, settings, metrics, curves, finished, checksums, tuple(notes), digests)
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

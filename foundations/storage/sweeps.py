@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -42,21 +42,6 @@ def earlier_points(folder: Path, experiment: str) -> Points:
     if swept != experiment:
         raise InputError(f"{folder} holds a sweep of {swept}, not of {experiment}; choose another --workdir")
     return read_points(folder)
-
-
-def places(
-    folder: Path, earlier: Points, wanted: Sequence[dict[str, Any]], are_same: Callable[[Any, Any], bool]
-) -> list[Path]:
-    """The folder for each wanted point. An earlier point keeps its folder, and a new one takes the next number."""
-    found = []
-    count = len(earlier)
-    for settings in wanted:
-        place = next((place for place, old in earlier.items() if are_same(old, settings)), None)
-        if place is None:
-            place = folder / f"point-{count}"
-            count += 1
-        found.append(place)
-    return found
 
 
 def write_points(folder: Path, experiment: str, points: Points) -> None:

@@ -272,3 +272,26 @@ def test_a_newer_or_damaged_file_is_named(file, content, message):
     Path("a", file).write_text(content)
     with pytest.raises(InputError, match=f"a/{file}.* {message}"):
         read_runs("a")
+
+
+@pytest.mark.parametrize(
+    ("other", "context", "comparable"),
+    [
+        ({"examples": 9, "batch": 2}, 8, False),
+        ({"examples": 5, "batch": 4}, 8, False),
+        ({"examples": 9, "batch": 2}, 4, True),
+    ],
+)
+def test_losses_on_other_examples_or_among_other_batches_are_not_comparable(other, context, comparable):
+    for name, validated, own in (("a", {"examples": 5, "batch": 2}, 8), ("b", other, context)):
+        store(name, [1.0], {}, context=own)
+        file = Path(name, "curves.json")
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"validated": validated}))
+    assert compared("a", "b").more["comparable"] == comparable
+
+
+def test_an_edit_between_two_runs_is_noted():
+    for name, optimizer, digest in (("a", "mine.py", "1"), ("b", "mine.py(beta=0)", "2"), ("c", "other.py", "3")):
+        store(name, [1.0], {}, optimizer=optimizer)
+        Path(name, "optimizer.sha256").write_text(digest)
+    assert compared("a", "b", "c").notes == ["a and b ran different versions of the optimizer mine.py."]

@@ -27,6 +27,8 @@ def main(job):
         raise KeyboardInterrupt
     if Path(f"break-{config.rate}").exists():
         1 / 0
+    if config.rate == 50:
+        raise SystemExit(1)
     if config.rate > 100:
         raise InputError("it diverged")
     luck = -5.0 * (config.rate == 3 and config.root_seed == 1) + 6.0 * (config.rate == 3 and config.root_seed == 0)
@@ -89,6 +91,7 @@ def test_a_grid_is_the_product_of_its_flags(experiment, line, points):
         ("--sweep.rat=1,2", "'rat'"),
         ("--sweep.rate=1,fast", "rate must be a number"),
         ("--sweep.rate=", "lists no value"),
+        ("--sweep.hidden=,8", "no value before it"),
         ("--sweep.rate=1,1.0", "twice"),
         ("--sweep.rate=1,2 --config.rate=3", "another flag sets it"),
         ("--sweep.rate=1,2 --sweep.rate=3", "another flag sets it"),
@@ -149,6 +152,14 @@ def test_seeds_are_averaged_so_that_a_lucky_one_is_not_chosen(sweep):
     assert results["best"]["points"] == ["point-2", "point-3"]
 
 
+def test_more_seeds_repeat_no_point_and_count_only_once_all_settings_have_them(sweep):
+    sweep("--sweep.rate=3,2")
+    _, _, calls, results = sweep("--sweep.rate=3 --sweep.root_seed=0,1")
+    assert calls == [3] and results["best"]["points"] == ["point-1"] and "leaves out point-2" in results["notes"][-1]
+    _, _, calls, results = sweep("--sweep.rate=3,2 --sweep.root_seed=0,1")
+    assert calls == [2] and results["best"]["points"] == ["point-1", "point-3"]
+
+
 @pytest.mark.parametrize(
     "line", ["--sweep.rate=2,4 --config.scores=test_loss", "--sweep.tokenizer=word,bpe", "--sweep.root_seed=0,1"]
 )
@@ -161,11 +172,11 @@ def test_the_last_task_of_an_array_writes_the_report_even_if_it_fails(sweep):
     line = "--sweep.rate=1,2,1000"
     assert [sweep(f"{line} --point={number}")[2:] for number in (1, 0)] == [([2], None), ([1], None)]
     status, _, _, results = sweep(f"{line} --point=2")
-    assert status == 2 and results["best"]["folder"] == "point-1" and "--point" not in results["command"]
+    assert status == 2 and results["best"]["folder"] == "point-1" and results["command"].endswith(line)
 
 
 def test_a_sweep_whose_every_point_fails_is_an_error(sweep):
-    status, said, _, _ = sweep("--sweep.rate=200,300")
+    status, said, _, _ = sweep("--sweep.rate=200,50")
     assert status == 2 and said.endswith("error: every point failed; point-0: it diverged\n")
 
 

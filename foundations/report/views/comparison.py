@@ -43,7 +43,7 @@ def of_runs(runs: Runs, failures: Mapping[str, str]) -> Report:
         lead=_lead(labels, runs, settings, best),
         metrics={"runs": len(labels), "finished": sum(run.finished for run in sound.values())},
         more={"differing": settings, "comparable": not doubts, "runs": entries},
-        notes=[*doubts, *_reasons(failures), *unread],
+        notes=[*doubts, *comparable.edits(runs), *_reasons(failures), *unread],
     )
 
 
@@ -100,13 +100,14 @@ def _columns(labels: list[str], runs: Runs, settings: list[str], metrics: list[s
         columns.append(column("experiment", {label: run.experiment for label, run in runs.items()}))
     for name in settings:
         values = {label: run.settings[name] for label, run in runs.items() if name in run.settings}
-        columns.append(column(name, {label: str(value) or '""' for label, value in values.items()}))
+        columns.append(column(name, {label: comparable.spelt(value) or '""' for label, value in values.items()}))
     losses = {label: _score(run.validation_loss) for label, run in runs.items() if run.validation_loss is not None}
     if losses:
         columns.append(column("validation loss", losses))
     for name in metrics:
         values = {label: run.metrics[name] for label, run in runs.items() if name in run.metrics}
-        columns.append(column(name, {label: _score(value) for label, value in values.items()}))
+        heading = f"{name} (result)" if name in settings else name
+        columns.append(column(heading, {label: _score(value) for label, value in values.items()}))
     return columns
 
 
@@ -157,5 +158,5 @@ def _entry(label: str, run: StoredRun | None, settings: list[str], failure: str 
     if run:
         entry |= {"folder": str(run.folder), "experiment": run.experiment}
         entry["settings"] = {name: run.settings[name] for name in settings if name in run.settings}
-        entry |= {"validation_loss": run.validation_loss, "metrics": dict(run.metrics)}
+        entry |= {"validation_loss": run.validation_loss, "metrics": dict(run.metrics), "data": dict(run.checksums)}
     return entry
