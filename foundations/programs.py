@@ -6,6 +6,7 @@ such as SGD at two rates, share compiled code.
 """
 
 import contextlib
+import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params, set_current_trace, take_current_trace
 
 from foundations import compiling, pickling
 from foundations.trees import Tree
@@ -155,6 +156,59 @@ def afresh() -> Iterator[None]:
         yield
 
 
+def up_to_date(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a user's function that is called with plain numbers, and not frozen: a claim's bound, or a factory.
+
+    The result forgets what JAX has traced until now, so a jitted helper or a loop's body reads today's variables.
+    Unlike a call in `afresh`, it compiles only what differs from the code that was compiled before.
+    """
+    reading = next(_READINGS)
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        with take_current_trace() as trace:
+            if type(trace) is _Evaluation:  # and not that of a JAX transformation
+                trace = _SharingCode()
+        with _READING(reading), compiling.keeping_nothing(), set_current_trace(trace):
+            return function(*arguments, **named)
+
+    return call
+
+
+with jax.core.eval_context(), take_current_trace() as _plain:
+    _Evaluation: Any = type(_plain)
+
+
+class _SharingCode(_Evaluation):
+    """Carries out each operation at once, as JAX does, but finds compiled code by what it computes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._reading = _READING.value
+        self._context = contextvars.copy_context()
+
+    def process_primitive(self, primitive: Any, values: Sequence[Any], params: dict[str, Any], /) -> Any:
+        with _READING(self._reading), jax.core.eval_context():
+            return self._context.copy().run(_carry_out, primitive, values, params)
+
+    def process_custom_jvp_call(self, primitive: Any, function: Any, rule: Any, values: Any, /, **_: Any) -> Any:
+        with set_current_trace(self):
+            return function.call_wrapped(*values)
+
+    def process_custom_vjp_call(
+        self, primitive: Any, function: Any, fwd: Any, bwd: Any, values: Any, /, **_: Any
+    ) -> Any:
+        return self.process_custom_jvp_call(primitive, function, None, values)
+
+
+def _carry_out(primitive: Any, values: Sequence[Any], params: dict[str, Any]) -> Any:
+    apply = functools.partial(primitive.bind, **params)
+    if not list(jaxprs_in_params(params)):
+        return apply(*values)
+    _copy_arrays_under(params)
+    name = primitive, _Identity(_comparable(params, None))
+    return compiling.remembered(compiling.COMPILED, name, list(values), lambda: apply)(*values)
+
+
 def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = False) -> tuple[Frozen, Tree]:
     """Reads `function` on arguments of these shapes. Returns it frozen, and the shapes of its results.
 
@@ -238,11 +292,11 @@ class _Reader:
         outputs = tuple(self.new_slot() for _ in equation.outvars)
         types = tuple(getattr(variable.aval, "dtype", None) for variable in equation.outvars)
         has_effects = bool(equation.effects)
+        _copy_literals(equation)
         params = dict(equation.params)
         if equation.primitive.name == "pure_callback":  # the engine maps it over paths
             params["vmap_method"] = params["vmap_method"] or "sequential"
-        for inner in (equation, *_equations_inside(params)):
-            _copy_arrays_in(inner)
+        _copy_arrays_under(params)
         self.operations.append(Operation(equation.primitive, params, tuple(inputs), outputs, types, has_effects))
         return outputs
 
@@ -296,8 +350,7 @@ class _Rules:
             return rule
         pairs = zip(constants, jaxpr.constvars, strict=True)
         constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
-        for equation in _equations_inside({"jaxpr": jaxpr}):
-            _copy_arrays_in(equation)
+        _copy_arrays_under({"jaxpr": jaxpr})
         self.readings[id(rule)] = reading
         self._order += 1
         compared = _comparable((jaxpr, numbers, zeros), self)
@@ -385,12 +438,22 @@ def _copied(value: Any, dtype: Any) -> Any:
     return value if isinstance(value, jax.Array | jax.core.Tracer) else np.array(value, dtype)
 
 
-def _copy_arrays_in(equation: Any) -> None:
-    """Gives an operation, such as a call inside a loop, its own copies of the arrays that it read."""
+def _copy_arrays_under(params: dict[str, Any]) -> None:
+    """Gives the code in an operation's `params`, such as a loop's body, its own copies of the arrays that it read."""
+    _copy_constants(params)
+    for equation in _equations_inside(params):
+        _copy_literals(equation)
+        _copy_constants(equation.params)
+
+
+def _copy_literals(equation: Any) -> None:
     for variable in equation.invars:
         if isinstance(variable, Literal) and isinstance(variable.val, np.ndarray):
             variable.val = variable.val.copy()
-    for called in jax.tree.leaves(equation.params):
+
+
+def _copy_constants(params: dict[str, Any]) -> None:
+    for called in jax.tree.leaves(params):
         if isinstance(called, ClosedJaxpr) and called.consts:
             pairs = zip(called.consts, called.jaxpr.constvars, strict=True)
             called.consts[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]

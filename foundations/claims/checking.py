@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from foundations import programs
 from foundations.claims import along_runs, one_step, point_tests, reading, sources
 from foundations.claims.claim import Claim, StepClaim, claimed_steps
 from foundations.claims.combining import not_applicable
@@ -99,6 +100,7 @@ def check_sweep(
     family: Callable[[Any], Claim], values: Sequence[float], problem: Problem, **options: Any
 ) -> list[Result]:
     """`check(family(value))` for each value. Claims that differ only in their numbers share a compiled program."""
+    family = programs.up_to_date(family)
     return [check(family(value), problem, **options) for value in values]
 
 

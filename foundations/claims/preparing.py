@@ -1,12 +1,13 @@
 """Gives a claim its problem's constants, tests its hypotheses, and reads its functions."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import measures
+from foundations import measures, programs
 from foundations.claims import classes, hypotheses, point_tests, reading, rule
 from foundations.claims.claim import NEEDS_A_PATH, Claim, StepClaim
 from foundations.claims.combining import not_applicable
@@ -44,7 +45,7 @@ def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: boo
     if isinstance(claim, Claim) and claim.functions:
         conditions.append(classes.membership(claim.functions, problem))
     try:
-        conditions += hypotheses.evaluate_all(assumed, c)
+        conditions += programs.up_to_date(hypotheses.evaluate_all)(assumed, c)
         failed = [condition.text for condition in conditions if not condition.met]
         if enforce and failed:
             raise reading.Unavailable("; ".join(failed))
@@ -52,8 +53,8 @@ def prepare(claim: Claim | StepClaim, problem: Problem, steps: int, enforce: boo
         if reason:
             raise reading.Unavailable(reason)
         pointwise = [point_tests.read(one, problem, c) for one in assumed if isinstance(one, hypotheses.Pointwise)]
-        optimizer = claim.method(c, steps)
-        weights = claim.weights(c, steps) if isinstance(claim, Claim) and claim.weights else None
+        optimizer = programs.up_to_date(claim.method)(c, steps)
+        weights = programs.up_to_date(claim.weights)(c, steps) if isinstance(claim, Claim) and claim.weights else None
     except reading.Unavailable as unavailable:
         return not_applicable(str(unavailable), (*conditions, *reading.as_conditions(c)))
     return Prepared(claim, optimizer, weights, c, tuple(conditions), tuple(pointwise))
@@ -108,14 +109,15 @@ def weighed(
 
 
 def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:
+    bound = programs.up_to_date(claim.bound)
     with np.errstate(all="ignore"):
         try:
-            values = claim.bound(constants, steps.astype(float))
-            mixes = _mixes_steps(claim, constants, steps, values)
+            values = bound(constants, steps.astype(float))
+            mixes = _mixes_steps(bound, constants, steps, values)
             if mixes and np.ndim(values) == 0:  # np.max([a, b]) took the largest over all steps too
                 raise ValueError
         except (TypeError, ValueError):  # written for one t, with math.sqrt or an if
-            values, mixes = [claim.bound(constants, t) for t in steps.astype(float)], False
+            values, mixes = [bound(constants, t) for t in steps.astype(float)], False
     if np.shape(values) not in ((), steps.shape) or np.asarray(values).dtype.kind not in "iuf":
         raise InputError(f"the bound must return one real number for each step; it returned {values!r:.60}")
     if mixes:
@@ -125,13 +127,15 @@ def bound_at(claim: Claim, constants: Any, steps: np.ndarray) -> np.ndarray:
     return np.broadcast_to(np.asarray(values, float), steps.shape)
 
 
-def _mixes_steps(claim: Claim, constants: Any, steps: np.ndarray, values: Any) -> bool:
+def _mixes_steps(bound: Callable, constants: Any, steps: np.ndarray, values: Any) -> bool:
     """Whether a step, asked alone, gets another value."""
     places = np.unique(np.geomspace(1, len(steps), 16).round().astype(int)) - 1
-    alone = [np.ravel(claim.bound(constants, steps[[i]].astype(float)))[0] for i in places]
+    alone = [np.ravel(bound(constants, steps[[i]].astype(float)))[0] for i in places]
     return not np.allclose(alone, np.broadcast_to(values, steps.shape)[places], 1e-4, 1e-300, equal_nan=True)
 
 
 def step_factors(claim: StepClaim, constants: Any) -> tuple[float, float]:
-    contraction, offset = (float(f(constants) if callable(f) else f) for f in (claim.contraction, claim.offset))
-    return contraction, offset
+    def value(factor: Any) -> float:
+        return float(programs.up_to_date(factor)(constants) if callable(factor) else factor)
+
+    return value(claim.contraction), value(claim.offset)

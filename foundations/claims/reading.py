@@ -4,7 +4,7 @@ import difflib
 from typing import Any
 
 from foundations.claims.result import Condition
-from foundations.errors import unknown
+from foundations.errors import InputError, unknown
 from foundations.problems import Problem
 from foundations.problems.problem import CONSTANTS
 
@@ -41,6 +41,11 @@ class Reader:
         own = vars(self)["own"]
         names = [*CONSTANTS, *own]
         if name not in names:
+            if name in ("dtype", "shape"):  # JAX is asking whether this is an array
+                raise InputError(
+                    "the constants c are not an array, so a function under jax.jit cannot take them; "
+                    "remove that jax.jit, or pass it numbers such as c.smoothness"
+                )
             if difflib.get_close_matches(name, names):
                 raise unknown("constant", name, names)
             advice = f"give the problem constants={{{name!r}: …}}, or use problems.with_constants"

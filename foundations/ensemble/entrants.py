@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import optax
 
-from foundations import measures, optim
+from foundations import measures, optim, programs
 from foundations.ensemble import counting, marking
 from foundations.ensemble.method import Method, any_batch, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
@@ -109,6 +109,7 @@ def _heats(make: Callable, course: Course, steps: int) -> list[Heat]:
         return [heat(lambda rate: make(rate), {"rate": course.rates})]
     except (TypeError, ValueError):  # It may need its rate as a plain number. Any other fault is raised again below.
         pass
+    make = programs.up_to_date(make)
     return [heat(make(rate), {}) for rate in course.rates.tolist()]
 
 

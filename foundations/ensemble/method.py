@@ -101,7 +101,7 @@ def freeze_method(
     if not (weights is None or callable(weights)):
         raise InputError("weights must be a schedule: a function of the step, such as `lambda k: k + 1`")
     if settings:
-        optimizer(**settings)  # it can check its settings only while they are plain numbers
+        programs.up_to_date(optimizer)(**settings)  # it can check its settings only while they are plain numbers
 
     def made(settings: dict[str, Any]) -> Any:
         chosen = optimizer(**settings) if settings else optimizer

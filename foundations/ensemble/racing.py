@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import optax
 
-from foundations import devices
+from foundations import devices, programs
 from foundations.ensemble import counting, entrants, marking, tiling
 from foundations.ensemble.entrants import Course, Entrant, Heat
 from foundations.ensemble.laps import Lap, Race
@@ -82,6 +82,7 @@ def race(
     course = Course(problem, sampler, _rates(learning_rates, problem), steps, budget)
     if start is not None:
         require_function("start", start, "key")
+        start = programs.up_to_date(start)
     laps = []
     with devices.own_settings():
         field = [entrants.enter(label, given, course) for label, given in optimizers.items()]

@@ -176,7 +176,7 @@ def reseeded(state: Any, key: jax.Array) -> Any:
 def state_shapes(optimizer: optax.GradientTransformation, params: Tree) -> Any:
     if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
         raise InputError(f"the optimizer must be an optax transformation, such as optax.sgd(0.1); got {optimizer!r}")
-    with precision():
+    with precision(), programs.afresh():
         return jax.eval_shape(lambda x: conventions.start(optimizer, x), params)
 
 

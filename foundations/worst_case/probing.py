@@ -74,7 +74,7 @@ def _require_weights_used(question: Question) -> None:
     if question.weights is None or not any(part.measure.mean_of for part in question.quantity.parts):
         return
     x = np.zeros(2)
-    with own_settings():
+    with own_settings(), programs.afresh():
         carry = jax.eval_shape(functools.partial(playing.begin, question), x)
         points, _ = programs.freeze(functools.partial(playing.measured, question), carry, x)
     if not points.reads()[0].averaging.average:
@@ -104,7 +104,7 @@ def _require_any_dimension(question: Question) -> None:
         return Answer(x, x if question.functions.is_composite else None, x @ x, lambda y: y @ y)
 
     try:
-        with own_settings():
+        with own_settings(), programs.afresh():
             for dimension in (3, 8):
                 jax.eval_shape(lambda x: playing.play(question, x, on_parabola), np.ones(dimension))
     except InputError:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import optax
 
+from foundations import programs
 from foundations.devices import own_settings
 from foundations.errors import InputError
 from foundations.figures import Figure
@@ -52,6 +53,7 @@ def study(
     if not learning_rate > 0:
         raise InputError("learning_rate must be positive")
     options |= {"smoothness": smoothness, "strong_convexity": strong_convexity, "radius": radius}
+    make = programs.up_to_date(make)
     question = ask(make(learning_rate), steps=steps, quantity=quantity, **options)
     stage = progress or (lambda name: lambda share: None)
     with own_settings():

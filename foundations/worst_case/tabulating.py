@@ -40,7 +40,7 @@ class Tables:
         self.answers = Answer(*np.concatenate([answers, 0 * answers[:1]]).swapaxes(0, 1))
         self.traced: Callable[[np.ndarray], Played] | None = None
         with contextlib.suppress(Exception):  # user code can fail on a traced number in any way
-            traced = jit(lambda vector: _play(*self._method(make(vector)), self.start, self.answers), brief=True)
+            traced = jit(programs.up_to_date(self._play_made), brief=True)
             if np.allclose(traced(first).measured[..., 1:], -probed.rows.measured, rtol=1e-5, atol=0):
                 self.traced = traced
 
@@ -75,6 +75,9 @@ class Tables:
             return True
         found = structure.of_steps(*self._method(self.make(vector)), self._first_answer(), self.start)
         return found.linear and not found.fixed_noise
+
+    def _play_made(self, vector: np.ndarray) -> Played:
+        return _play(*self._method(self.make(vector)), self.start, self.answers)
 
     def _play_frozen(self, optimizer: optax.GradientTransformation) -> Played:
         begin, step = self._method(optimizer)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import optax
 
+from foundations import programs
 from foundations.devices import own_settings
 from foundations.errors import InputError, require_count, require_function
 from foundations.trees import Scalar
@@ -104,6 +105,7 @@ def tune(
     require_function("factory", factory, "settings")
     require_count("rounds", rounds)
     vector, form = settings.flatten(start)
+    factory = programs.up_to_date(factory)
 
     def make(vector: np.ndarray) -> optax.GradientTransformation:
         return factory(form.filled(vector))

@@ -15,7 +15,7 @@ import jax
 import numpy as np
 import optax
 
-from foundations import problems
+from foundations import problems, programs
 from foundations.devices import own_settings
 from foundations.ensemble import stepping
 from foundations.errors import require_at_most, require_count
@@ -72,7 +72,8 @@ class Cycle:
     def state(self) -> Any:
         """The optimizer's prepared state at points[0]. Use it within `foundations.precision()`."""
         with own_settings():
-            leaves, structure = jax.tree.flatten(stepping.initial_state(self.optimizer, self.points[0]))
+            first = programs.up_to_date(stepping.initial_state)(self.optimizer, self.points[0])
+        leaves, structure = jax.tree.flatten(first)
         return jax.tree.unflatten(structure, [self.memory.get(number, leaf) for number, leaf in enumerate(leaves)])
 
     def replay(self, steps: int) -> np.ndarray:
@@ -81,11 +82,12 @@ class Cycle:
         require_at_most("steps", steps, MOST_STEPS)
         path = [self.points[0]]
         state = self.state
+        update = programs.up_to_date(stepping.update)
         with own_settings():
             for _ in range(steps):
                 x = path[-1]
                 value, gradient = self.problem.flat_value_and_gradient(x)
-                updates, state = stepping.update(self.optimizer, gradient, state, x, value, self.problem.smooth_part)
+                updates, state = update(self.optimizer, gradient, state, x, value, self.problem.smooth_part)
                 path.append(x + np.asarray(updates))
         return np.array(path)
 

@@ -10,6 +10,7 @@ import numpy as np
 import optax
 from numpy.typing import ArrayLike
 
+from foundations import programs
 from foundations.errors import InputError, require_at_most, require_function
 from foundations.worst_case.rates import deciding
 from foundations.worst_case.rates.deciding import Rate
@@ -86,6 +87,7 @@ def rate_map(
     count = len(first) * len(second)
     require_at_most("the number of settings", count, MOST_SETTINGS)
     names = _names(factory)
+    factory = programs.up_to_date(factory)
     rates = []
     for a, b in itertools.product(first.tolist(), second.tolist()):
         try:

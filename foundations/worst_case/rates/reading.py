@@ -78,9 +78,10 @@ def _require_same_run(optimizer: optax.GradientTransformation, system: System) -
     A, B, z = (part.astype(float) for part in system)
     sizes = abs(z)  # of the terms that make up each part of z
     x = jnp.ones(1)
-    state = stepping.initial_state(optimizer, x)
+    state = programs.up_to_date(stepping.initial_state)(optimizer, x)
+    update = programs.up_to_date(stepping.update)
     for g in np.random.default_rng(0).normal(size=2 * len(A) + 2) / (abs(B[0]) or 1):
-        updates, state = stepping.update(optimizer, jnp.array([g]), state, x, np.zeros(()), trees.squared_norm)
+        updates, state = update(optimizer, jnp.array([g]), state, x, np.zeros(()), trees.squared_norm)
         x = x + updates
         with np.errstate(all="ignore"):
             z = A @ z + B * g
