@@ -1,12 +1,12 @@
 """A Python file of the user's, whose errors are reported at their own line."""
 
 import contextlib
-import sys
 import types
 from collections.abc import Iterator
 
 from foundations.errors import InputError
 from foundations.run import processes, sources
+from foundations.run.siblings import Siblings
 from foundations.storage.paths import expanded
 
 
@@ -29,9 +29,11 @@ class UserCode:
             listed = ", ".join(sorted(path.stem for path in folder.glob("*.py")))
             raise InputError(f"there is no file {name}; the examples are {listed}")
         self.path = found[0]
+        self._siblings = Siblings(self.path.resolve().parent)
 
     def load(self) -> types.ModuleType:
-        """Runs the file, and returns it as a module."""
+        """Runs the file, and any modules beside it that it imports, and returns it as a module."""
+        self._siblings = Siblings(self.path.resolve().parent)
         with self.running():
             return sources.load(self.path)
 
@@ -49,14 +51,11 @@ class UserCode:
     @contextlib.contextmanager
     def blaming(self, place: str = "") -> Iterator[None]:
         """The scope of `running`, in the caller's precision. An error from outside the file starts with `place`."""
-        folder = str(self.path.resolve().parent)
-        sys.path.append(folder)
         try:
-            yield
+            with self._siblings.importable():
+                yield
         except (Exception, SystemExit) as error:
             if isinstance(error, BrokenPipeError) or processes.is_lost(error):
                 raise
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".splitlines()[0]
             raise InputError(sources.blame(error, self.path) or f"{place or self.path}: {cause}") from None
-        finally:
-            sys.path.remove(folder)
