@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -133,6 +134,7 @@ def _convert_arrays_for_each_precision() -> None:
     """Mends a cache in JAX that lets a NumPy array keep the precision at which some live program first used it.
 
     A function that closes over the array would then fail at the other precision, or compute with its float32 digits.
+    The cache also keeps the old numbers of an array that it has converted, and that is then changed in place.
     JAX has no public way to key that cache, so nothing is changed in a version that lacks the fault or these names.
     """
     try:
@@ -150,11 +152,23 @@ def _convert_arrays_for_each_precision() -> None:
     if wide.dtype != narrow.dtype:
         return
 
-    def converted(array: np.ndarray) -> np.ndarray:
-        return type(narrow)(np.asarray(array, jax.dtypes.canonicalize_dtype(array.dtype)))
+    typed = type(narrow)
+    view_of = cached(lambda array: typed(array))
+    copies: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
 
-    caches = {is_wide: cached(converted) for is_wide in (False, True)}
-    register_canonicalize_value_handler(np.ndarray, lambda array: caches[jax.enable_x64.value](array))
+    def converted(array: np.ndarray) -> np.ndarray:
+        """While its numbers stay, an array gives one object, so that a program holds it once."""
+        dtype = jax.dtypes.canonicalize_dtype(array.dtype)
+        if dtype == array.dtype:
+            return view_of(array)
+        new = np.asarray(array, dtype)
+        old = copies.get(id(array))
+        if old is not None and (old.dtype, old.shape, old.tobytes()) == (new.dtype, new.shape, new.tobytes()):
+            return old
+        copy = copies[id(array)] = typed(new)
+        return copy
+
+    register_canonicalize_value_handler(np.ndarray, converted)
 
 
 def jit(function: Callable[..., Any], brief: bool = False, **options: Any) -> Callable[..., Any]:

@@ -9,6 +9,7 @@ import contextlib
 import contextvars
 import functools
 import itertools
+import pickle
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,9 +17,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend import linear_util
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params, set_current_trace, take_current_trace
 
 from foundations import compiling, pickling
+from foundations.errors import InputError
 from foundations.trees import Tree
 
 _CALLS = ("jit", "closed_call")
@@ -77,7 +80,13 @@ class Program:
         rules = _Rules()
         _comparable([step.params for step in self.operations], rules)
         fields = self.operations, self.arguments, self.numbers, self.results, self.types, self.number_types
-        return _unpickled, (pickling.dumps((*fields, self.keeps_rules), rules.readings),)
+        try:
+            return _unpickled, (pickling.dumps((*fields, self.keeps_rules), rules.readings),)
+        except (AttributeError, pickle.PicklingError) as error:
+            raise InputError(
+                "this problem cannot be pickled, since its function holds a Python function, such as a callback or "
+                f"a custom_vmap rule, that pickle cannot find by name ({error}); build it in the process that needs it"
+            ) from None
 
     def run(self, numbers: Sequence[Any], arguments: Sequence[Any], apply: Callable = Operation.apply) -> list[Any]:
         """The results. `apply(operation, values)` carries out each operation, and may be replaced to change them."""
@@ -93,6 +102,13 @@ class Program:
     def names(self) -> set[str]:
         """The names of all its operations."""
         return {name for operation in self.operations for name in operation.names()}
+
+    @property
+    def has_symbolic_zeros(self) -> bool:
+        """Whether one of its custom derivatives is read only for the tangents that it is asked about."""
+        outer = [operation.params for operation in self.operations]
+        inner = [equation.params for params in outer for equation in _equations_inside(params)]
+        return any(params.get("symbolic_zeros") for params in (*outer, *inner))
 
     @functools.cached_property
     def is_narrow(self) -> bool:
@@ -348,9 +364,7 @@ class _Rules:
             numbers = [_bytes(value) for value in constants]
         except Exception:  # a rule may fail in any way, and JAX will say so if it is ever needed
             return rule
-        pairs = zip(constants, jaxpr.constvars, strict=True)
-        constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
-        _copy_arrays_under({"jaxpr": jaxpr})
+        _copy_arrays_of_rule(reading)
         self.readings[id(rule)] = reading
         self._order += 1
         compared = _comparable((jaxpr, numbers, zeros), self)
@@ -457,6 +471,32 @@ def _copy_constants(params: dict[str, Any]) -> None:
         if isinstance(called, ClosedJaxpr) and called.consts:
             pairs = zip(called.consts, called.jaxpr.constvars, strict=True)
             called.consts[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
+    rule = params.get("jvp_jaxpr_fun")
+    if rule and params["symbolic_zeros"] and not isinstance(rule.f, _CopyingRule):
+        params["jvp_jaxpr_fun"] = linear_util.wrap_init(_CopyingRule(rule), debug_info=rule.debug_info)
+
+
+class _CopyingRule:
+    """A custom derivative with symbolic zeros. JAX reads it anew for each set of tangents that are zero."""
+
+    def __init__(self, rule: Any) -> None:
+        self._rule = rule
+        self._readings: dict[tuple[bool, ...], tuple] = {}
+
+    def __call__(self, *zeros: bool) -> tuple:
+        if zeros not in self._readings:
+            reading = self._rule.call_wrapped(*zeros)
+            _copy_arrays_of_rule(reading)
+            _comparable(reading[0], _Rules())  # this reads the rules of the calls in it
+            self._readings[zeros] = reading
+        return self._readings[zeros]
+
+
+def _copy_arrays_of_rule(reading: tuple) -> None:
+    jaxpr, constants, _ = reading
+    pairs = zip(constants, jaxpr.constvars, strict=True)
+    constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
+    _copy_arrays_under({"jaxpr": jaxpr})
 
 
 def _bytes(value: Any) -> bytes:

@@ -90,8 +90,21 @@ def _read(loss: Callable[[Tree, Tree], Scalar], start: Tree, row: Tree) -> Froze
         return _with_frozen_gradient(frozen, start, row)
     if "custom_jvp_call" in frozen.program.names():  # JAX reads such a rule once, when it is first needed
         with programs.afresh():
-            jax.eval_shape(jax.grad(lambda x: frozen(x, row) * 1.0), start)
+            gradient = jax.grad(lambda x: frozen(x, row) * 1.0)
+            jax.eval_shape(gradient, start)
+            if frozen.program.has_symbolic_zeros:
+                _read_higher_rules(gradient, start)
     return frozen
+
+
+def _read_higher_rules(gradient: Callable[[Tree], Tree], start: Tree) -> None:
+    """Asks for the second and third derivatives, so that JAX reads their rules now."""
+
+    def along_itself(function: Callable[[Tree], Tree]) -> Callable[[Tree], Tree]:
+        return lambda x: jax.jvp(function, (x,), (x,))[1]
+
+    with contextlib.suppress(Exception):  # a rule may fail in any way, and JAX will say so if it is ever needed
+        jax.eval_shape(along_itself(along_itself(gradient)), start)
 
 
 def _with_frozen_gradient(frozen: Frozen, start: Tree, row: Tree) -> Frozen:
