@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax.extend.core import Literal
 
 from foundations import programs, trees
-from foundations.ensemble import marking, stepping
+from foundations.ensemble import conventions, marking, stepping
 from foundations.ensemble.adding_marks import Adder, Uncountable
 from foundations.ensemble.method import DRAWS, Method, any_batch
 from foundations.ensemble.sampling import Sampler
@@ -113,6 +114,9 @@ def cost_of(method: Method, problem: Problem, sampler: Sampler | None, settings:
 
     def update(*arguments: Tree) -> tuple:
         results, count = adder.run(marked.program, marked.numbers, jax.tree.leaves(arguments))
+        state, gradient, *_ = arguments
+        if given == marking.terms_of(problem):
+            count -= given * _is_stored(gradient, state)
         counts.append(count)
         return *jax.tree.unflatten(marked.result_structure, results), jnp.asarray(given + count, int)
 
@@ -125,6 +129,21 @@ def cost_of(method: Method, problem: Problem, sampler: Sampler | None, settings:
         return Cost(each=given + counts[0], reads_values=adder.reads_values)
     clock = _clock(method, counted, arguments[0])
     return Cost(clock=clock, counted=None if clock else counted, reads_values=adder.reads_values)
+
+
+def _is_stored(gradient: Tree, state: Any) -> bool | jax.Array:
+    """Whether one of optax's line searches holds this gradient already, from the point that it accepted.
+
+    optax's own loop takes it from there. It is another one at the first step, or if the step was changed afterwards.
+    """
+    kinds = optax.ScaleByZoomLinesearchState, optax.ScaleByBacktrackingLinesearchState
+    found: Any = False
+    for search in (part for kind in kinds for part in conventions.parts(state, kind)):
+        if jax.tree.map(jnp.shape, search.grad) == jax.tree.map(jnp.shape, gradient):
+            size = trees.norm(gradient)
+            is_same = trees.norm(trees.subtract(search.grad, gradient)) <= jnp.finfo(size.dtype).eps ** 0.5 * size
+            found |= jnp.isfinite(search.value) & is_same
+    return found
 
 
 def _arguments(method: Method, problem: Problem, sampler: Sampler | None, settings: dict[str, Any]) -> tuple:

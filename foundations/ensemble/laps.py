@@ -27,6 +27,7 @@ class Lap(NamedTuple):
         floor: A gap that is no larger than this is only rounding.
         reads_values: Whether the optimizer also evaluates the loss alone, which `evaluations` leaves out.
         is_tallied: Whether each run counted for itself. Under a budget, it then stands still once that is spent.
+        is_always_full: Whether every step takes a full gradient, or as many gradients, besides its smaller batch.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Lap(NamedTuple):
     floor: float = -np.inf
     reads_values: bool = False
     is_tallied: bool = False
+    is_always_full: bool = False
 
     def __repr__(self) -> str:
         best = f"best rate {self.rates[self.best]:g} of {len(self.rates)}"
@@ -107,6 +109,11 @@ class Lap(NamedTuple):
         first = reached[0]
         return float(work[first - 1]) if first else 0.0, float(work[first])
 
+    def rises_again(self, level: float) -> bool:
+        """Whether the best rate's mean is above `level` at a checkpoint after it was first at most that."""
+        is_low = self.mean[self.best] <= level
+        return bool(is_low.any() and not is_low[is_low.argmax() :].all())
+
     def rows(self) -> list[tuple]:
         rows = []
         for i, rate in enumerate(self.rates.tolist()):
@@ -138,6 +145,7 @@ class Race(NamedTuple):
         passes: The budget, or None if every optimizer took the same steps.
         gap: The level for which the report gives the passes, or None.
         shows_smoothness: Whether a rate was given in units of 1/L or 1/Lmax.
+        rates_over_lmax: The rates that were given in units of 1/Lmax.
     """
 
     problem: Problem
@@ -147,6 +155,7 @@ class Race(NamedTuple):
     passes: float | None = None
     gap: float | None = None
     shows_smoothness: bool = False
+    rates_over_lmax: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         length = f"{self.passes:g} passes" if self.passes else f"{self.laps[0].steps[-1]:,} steps"

@@ -10,6 +10,7 @@ from foundations.errors import InputError, require_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 MAX_CURVES = 64
 FARTHEST = 1e100  # matplotlib's own arithmetic overflows near the largest floats
@@ -49,10 +50,12 @@ def plot(
     was_empty = not ax.has_data()
     if was_empty:
         _prepare(ax, curves, "step" if x == "steps" else "gradients of single terms", ", ".join(values))
-    for curve in curves:
-        _draw(ax, curve)
+    lines = [_draw(ax, curve) for curve in curves]
     if was_empty and ax.get_yscale() == "log" and ax.get_autoscaley_on():
         _frame_without_diverging(ax, curves)
+    for curve, line in zip(curves, lines, strict=True):
+        if curve.label and _has_diverged(curve, ax.get_ylim()[1] if was_empty else np.inf):
+            line.set_label(f"{line.get_label()} (diverged)")
     if any(curve.label for curve in curves):
         ax.legend()
     return ax
@@ -104,6 +107,12 @@ def _frame_without_diverging(ax: "Axes", curves: list[Curve]) -> None:
         ax.set_ylim(heights.min() / 10, heights.max() * 100, auto=None)
 
 
+def _has_diverged(curve: Curve, top: float) -> bool:
+    """Whether it ends with no finite value, or has grown a millionfold and left the picture over its `top`."""
+    first, last = curve.mean[[0, -1]]
+    return bool(np.isnan(last) or last > max(top, 1e6 * abs(first)))
+
+
 def _spans_decades(arrays: list[np.ndarray]) -> bool:
     """Whether a logarithmic scale suits the values. A gap may round to 0, or to just below it."""
     values = np.concatenate([np.zeros(0), *arrays])
@@ -113,7 +122,7 @@ def _spans_decades(arrays: list[np.ndarray]) -> bool:
     return bool(positive.max() >= 100 * positive.min())
 
 
-def _draw(ax: "Axes", curve: Curve) -> None:
+def _draw(ax: "Axes", curve: Curve) -> "Line2D":
     """On a logarithmic scale, a value of 0 or less is left out of the line, and takes the band to the lower edge."""
     x, mean = curve.x, curve.mean
     low, high = curve.band
@@ -126,6 +135,7 @@ def _draw(ax: "Axes", curve: Curve) -> None:
     (line,) = ax.plot(x, mean, label=_as_text(curve.label) or None, marker=marker)
     if (low < high).any():
         ax.fill_between(x, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    return line
 
 
 def _as_text(label: str) -> str:

@@ -91,7 +91,8 @@ def race(
             runs = _runs(problem, seeds, root_seed, start)
             laps.append(_lap(entrant, course, runs, seeds, own))
     has_units = any("/" in str(rate) for rate in learning_rates)
-    return Race(problem, seeds, laps, marking.terms_of(problem), passes, gap or None, has_units)
+    over_lmax = tuple(_rate(str(rate), problem) for rate in learning_rates if "Lmax" in str(rate))
+    return Race(problem, seeds, laps, marking.terms_of(problem), passes, gap or None, has_units, over_lmax)
 
 
 def _budget(problem: Problem, passes: float) -> int:
@@ -173,7 +174,13 @@ def _lap(entrant: Entrant, course: Course, all_runs: Iterator[Runs], seeds: int,
         floor=_floor(course.problem),
         reads_values=any(heat.cost.reads_values for heat in entrant.heats),
         is_tallied=any(heat.cost.counted for heat in entrant.heats),
+        is_always_full=any(_is_always_full(heat.cost, course) for heat in entrant.heats),
     )
+
+
+def _is_always_full(cost: counting.Cost, course: Course) -> bool:
+    terms = marking.terms_of(course.problem)
+    return course.batch_size < terms and (cost.each or 0) >= terms + course.batch_size
 
 
 def _recorded(heat: Heat, course: Course, runs: Runs, places: np.ndarray, progress: Progress) -> np.ndarray:

@@ -125,7 +125,8 @@ def _from_file(file: re.Match) -> "Choice":
                 yield
         except InputError as error:
             if _NEEDS_NUMBER.search(str(error)):
-                raise InputError(f"{error} JAX traces this value, so use jnp, and jnp.where for an `if`") from None
+                advice = "use jnp, and jnp.where for an `if`, or jax.lax.cond if one side takes a gradient"
+                raise InputError(f"{error} JAX traces this value, so {advice}") from None
             raise
 
     return choose(file["name"], file["brackets"] or "", function, scope)

@@ -90,7 +90,7 @@ CASES = [
     pytest.param(optax.sgd(0.1), None, id="the full gradient", marks=SLOW),
     pytest.param(optim.armijo(), None, id="armijo", marks=SLOW),
     pytest.param(optim.exact_line_search(), None, id="an exact search", marks=SLOW),
-    pytest.param(optax.lbfgs(), None, id="lbfgs", marks=SLOW),
+    pytest.param(optax.chain(optax.lbfgs(), optax.scale(0.5)), None, id="lbfgs with a changed step", marks=SLOW),
     pytest.param(optax.contrib.sam(optax.sgd(0.1), optax.sgd(0.1), 3, opaque_mode=True), 2, id="sam", marks=SLOW),
     pytest.param(custom(each_term), 3, id="vmap over terms", marks=SLOW),
     pytest.param(custom(inner_steps), 2, id="an inner loop", marks=SLOW),
@@ -104,6 +104,13 @@ def test_the_count_is_what_the_loss_itself_sees(problem, optimizer, batch_size):
     assert trace.gradients.ravel().tolist() == counts and list(trace.values) == ["gap"]
     if batch_size is None:
         assert_allclose(trace.final[0], x, rtol=1e-7)
+
+
+@pytest.mark.slow
+def test_lbfgs_on_the_full_batch_pays_for_its_first_gradient_and_then_only_for_its_trials(problem):
+    trials = {"trials": lambda problem, snapshot: optax.tree.get(snapshot.state, "num_linesearch_steps")}
+    trace = simulate(problem, optax.lbfgs(), steps=4, batch_size=None, checkpoints=[1, 2, 3, 4], measure=trials)
+    assert_array_equal(trace.gradients, len(ROWS) * (1 + trace["trials"].cumsum(axis=1)))
 
 
 @pytest.mark.parametrize("batch_size", [1, pytest.param(2, marks=SLOW)])

@@ -155,3 +155,29 @@ def test_a_diverging_curve_does_not_flatten_the_others():
     values = {"steady": np.array([[1, 1e-3]]), "diverging": np.array([[1, 1e80]])}
     low, high = Trace(np.array([1, 2]), values, np.zeros(1)).plot(axes()).get_ylim()
     assert low < 1e-3 and 1 < high < 1e3
+
+
+def test_the_table_keeps_the_unit_of_a_rate_and_remarks_on_a_full_gradient_at_every_step():
+    def update(g, state, x, value_fn, **_):
+        return -0.1 * jnp.where(state == 0, value_fn.problem.gradient(x), g), state + 1
+
+    always = optax.GradientTransformationExtraArgs(lambda x: 0, update)
+    problem = problems.least_squares(np.array([[1.0], [3.0]]), np.ones(2))  # L = 5 and Lmax = 9
+    found = race(problem, {"where": lambda rate: always, "sgd": "sgd"}, ["0.9/Lmax"], steps=1, seeds=1)
+    rows = {row[0]: row for row in report.show("", found).sections[0].table}
+    assert rows["sgd"][1] == "0.1 = 0.9/Lmax"
+    assert "jax.lax.cond" in rows["where"][-1] and not rows["sgd"][-1]
+
+
+@pytest.mark.parametrize(("means", "remark"), [([1, 0.05, 0.5], "does not stay below 0.1"), ([1, 0.5, 0.05], "")])
+def test_a_passing_dip_to_the_gap_gets_a_remark(parabola, means, remark):
+    mean, steps = np.array([means]), np.arange(3)
+    lap = Lap("dip", np.ones(1), steps, steps, mean, mean, mean, 0 * mean, mean[:, -1:])
+    assert report.show("", Race(parabola, 1, [lap], gap=0.1)).sections[0].table[1][-1] == remark
+
+
+def test_the_legend_says_which_curves_have_diverged():
+    gaps = np.array([[[1, 0.1, 0.001]], [[1e9, 1e20, 1e40]], [[np.inf, np.nan, np.nan]]])
+    trace = Trace(np.arange(1, 4), {"gap": gaps}, np.zeros((3, 1)), sweep={"rate": np.arange(1, 4)})
+    legend = trace.plot(Figure().subplots()).get_legend()
+    assert [text.get_text() for text in legend.texts] == ["rate=1", "rate=2 (diverged)", "rate=3 (diverged)"]

@@ -86,7 +86,7 @@ def _standings(found: Race) -> list[list[str]]:
             row.append(_passes_to(lap, found.gap, found.terms))
         if found.passes:
             row.append(f"at most {lap.steps[-1]:,}" if lap.is_tallied else f"{lap.steps[-1]:,}")
-        table.append([*row, _gradients(lap), _remarks(lap)])
+        table.append([*row, _gradients(lap), _remarks(lap, found.gap)])
     return table
 
 
@@ -94,8 +94,11 @@ def _best_rate(lap: Lap, found: Race) -> str:
     if not np.isfinite(lap.final):
         return "none"
     rate = lap.rates[lap.best]
-    smoothness = found.problem.constants.smoothness
-    return f"{rate:.3g} = {rate * smoothness:.3g}/L" if found.shows_smoothness and smoothness else f"{rate:g}"
+    constants = found.problem.constants
+    unit, smoothness = (
+        ("Lmax", constants.max_smoothness) if rate in found.rates_over_lmax else ("L", constants.smoothness)
+    )
+    return f"{rate:.3g} = {rate * smoothness:.3g}/{unit}" if found.shows_smoothness and smoothness else f"{rate:g}"
 
 
 def _interval(lap: Lap) -> str:
@@ -129,13 +132,17 @@ def _gradients(lap: Lap) -> str:
     return f"{work[-1]:,.0f} on average" if work.dtype.kind == "f" else f"{work[-1]:,}"
 
 
-def _remarks(lap: Lap) -> str:
+def _remarks(lap: Lap, gap: float | None) -> str:
     remarks = ["at the edge of the grid"] if lap.edge else []
     if len(lap.rivals):
         remarks.append(f"{_listed(lap.rivals)} may be as good")
     diverging = lap.rates[lap.diverged[:, -1] > 0]
     if len(diverging):
         remarks.append(f"diverges at {_listed(diverging)}")
+    if gap and lap.rises_again(gap):
+        remarks.append(f"does not stay below {gap:g}")
+    if lap.is_always_full:
+        remarks.append("pays for a full gradient at every step (jnp.where computes both sides, jax.lax.cond only one)")
     if lap.reads_values:
         remarks.append("its values of the loss are not counted")
     return "; ".join(remarks)
