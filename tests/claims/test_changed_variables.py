@@ -104,7 +104,9 @@ def test_worst_cases_follow_it(cell):
             lambda a, b: optax.sgd(a * cell.read()), [1.0], [0.0], smoothness=1.0, strong_convexity=0.5
         )
         assert_allclose(found.lower, [[1 - cell.value / 2]], rtol=1e-3)
-        assert_allclose(worst_case.rate(jitted, strong_convexity=0.5).lower, 1 - cell.value / 2, rtol=1e-3)
+        assert_allclose(
+            worst_case.rate(jitted, smoothness=1.0, strong_convexity=0.5).lower, 1 - cell.value / 2, rtol=1e-3
+        )
 
 
 def test_a_bound_under_jit_is_told_that_it_cannot_take_the_constants(parabola):
