@@ -92,11 +92,8 @@ def _none(reason: str) -> Choice:
 
 
 def _in_words(labels: list[str], settings: Mapping[str, Any], loss: float) -> str:
-    spelt = (
-        in_words([f"{name}={comparable.spelt(value)}" for name, value in settings.items()])
-        if settings
-        else "the only settings"
-    )
+    pairs = [f"{name}={comparable.spelt(value)}" for name, value in settings.items()]
+    spelt = in_words(pairs) if pairs else "the only settings"
     over = f", as the mean over {len(labels)} root seeds" if len(labels) > 1 else ""
     return f"The least validation loss is {loss:.4g}{over}, with {spelt} ({in_words(labels)})."
 

@@ -8,6 +8,7 @@ from foundations.claims.picture import picture
 from foundations.claims.result import coverage, stretches
 from foundations.devices import precision
 from foundations.figures import Figure
+from foundations.programs import up_to_date
 from foundations.report.model import Report, Section
 from foundations.worst_case.pictures import worst_function
 
@@ -23,7 +24,7 @@ def of_claim(claim: Claim | StepClaim, results: Sequence[tuple[str, Result]], st
             figures.append(figure)
         if steps and result.counterexample and result.step:
             with precision():
-                optimizer = claim.method(result.counterexample.constants, steps)
+                optimizer = up_to_date(claim.method)(result.counterexample.constants, steps)
                 figures += worst_function(result.counterexample, optimizer, result.step)
     texts = {"id": claim.name, "source": claim.source, "statement": claim.statement, "listing": listing}
     return Report(sections=[Section(claim.name, checks=checks, figures=figures, **texts)], precision="widest")
