@@ -16,6 +16,7 @@ VARIANTS = {
 CHOICES = {"task": ("classify", "language_model", "prompt"), "precision": ("float32", "bfloat16")}
 START_KINDS = ("language model", "GPT-2", "classifier")
 FROM_START: tuple[str, ...] = ()
+NOT_FROM_START = ("dropout",)  # it acts in the new classifier, and the start's body keeps its own
 FOR_GPT2 = {"learning_rate": 1e-4, "batch_size": 4}  # pretrained weights need far smaller steps
 
 

@@ -27,7 +27,8 @@ def main(job: run.Job) -> report.Report:
         reading = job.fields("test_data", "encoding", "tokenizer", "normalize", "language", "merges", "min_count")
         corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **reading)
     job.note(*corpus.notes)
-    job.watch_test(corpus)
+    first_held = round((1 - config.validation_share) * len(corpus.train))
+    job.watch_test(corpus, validation=slice(first_held, None))
     return ladder(job, corpus) if config.model == "ladder" else learn(job, corpus, config.model, start)
 
 

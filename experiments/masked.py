@@ -48,11 +48,11 @@ def main(job: run.Job) -> report.Report:
     model, corpus = model_and_corpus(job)
     network = model.network
     job.note(*corpus.notes)
-    job.watch_test(corpus)
+    held = len(corpus.train) // 20
+    job.watch_test(corpus, validation=slice(held))
     if config.prompt:
         encode_prompt(model, config.prompt)  # refuses a bad one before any training
     random = np.random.default_rng(config.root_seed)
-    held = len(corpus.train) // 20
     streams = corpus.train[held:], corpus.train[:held], corpus.test
     train, validation, test = (with_blanks(ids, config.context, config.mask_share, random) for ids in streams)
 

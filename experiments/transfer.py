@@ -53,12 +53,12 @@ def task_of(job: run.Job) -> models.Transfer:
         raise InputError("to train a GPT-2, name it with --config.start_from; to prompt it, see transfer:prompt")
     if config.task == "classify":
         splits = labelled_texts(job)
-        job.watch_test(splits)
+        job.watch_test(splits, start=config.model)
         return models.Transfer.to_classes(source, splits, config.dropout)
     if isinstance(source, models.Predictor):
         raise InputError(f"{config.start_from} is a classifier, and transfer:language_model needs a language model")
     corpus = source.read_corpus(config.data, **job.fields("test_data", "encoding"))
-    job.watch_test(corpus)
+    job.watch_test(corpus, start=config.model)
     return models.Transfer.to_text(source, corpus)
 
 

@@ -1,7 +1,7 @@
 """A run that goes on from a start: loading that model, and telling the user what came of it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,6 +22,8 @@ def load(start: Start, experiment: Experiment, fields: Mapping[str, Any], classe
     for name in ADJUSTABLE:
         if name not in fields or (name in LENGTHS and name not in experiment.config_module.FROM_START):
             continue
+        if name in inheriting.unrelated(experiment):
+            continue
         own = getattr(model, "context", None) if name == "context" else start.fields.get(name)
         was_given = name == "length" and fields[name] == start.recorded.get(name)  # the texts may all be shorter
         if fields[name] != own and not was_given:
@@ -39,36 +41,48 @@ def describe(start: Start, experiment: Experiment, fields: Mapping[str, Any]) ->
     return notes
 
 
+class Watch(NamedTuple):
+    record: leaks.Record  # of what this run's model will have learnt from
+    notes: list[str]  # on held-out data that its start saw, or may have seen
+    is_validation_seen: bool = False
+
+
 def watch_test(
-    start: Start | None, experiment: Experiment, fields: Mapping[str, Any], data: Any
-) -> tuple[leaks.Record, list[str]]:
-    """The record of what this run's model will have learnt from, and notes on any test data that its start saw."""
-    found = leaks.hashes_of(data)
+    start: Start | None, experiment: Experiment, fields: Mapping[str, Any], data: Any, validation: slice
+) -> Watch:
+    found = leaks.hashes_of(data, validation)
     if not start or start.is_published:
-        return leaks.Record(np.unique(found.known), True), []
-    earlier = leaks.read_record(start.folder)
-    if earlier is None:
-        is_same = inheriting.has_same_split(start, experiment, fields, is_drawn=not isinstance(data, Corpus))
-        earlier = leaks.Record(found.known[:0], is_complete=is_same)
-    notes = leaks.describe(found, earlier, start.source)
+        return Watch(leaks.Record().extended(found), [])
+    stored = leaks.read_record(start.folder)
+    earlier = stored or leaks.Record(is_complete=False)
+    on_validation = leaks.in_validation(found, earlier, start.source)
+    notes = leaks.in_test(found, earlier, start.source)
     if not (notes or earlier.is_complete):
         unknown = f"Nothing records all that {start.source} was trained on"
-        notes = [f"{unknown}. If that included some of these test data, the test scores are too good."]
-    return leaks.Record(np.union1d(found.known, earlier.hashes), earlier.is_complete), notes
+        if not stored and inheriting.has_same_split(start, experiment, fields, is_drawn=not isinstance(data, Corpus)):
+            notes = [f"{unknown}. The split has its settings, but a leak is possible if the data have changed since."]
+        else:
+            notes = [f"{unknown}, so a leak is possible: scores on test or validation data that it saw are too good."]
+    return Watch(earlier.extended(found), notes + on_validation, bool(on_validation))
 
 
 def compare(
-    source: str, objective: learning.Objective, params: Tree, validation: Tree, state: learning.State
+    source: str, objective: learning.Objective, params: Tree, validation: Tree, state: learning.State, is_seen: bool
 ) -> list[str]:
-    """A note on which step was kept, and on whether it validates better than the start's `params`."""
+    """A note on which step was kept, and on whether it validates better than the start's `params`.
+
+    `is_seen` says that the start trained on some of the `validation` data, on which no comparison is fair.
+    """
     if validation is None:
         return ["With no validation data, the last step was kept, and it was not compared with the start."]
     if len(jax.tree.leaves(params)) < len(jax.tree.leaves(state.best)):  # some layers are new, so it is another model
         return []
+    step = state.best_step[state.best_seed]
+    if is_seen:
+        return [f"Step {step:,} was kept. It was not compared with the start, which trained on validation data."]
     one_seed = jax.tree.map(lambda leaf, kept: np.asarray(leaf, kept.dtype)[None], params, state.best)
     before = learning.evaluate(objective, one_seed, validation)["loss"][0]
     after = state.best_loss[state.best_seed]
-    step = state.best_step[state.best_seed]
     if after < before:
         return [
             f"The validation loss fell from the start's {before:.5g} to {after:.5g} at step {step:,}, which was kept."

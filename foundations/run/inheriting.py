@@ -33,6 +33,11 @@ def require_kind(start: Start, experiment: Experiment) -> None:
         raise InputError(f"{experiment.name} cannot start from {start.source}, which is {found}; it needs a {wanted}")
 
 
+def unrelated(experiment: Experiment) -> tuple[str, ...]:
+    """The fields that only share their name with a setting of the start, and so neither take it nor change it."""
+    return getattr(experiment.config_module, "NOT_FROM_START", ())
+
+
 def variant_of(start: Start, experiment: Experiment) -> dict[str, Any]:
     """The variant that trains the start's kind of model: the one named for its value of the variant's first field."""
     for name, changes in getattr(experiment.config_module, "VARIANTS", {}).items():
@@ -82,6 +87,8 @@ def _require_agreement(start: Start, name: str, given: Any, decided: Any) -> Non
 
 def _suggested(start: Start, experiment: Experiment, given: Mapping[str, Any]) -> dict[str, Any]:
     fields = {name: start.fields[name] for name in OF_THE_MODEL if name in start.fields}
+    for name in unrelated(experiment):
+        fields.pop(name, None)
     if not (start.run and _is_same_experiment(start, experiment)):
         return fields
     recorded = getattr(experiment.config_module, "FORMERLY", {}) | start.recorded
@@ -112,9 +119,14 @@ def _is_same_experiment(start: Start, experiment: Experiment) -> bool:
 
 
 def has_same_split(start: Start, experiment: Experiment, fields: Mapping[str, Any], is_drawn: bool) -> bool:
-    """Whether the fields hold out the same test data as the start's did. If it `is_drawn`, the seed counts too."""
+    """Whether the fields would split the same files as the start's did. If the split `is_drawn`, the seed counts too.
+
+    The files may have changed since, which a run that kept no hashes cannot tell.
+    """
     if not (start.run and _is_same_experiment(start, experiment)):
         return False
     origin = workdir.origin_of(start.run)
-    names = ["data", "test_data", "test_share", "direction", "target", *(["root_seed"] if is_drawn else [])]
-    return all(are_equivalent(start.recorded.get(name), fields.get(name), origin) for name in names)
+    recorded = getattr(experiment.config_module, "FORMERLY", {}) | start.recorded
+    names = {*OF_THE_TASK, *OF_THE_SPLIT, *OF_THE_FILES, "direction"} & {*recorded}
+    names -= {"mask_share"} if is_drawn else {"mask_share", "root_seed"}
+    return all(are_equivalent(recorded[name], fields.get(name), origin) for name in names)

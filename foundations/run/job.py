@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import optax
 
     from foundations.learning import Epochs, Objective, State
-    from foundations.run.leaks import Record
+    from foundations.run.continuing import Watch
     from foundations.storage.checkpoints import Checkpoints, Resumable
     from foundations.storage.ledger import Ledger
 
@@ -32,7 +32,7 @@ class Job:
         self.config = config
         self._launch = launch
         self._place = place
-        self._trained_on: Record | None = None  # written once the work begins, so that bad input leaves no folder
+        self._watch: Watch | None = None  # recorded once the work begins, so that bad input leaves no folder
 
     # Reading the config.
 
@@ -156,26 +156,29 @@ class Job:
         self.note(*continuing.describe(found, self._launch.experiment, self._launch.fields))
         return model
 
-    def watch_test(self, data: Any) -> None:
-        """Warns if the start learnt from test examples of `data`, and records what this run learns from, for the next.
+    def watch_test(self, data: Any, validation: slice = slice(0), start: str = "") -> None:
+        """Warns if the start learnt from test or validation examples, and records this run's examples for the next.
 
-        `data` is what `read_splits`, `read_corpus`, `read_tagged` or `read_bitext` returned.
+        Args:
+            data: what `read_splits`, `read_corpus`, `read_tagged` or `read_bitext` returned.
+            validation: for a corpus, the part of its training ids that validates.
+            start: the folder of the model that training begins from, if `start_from` does not name it.
         """
         from foundations.run import continuing
 
-        launch = self._launch
-        self._trained_on, notes = continuing.watch_test(self._start(), launch.experiment, launch.fields, data)
-        self.note(*notes)
+        found = starts.of_loaded(start) if start else self._start()
+        self._watch = continuing.watch_test(found, self._launch.experiment, self._launch.fields, data, validation)
+        self.note(*self._watch.notes)
 
     def _start(self) -> starts.Start | None:
         source = starts.source_of(self._launch.experiment, self._launch.fields)
         return starts.read_start(source) if source else None
 
     def _record_data(self) -> None:
-        if self._trained_on:
+        if self._watch:
             from foundations.run import leaks
 
-            leaks.write_record(self.folder, self._trained_on)
+            leaks.write_record(self.folder, self._watch.record)
 
     # Training.
 
@@ -214,7 +217,9 @@ class Job:
         if source and options.get("start") is not None:
             from foundations.run import continuing
 
-            self.note(*continuing.compare(source, objective, options["start"], options.get("validation"), state))
+            is_seen = bool(self._watch and self._watch.is_validation_seen)
+            validation = options.get("validation")
+            self.note(*continuing.compare(source, objective, options["start"], validation, state, is_seen))
         return state
 
     def _present(self, *names: str) -> dict[str, Any]:

@@ -1,9 +1,11 @@
-"""Finds test examples that a run's start has trained on. Each run keeps a hash of every example that it learnt from."""
+"""Finds held-out examples that a run's start has learnt from. Each run keeps a hash of every example that it used."""
 
 import hashlib
 import io
+import re
 import zipfile
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,46 +15,82 @@ from foundations.data import Bitext, Corpus, Splits, TaggedSentences
 from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.storage.files import require_format, write_whole
+from foundations.text.byte_pairs import BytePairs
+from foundations.text.vocabulary import END, START, UNKNOWN
 
 FILE = "trained_on.npz"
 FORMAT = 1
 PASSAGE = 16  # tokens
+PASSAGE_OF_CHARACTERS = 64
 THINNING = 8  # one passage in this many is kept, chosen by its hash, so that the choice does not depend on its place
+LEAST_LETTERS = 20  # a shorter line may be in any text
+MOST_REPEATS = 2  # and so may a line that one text has more often than this
+CHANCE = 0.01  # the share of their lines or passages that two unrelated texts may have in common
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+NONE = np.zeros(0, np.uint64)
 
 
 class Hashes(NamedTuple):
-    known: np.ndarray  # of the examples that train or validate
-    test: np.ndarray
     unit: str
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+    chance: float = 0.0  # the share of matches that is no leak
 
 
 class Record(NamedTuple):
-    hashes: np.ndarray  # of all that a model has learnt from, in this run and in those before it
-    is_complete: bool  # false if one of those runs kept no record
+    """The hashes of all that a model has learnt from, in its own run and in those before it."""
+
+    trained: np.ndarray = NONE
+    validated: np.ndarray = NONE
+    is_complete: bool = True  # false if one of those runs kept no record
+
+    def extended(self, found: Sequence[Hashes]) -> "Record":
+        trained = np.concatenate([self.trained, *(own.train for own in found)])
+        validated = np.concatenate([self.validated, *(own.validation for own in found)])
+        return Record(np.unique(trained), np.unique(validated), self.is_complete)
 
 
-def hashes_of(data: Any) -> Hashes:
-    if isinstance(data, Splits):
-        return Hashes(np.append(_of_rows(data.train), _of_rows(data.validation)), _of_rows(data.test), "rows")
+def hashes_of(data: Any, validation: slice = slice(0)) -> list[Hashes]:
+    """The hashes in each unit by which the `data` are compared. `validation` is a part of a corpus's training ids."""
     if isinstance(data, Corpus):
-        return Hashes(_of_passages(data.train), _of_passages(data.test), f"passages of {PASSAGE} tokens, in a sample,")
+        return _of_corpus(data, [np.delete(data.train, validation), data.train[validation], data.test])
+    if isinstance(data, Splits):
+        return [Hashes("rows", _of_rows(data.train), _of_rows(data.validation), _of_rows(data.test))]
     if isinstance(data, TaggedSentences):
-        known, test = (_of_texts(" ".join(own.words) for own in part) for part in (data.known, data.test))
-        return Hashes(known, test, "sentences")
-    if isinstance(data, Bitext):
-        known = _of_texts(source for source, _ in [*data.train, *data.validation])
-        return Hashes(known, _of_texts(trial.source for trial in data.test), "sentences")
-    raise InputError(f"watch_test takes what a reader in foundations.data returns, and not a {type(data).__name__}")
+        parts = [[" ".join(own.words) for own in part] for part in (data.train, data.validation, data.test)]
+    elif isinstance(data, Bitext):
+        parts = [[source for source, _ in part] for part in (data.train, data.validation, data.test)]
+    else:
+        raise InputError(f"watch_test takes what a reader in foundations.data returns, and not a {type(data).__name__}")
+    train, held, test = map(_of_texts, parts)
+    return [Hashes("sentences", train, held, test)]
 
 
-def describe(found: Hashes, earlier: Record, source: str) -> list[str]:
-    """A note if the start learnt from test examples. Those that the present training data repeat are not its doing."""
-    seen = np.isin(found.test, earlier.hashes)
-    if np.all(np.isin(found.test[seen], found.known)):
-        return []
-    count = f"{seen.sum():,} of the {len(seen):,} test {found.unit} were in the training data of {source}"
-    return [f"Warning: {count}, so the test scores are too good. Keep that run's split, or give new test_data."]
+def in_test(found: Sequence[Hashes], earlier: Record, source: str) -> list[str]:
+    """A warning if the start trained or validated on test examples."""
+    for own in found:
+        seen = np.isin(own.test, np.append(earlier.trained, earlier.validated))
+        if _is_leak(own.test, seen, np.append(own.train, own.validation), own.chance):
+            count = f"{seen.sum():,} of the {len(seen):,} test {own.unit} were in the training data of {source}"
+            return [f"Warning: {count}, so the test scores are too good. Keep that run's split, or give new test_data."]
+    return []
+
+
+def in_validation(found: Sequence[Hashes], earlier: Record, source: str) -> list[str]:
+    """A warning if the start trained on validation examples. Those that validated there too are as they should be."""
+    for own in found:
+        seen = np.isin(own.validation, earlier.trained)
+        if _is_leak(own.validation, seen, own.train, own.chance):
+            count = f"{source} trained on {seen.sum():,} of the {len(seen):,} validation {own.unit}"
+            effect = "the validation loss is too good, and favours the earliest steps"
+            return [f"Warning: {count}, so {effect}. Keep that run's split, or give new data."]
+    return []
+
+
+def _is_leak(held_out: np.ndarray, seen: np.ndarray, present: np.ndarray, chance: float) -> bool:
+    """Examples that the `present` run learns from anyway are repeats in the data, and not the start's doing."""
+    return bool(np.sum(seen & ~np.isin(held_out, present)) > chance * len(held_out))
 
 
 def read_record(folder: Path | None) -> Record | None:
@@ -61,7 +99,7 @@ def read_record(folder: Path | None) -> Record | None:
     try:
         with np.load(folder / FILE) as arrays:
             require_format(folder / FILE, int(arrays["format"]), FORMAT)
-            return Record(arrays["hashes"], bool(arrays["is_complete"]))
+            return Record(arrays["trained"], arrays["validated"], bool(arrays["is_complete"]))
     except InputError:
         raise
     except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
@@ -70,16 +108,17 @@ def read_record(folder: Path | None) -> Record | None:
 
 def write_record(folder: Path, record: Record) -> None:
     content = io.BytesIO()
-    np.savez(content, format=FORMAT, hashes=record.hashes, is_complete=record.is_complete)
+    np.savez(content, format=FORMAT, **record._asdict())
     write_whole(folder / FILE, content.getvalue())
 
 
 def _of_rows(rows: Frame) -> np.ndarray:
     """Neither the order of the columns nor a column of zeros, which a LIBSVM file may lack, changes a row's hash."""
+    if rows.layout.format == "text":  # a text has the hash that it would have as a line of running text
+        return _of_texts(_letters(text) or text for text in rows.features[0].values.tolist())
     hashes = np.zeros(len(rows), np.uint64)
-    is_table = rows.layout.format != "text"
     for column in rows.features:
-        (name,) = _of_texts([column.name if is_table else ""])
+        (name,) = _of_texts([column.name])
         if column.is_text:
             hashes += _mixed(_of_texts(column.values.tolist()) ^ name)
         else:
@@ -88,11 +127,41 @@ def _of_rows(rows: Frame) -> np.ndarray:
     return hashes
 
 
-def _of_passages(ids: np.ndarray) -> np.ndarray:
-    count = max(0, len(ids) - PASSAGE + 1)
+def _of_corpus(corpus: Corpus, parts: Sequence[np.ndarray]) -> list[Hashes]:
+    """Lines find a text whose lines were reordered, and passages one whose lines are broken elsewhere."""
+    are_characters = getattr(corpus.tokenizer, "kind", "") == "character"
+    length = PASSAGE_OF_CHARACTERS if are_characters else PASSAGE
+    train, validation, test = (_of_lines(_spelt(corpus, ids)) for ids in parts)
+    lines = Hashes("long lines", train, validation, test, CHANCE)
+    train, validation, test = (_of_passages(ids, length) for ids in parts)
+    return [lines, Hashes(f"passages (a sample, of {length} tokens each)", train, validation, test, CHANCE)]
+
+
+def _spelt(corpus: Corpus, ids: np.ndarray) -> str:
+    """The text of some `ids`, with its line ends, though perhaps without its spaces."""
+    if isinstance(corpus.tokenizer, BytePairs):
+        return corpus.tokenizer.decode(ids.tolist())
+    tokens = np.array(corpus.vocabulary.tokens, object)
+    tokens[[UNKNOWN, START, END]] = ["", "", "\n"]
+    return "".join(tokens[ids])
+
+
+def _of_lines(text: str) -> np.ndarray:
+    counts = Counter(map(_letters, text.split("\n")))
+    return _of_texts(line for line, count in counts.items() if line and count <= MOST_REPEATS)
+
+
+def _letters(line: str) -> str:
+    """The letters and digits of a line, which most tokenizers keep; or "" if they are too few to tell it by."""
+    letters = re.sub(r"[\W_]+", "", line.casefold())
+    return letters if len(letters) >= LEAST_LETTERS else ""
+
+
+def _of_passages(ids: np.ndarray, length: int) -> np.ndarray:
+    count = max(0, len(ids) - length + 1)
     tokens = ids.astype(np.uint64)
     hashes = np.zeros(count, np.uint64)
-    for place in range(PASSAGE):
+    for place in range(length):
         hashes *= MULTIPLIER
         hashes += tokens[place : place + count]
     hashes = _mixed(hashes)

@@ -66,6 +66,14 @@ def read_start(source: str) -> Start:
     return Start(source, kind, shown, _read(run / "config.json") if run else {}, folder, run)
 
 
+def of_loaded(source: str) -> Start:
+    """The start for a model that has been loaded already, and so is not refused for what its folder lacks."""
+    try:
+        return read_start(source)
+    except InputError:
+        return Start(source, "model", {}, {})
+
+
 def _run_of(folder: Path) -> Path | None:
     """One of several models, such as a ladder's, has checkpoints of its own, and its parent has the config.json."""
     if (folder / "config.json").is_file():
