@@ -12,6 +12,7 @@ from foundations.errors import InputError, unknown
 from foundations.optim import by_name, written
 from foundations.optim.choice import Choice, errors_of
 from foundations.optim.decays import require_schedule, share_of_rate
+from foundations.optim.guarding import parts
 from foundations.optim.settings import require_positive
 from foundations.trees import Tree
 
@@ -38,9 +39,9 @@ def recipe(
     """Builds an optimizer for `train` from plain settings.
 
     Args:
-        name: an optimizer, such as "sgd", "adam" or "adam(b2=0.95)"; `names()` lists them. A decay or a warm-up among
-            its settings replaces the one given here. It may also come from `run.named_optimizer`. The line searches
-            "armijo", "newton" and "lbfgs" choose their own steps, and ignore the other arguments.
+        name: an optimizer, such as "sgd", "adam" or "adam(b2=0.95)"; `names()` lists them. A decay, a warm-up or a
+            weight decay among its settings replaces the one given here. It may also come from `run.named_optimizer`.
+            The line searches "armijo", "newton" and "lbfgs" choose their own steps, and ignore the other arguments.
         learning_rate: the step size, before warm-up and decay.
         steps: the length of the run, over which the rate decays.
         decay: "none"; "linear" or "cosine", which fall to 0; or "inverse", which falls to a hundredth.
@@ -61,15 +62,33 @@ def recipe(
     decay = decay if choice.decay is None else choice.decay
     warmup = warmup if choice.warmup is None else choice.warmup
     choice = dataclasses.replace(choice, decay=decay, warmup=warmup)
-    links = [
-        optim.clip(clip) if clip else optax.identity(),
-        choice.sized(steps=steps, rows=rows, batch_size=batch_size).unscheduled(learning_rate),
-    ]
+    if "weight_decay" in choice.settings:
+        weight_decay = 0.0
+    method = choice.sized(steps=steps, rows=rows, batch_size=batch_size).unscheduled(learning_rate)
+    if weight_decay and not choice.is_named:
+        method = _open_to_weight_decay(method, weight_decay)
+    links = [optim.clip(clip) if clip else optax.identity(), method]
     if choice.is_named or choice.is_scheduled or weight_decay:  # else it stays last, where lookahead must be
         shrink = optax.add_decayed_weights(-learning_rate * weight_decay, _matrices)
         links.append(shrink if weight_decay else optax.identity())
         links.append(optax.scale_by_schedule(share_of_rate(decay, warmup, steps)))
     return optax.chain(*links)
+
+
+def _open_to_weight_decay(method: optax.GradientTransformation, weight_decay: float) -> optax.GradientTransformation:
+    """The same method, which is refused if its updates must land on a point that its state keeps."""
+
+    def init(params: Tree) -> optax.OptState:
+        state = method.init(params)
+        is_transparent_sam = any(part.cache is not None for part in parts(state, optax.contrib.SAMState))
+        if is_transparent_sam or parts(state, (optax.LookaheadState, optax.contrib.ScheduleFreeState)):
+            cause = f"weight_decay={weight_decay:g} is added to each update"
+            raise InputError(
+                f"{cause}, which spoils lookahead, schedule_free and transparent sam; set --config.weight_decay=0"
+            )
+        return state
+
+    return method._replace(init=init)
 
 
 def _bare(text: str) -> str:

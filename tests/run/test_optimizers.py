@@ -94,6 +94,23 @@ def test_settings_and_schedules_reach_the_optimizer(text, fields, expected):
 
 
 @pytest.mark.parametrize(
+    ("text", "expected"), [("adamw(weight_decay=0)", 0), ("adamw(weight_decay=0.3)", 0.3), ("adamw", 0.1 + 1e-4)]
+)
+def test_a_weight_decay_in_brackets_replaces_the_field(text, expected):
+    optimizer = optimizers.of_config(
+        ConfigDict({"optimizer": text, "learning_rate": 1.0, "weight_decay": 0.1}), 1, 1, 1
+    )
+    matrix = np.ones((1, 1))
+    updates = jax.jit(lambda: optimizer.update(0 * matrix, optimizer.init(matrix), matrix)[0])()
+    assert_allclose(-updates, expected, rtol=1e-5)
+
+
+def test_a_weight_decay_around_lookahead_is_refused_by_its_flag():
+    with pytest.raises(InputError, match=r"spoils lookahead.*--config.weight_decay=0"):
+        moves("mine.py:ahead(decay=none, warmup=0)", weight_decay=0.1)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("adam(b3=0.9)", r"adam\(b3=0.9\): unknown setting 'b3'"),
