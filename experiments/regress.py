@@ -7,8 +7,11 @@ def main(job: run.Job) -> report.Report:
     config = job.config
     model = job.start()
     reading = job.fields(*data.TABLE_ARGUMENTS, "test_data", "test_share", "validation_share", "root_seed")
-    splits = data.read_splits(config.data, "quantity", **reading)
-    model = model or untrained(job, splits)
+    if model:
+        splits = model.read_splits(config.data, **reading)
+    else:
+        splits = data.read_splits(config.data, "quantity", **reading)
+        model = untrained(job, splits)
     job.note(*model.describe(splits))
     job.watch_test(model.matched(splits))
 

@@ -1,5 +1,6 @@
 """A classifier or a regressor, with everything that it needs to read new rows."""
 
+import contextlib
 import dataclasses
 import warnings
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 from foundations import devices, learning, nn
 from foundations.data import in_memory
 from foundations.data.rows.hints import Hints
-from foundations.data.splits import Splits, read_matching
+from foundations.data.splits import Splits, read_matching, read_splits
 from foundations.data.tables.columns import shown
 from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
@@ -204,6 +205,18 @@ class Predictor(Model):
         if state:
             metrics["steps"] = state.step
         return PredictorScores(self, splits, outputs[saved], scores, rule, metrics)
+
+    def read_splits(self, source: str | Path, target: str = "", **options: Any) -> Splits:
+        """Reads the file `source` to train further on, as `data.read_splits` does with these `options`.
+
+        By default the `target` is the column with the name of the model's own, wherever it now lies.
+        """
+        predicts = "class" if isinstance(self.goal, Classes) else "quantity"
+        name = self.goal.field.name
+        if not target and name in self.inputs.layout.header:
+            with contextlib.suppress(InputError):  # the file may have no header, or another name for it
+                return read_splits(source, predicts, target=name, **options)
+        return read_splits(source, predicts, target=target, **options)
 
     def matched(self, splits: Splits) -> Splits:
         """The `splits` with the model's own columns, found by name. A missing column or a new class is refused."""

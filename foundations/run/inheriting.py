@@ -96,6 +96,8 @@ def _suggested(start: Start, experiment: Experiment, given: Mapping[str, Any]) -
     has_same_data = "data" not in given or are_equivalent(recorded.get("data"), given["data"], origin)
     names = (*OF_THE_TASK, *OF_THE_SPLIT, *(OF_THE_FILES if has_same_data else ()))
     fields |= {name: recorded[name] for name in names if name in recorded}
+    if not has_same_data and "target" in start.shown and str(fields.get("target")).isdigit():
+        fields["target"] = start.shown["target"]  # its column may have moved
     for name in ("data", "test_data"):
         if isinstance(fields.get(name), str):
             fields[name] = _from_here(fields[name], origin)

@@ -35,7 +35,7 @@ def of_model(model: Description) -> tuple[str, Fields]:
         case {"type": "predictor", "goal": {"type": "classes"} as goal}:
             return "classifier", _predictor(model) | _picked(goal, "threshold")
         case {"type": "predictor", "network": {"type": "feedforward", "hidden": []}}:
-            return "regressor", {"model": "linear"}
+            return "regressor", {"model": "linear"} | _target(model)
         case {"type": "predictor"}:
             return "regressor", _predictor(model)
         case {"type": "tagger"}:
@@ -55,7 +55,13 @@ def _predictor(model: Description) -> Fields:
     elif network["type"] == "sequence classifier":
         fields = _layers(network["head"]) | _network(network) | _picked(network, "pooling", "patch")
     vectors = model["inputs"].get("vectors", {})
-    return fields | _tokenizer(vectors) | _picked(vectors, "length")
+    return fields | _tokenizer(vectors) | _picked(vectors, "length") | _target(model)
+
+
+def _target(model: Description) -> Fields:
+    """The name of a predictor's target, if its file had a header."""
+    name = model["goal"]["field"]["name"]
+    return {"target": name} if name in model["inputs"]["layout"]["header"] else {}
 
 
 def _layers(network: Description) -> Fields:

@@ -279,6 +279,18 @@ def test_a_start_with_no_record_may_always_leak(flag, doubt):
     assert "a leak is possible" in notes and doubt in notes and not leaks.read_record(Path("new")).is_complete
 
 
+@pytest.mark.parametrize(("line", "start"), [("classify", "classifier"), ("regress", "regressor")])
+@pytest.mark.parametrize("recorded", ["", "4"])
+def test_a_target_is_found_by_its_name_where_it_has_moved(line, start, recorded):
+    rows = [row.split(",") for row in Path("table.csv").read_text("utf-8").splitlines()]
+    Path("turned.csv").write_text("".join(",".join(row[::-1]) + "\n" for row in rows), encoding="utf-8")
+    shutil.copytree(f"old/{start}", "first")
+    config = Path("first/config.json")
+    config.write_text(json.dumps(json.loads(config.read_bytes()) | {"target": recorded}))
+    name = load_model("first").goal.field.name
+    assert f"The target is column {name!r}" in watched(f"{line} start_from=first data=turned.csv", "new")
+
+
 def write_lines(name, seed=0, order=slice(None), more=()):
     """Writes 100 lines of 12 words, too few for a passage. Returns them."""
     words = np.random.default_rng(seed).choice(Path("text.txt").read_text("utf-8").split(), (100, 12))
