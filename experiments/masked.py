@@ -35,6 +35,7 @@ class MaskedModel(models.Model):
     vocabulary: text.Vocabulary
     network: Encoder
     params: Any
+    context: int = 0  # the tokens that it was trained to see at once; 0 is as many as the body has positions
 
 
 def main(job: run.Job) -> report.Report:
@@ -102,7 +103,8 @@ def model_and_corpus(job: run.Job) -> tuple[MaskedModel, data.Corpus]:
     tokens = job.fields("tokenizer", "normalize", "merges", "min_count")
     corpus = data.read_corpus(config.data, progress=job.progress("learning tokens"), **files, **tokens)
     body = nn.Transformer(**job.fields("width", "layers", "heads", "context", "positions", "dropout"))
-    return MaskedModel(corpus.tokenizer, corpus.vocabulary, Encoder(len(corpus.vocabulary), body), params=None), corpus
+    network = Encoder(len(corpus.vocabulary), body)
+    return MaskedModel(corpus.tokenizer, corpus.vocabulary, network, None, config.context), corpus
 
 
 def can_be_blank(ids: Any) -> Any:
@@ -130,8 +132,9 @@ def encode_prompt(model: MaskedModel, prompt: str) -> np.ndarray:
     ids = np.concatenate(after_masks)[1:]
     if model.tokenizer.by_words:
         ids = np.array([text.START, *ids, text.END])
-    if len(ids) > model.network.body.context:
-        raise InputError(f"the prompt has {len(ids)} tokens, and the context holds {model.network.body.context}")
+    context = model.context or model.network.body.context
+    if len(ids) > context:
+        raise InputError(f"the prompt has {len(ids)} tokens, and the context holds {context}")
     return ids
 
 

@@ -29,7 +29,12 @@ def label_log_probabilities(
     needed = len(opening) + padded_width(max(map(len, texts))) + max(map(len, labels))
     if needed > model.context:
         sizes = f"the prompt needs {needed:,} tokens, and the context holds {model.context:,}"
-        raise InputError(f"{sizes}; use fewer shots")
+        advice = "use fewer shots" if len(opening) > 1 else "use shorter texts"
+        longest = getattr(model.network.body, "context", 0)
+        if needed <= longest:
+            longer = f"train it further with --config.context={needed}, or up to {longest}"
+            advice = f"that is the context that it was fine-tuned with, so {longer}, or {advice}"
+        raise InputError(f"{sizes}; {advice}")
     scorer = _Scorer(model.network)
     room = min(model.context, padded_width(needed))
     empty = model.network.empty_memory()

@@ -278,9 +278,10 @@ class Translator(Model):
         encoded = (self.example(source, target) for source, target in pairs)
         kept = [pair for pair in encoded if max(map(len, pair)) <= self.length + 1]
         if not kept:
-            raise InputError(
-                f"every training or validation pair has a side of over {self.length:,} tokens; raise length"
-            )
+            advice = "raise length"
+            if self.params is not None:
+                advice = "a model reads no more than it was trained to, so give shorter pairs, or train a new one"
+            raise InputError(f"every training or validation pair has a side of over {self.length:,} tokens; {advice}")
         return learning.stacked([source for source, _ in kept]), learning.stacked([target for _, target in kept])
 
     def objective(self) -> learning.Objective:

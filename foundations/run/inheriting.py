@@ -28,9 +28,13 @@ def require_kind(start: Start, experiment: Experiment) -> None:
     kinds = getattr(experiment.config_module, "START_KINDS", None)
     if kinds and start.kind not in kinds:
         trained_by = start.recorded.get("experiment")
-        found = f"a {start.kind}, from {trained_by}" if trained_by else f"a {start.kind}"
-        wanted = " or a ".join(kinds)
-        raise InputError(f"{experiment.name} cannot start from {start.source}, which is {found}; it needs a {wanted}")
+        found = f"{_one(start.kind)}, from {trained_by}" if trained_by else _one(start.kind)
+        wanted = " or ".join(map(_one, kinds))
+        raise InputError(f"{experiment.name} cannot start from {start.source}, which is {found}; it needs {wanted}")
+
+
+def _one(kind: str) -> str:
+    return f"an {kind}" if kind.lower().startswith(tuple("aeiou")) else f"a {kind}"
 
 
 def unrelated(experiment: Experiment) -> tuple[str, ...]:
@@ -79,7 +83,7 @@ def _require_agreement(start: Start, name: str, given: Any, decided: Any) -> Non
     was_given = start.run == start.folder and start.recorded.get(name, decided) == stored
     if are_equivalent(decided, stored, origin) or was_given:
         return
-    if name not in start.fields:
+    if name not in (start.shown or start.recorded):  # a config.json also has fields that its model never used
         raise InputError(f"the start, {start.source}, decides {name}; leave out --config.{name}")
     advice = "give at most that" if name in MAY_BE_SHORTER else "leave that out"
     raise InputError(f"the start, {start.source}, has {name}={decided!r}, and you ask for {given!r}; {advice}")

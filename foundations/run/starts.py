@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from foundations.errors import InputError
 from foundations.run import stored_fields
 from foundations.run.experiment import Experiment
-from foundations.storage import published
+from foundations.storage import published, sweeps
 from foundations.storage.files import require_format
 from foundations.storage.paths import expanded
 
@@ -89,7 +89,8 @@ def _lack(folder: Path) -> str:
         return f"{'it is a file' if folder.exists() else 'there is no such folder'}; {advice}"
     several = sorted(file.parents[1] for file in folder.glob("*/model/model.json"))
     if several:
-        return f"it has a folder for each of its models; name one, such as {several[-1]}"
+        example = folder / sweeps.BEST if folder / sweeps.BEST in several else several[-1]
+        return f"it has a folder for each of its models; name one, such as {example}"
     if (folder / "config.json").is_file() and not (folder / "results.json").is_file():
         return "that run has not finished; unless an error stopped it, repeat its command first"
     return f"it holds no saved model; {advice}"

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from foundations import InputError, data, explain, load_model, models
+from foundations import InputError, data, explain, load_model, models, report
+from foundations.models.prompting import label_log_probabilities
 from foundations.run import Job, flags, leaks, sources, training
 from foundations.run.experiment import Experiment
 from foundations.run.launch import Launch
@@ -132,6 +133,9 @@ def test_a_start_brings_its_sizes_and_its_data_and_not_its_training(line, expect
         ("classify start_from=old/classifier target=kind", "predicts 'label', and not 'kind'"),
         ("classify start_from=old/classifier ignore=size", "it lacks 'size'"),
         ("classify start_from=old/classifier data=iris target=", "cannot predict 'setosa'"),
+        ("regress start_from=old/regressor hidden=3", "decides hidden; leave out"),
+        ("align start_from=old/classifier", "it needs an Alignment"),
+        ("translate start_from=old/bilinear length=1", "give shorter pairs, or train a new one"),
         ("masked start_from=old/ladder/transformer", "which is a language model"),
         ("tag start_from=old/tiny", "which is a GPT-2"),
         ("transfer:prompt start_from=old/tiny", "trains nothing"),
@@ -148,6 +152,22 @@ def test_a_work_directory_within_the_start_is_refused(command, folder):
     before = contents("old/ladder")
     status, output, _ = command(*arguments(folder, "language_model start_from=old/ladder/rnn"))
     assert status == 2 and "would change the start" in output.err and contents("old/ladder") == before
+
+
+def test_a_sweep_as_a_start_suggests_its_best_point():
+    for point in ("point-0", "point-1"):
+        shutil.copytree("old/regressor/model", f"sweep/{point}/model")
+    Path("sweep/best").symlink_to("point-0")
+    with pytest.raises(InputError, match="such as sweep/best"):
+        parsed("regress start_from=sweep")
+
+
+def test_a_prompt_too_long_for_a_fine_tuned_context_says_how_to_get_a_longer_one():
+    law = models.Gpt2.load("old/tiny").with_settings(context=4).law
+    one = np.ones(1, np.int32)
+    with pytest.raises(InputError, match=r"fine-tuned with.*--config.context=\d+, or up to 16") as refusal:
+        label_log_probabilities(law, one, [np.ones(4, np.int32)], [one])
+    assert "shots" not in str(refusal.value)
 
 
 def test_an_unfinished_run_is_refused():
@@ -407,6 +427,22 @@ def test_word_vectors_go_on_from_a_stored_run():
 def test_a_model_of_a_scripts_own_class_goes_on_too(line, sizes, changes):
     trained(f"{line} {sizes} optimizer=sgd", "first")
     assert_holds("first", first_params(f"{line} start_from=first {changes}"))
+
+
+@pytest.mark.slow
+def test_a_masked_model_keeps_a_shortened_context():
+    trained("masked steps=1 data=text.txt width=4 layers=1 heads=2 context=8 optimizer=sgd", "first")
+    trained("masked steps=1 start_from=first context=4 optimizer=sgd", "second")
+    with pytest.raises(InputError, match="the context holds 4"):
+        trained("masked model=second prompt=sol,sol,___")
+
+
+@pytest.mark.slow
+def test_a_report_draws_only_the_positions_in_use():
+    model = models.Gpt2.load("old/tiny").with_settings(context=4)
+    page = report.show("GPT-2", model.score(model.read_corpus("text.txt")))
+    (figure,) = (own for section in page.sections for own in section.figures if "positional" in own.title)
+    assert_array_equal(figure.values, model.law.params["body"]["positions"][:4])
 
 
 @pytest.mark.slow

@@ -87,7 +87,8 @@ def _inside(model: LanguageModel, law: NeuralModel, corpus: Corpus) -> Section:
         table = law.params["body"].get("positions")
         if table is None:
             table = positional_encoding(np.arange(law.context), body.width)
-        figures.append(HeatMap(f"The {body.positions} positional encoding", "feature", "position", np.asarray(table)))
+        in_use = np.asarray(table)[: law.context]
+        figures.append(HeatMap(f"The {body.positions} positional encoding", "feature", "position", in_use))
     text = "Attention on the start of the test text. Each row sums to 1."
     return Section("Inside the Transformer", text=text, figures=figures)
 
