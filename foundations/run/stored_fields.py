@@ -61,7 +61,8 @@ def _predictor(model: Description) -> Fields:
 def _target(model: Description) -> Fields:
     """The name of a predictor's target, if its file had a header."""
     name = model["goal"]["field"]["name"]
-    return {"target": name} if name in model["inputs"]["layout"]["header"] else {}
+    header = model["inputs"].get("layout", {}).get("header", ())
+    return {"target": name} if name in header else {}
 
 
 def _layers(network: Description) -> Fields:

@@ -11,8 +11,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from foundations import InputError, data, explain, load_model, models, report
+from foundations import InputError, data, explain, load_model, models, nn, report
+from foundations.models.next_token import NeuralModel
 from foundations.models.prompting import label_log_probabilities
+from foundations.nn.sequences import NextToken
 from foundations.run import Job, flags, leaks, sources, training
 from foundations.run.experiment import Experiment
 from foundations.run.launch import Launch
@@ -163,9 +165,9 @@ def test_a_sweep_as_a_start_suggests_its_best_point():
 
 
 def test_a_prompt_too_long_for_a_fine_tuned_context_says_how_to_get_a_longer_one():
-    law = models.Gpt2.load("old/tiny").with_settings(context=4).law
+    law = NeuralModel(NextToken(5, 4, nn.Transformer(4, 1, 2, 1024, causal=True)), context=4)
     one = np.ones(1, np.int32)
-    with pytest.raises(InputError, match=r"fine-tuned with.*--config.context=\d+, or up to 16") as refusal:
+    with pytest.raises(InputError, match=r"fine-tuned with.*--config.context=\d+, or up to 1024") as refusal:
         label_log_probabilities(law, one, [np.ones(4, np.int32)], [one])
     assert "shots" not in str(refusal.value)
 
@@ -429,12 +431,13 @@ def test_a_model_of_a_scripts_own_class_goes_on_too(line, sizes, changes):
     assert_holds("first", first_params(f"{line} start_from=first {changes}"))
 
 
-@pytest.mark.slow
 def test_a_masked_model_keeps_a_shortened_context():
-    trained("masked steps=1 data=text.txt width=4 layers=1 heads=2 context=8 optimizer=sgd", "first")
-    trained("masked steps=1 start_from=first context=4 optimizer=sgd", "second")
+    experiment, config, folder = parsed("masked data=text.txt context=8")
+    masked = sources.load(experiment.script)
+    model, _ = masked.model_and_corpus(Job(Launch(experiment, config, folder), config))
+    assert len(masked.encode_prompt(model, "sol sol sol ___")) == 6
     with pytest.raises(InputError, match="the context holds 4"):
-        trained("masked model=second prompt=sol,sol,___")
+        masked.encode_prompt(model.with_settings(context=4), "sol sol sol ___")
 
 
 @pytest.mark.slow
