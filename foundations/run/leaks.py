@@ -132,7 +132,7 @@ def _of_corpus(corpus: Corpus, parts: Sequence[np.ndarray]) -> list[Hashes]:
     are_characters = getattr(corpus.tokenizer, "kind", "") == "character"
     length = PASSAGE_OF_CHARACTERS if are_characters else PASSAGE
     train, validation, test = (_of_lines(_spelt(corpus, ids)) for ids in parts)
-    lines = Hashes("long lines", train, validation, test, CHANCE)
+    lines = Hashes(f"lines of {LEAST_LETTERS} letters or more", train, validation, test, CHANCE)
     train, validation, test = (_of_passages(ids, length) for ids in parts)
     return [lines, Hashes(f"passages (a sample, of {length} tokens each)", train, validation, test, CHANCE)]
 

@@ -358,7 +358,7 @@ def test_reordered_lines_are_found_and_common_ones_are_not(tokenizer):
     with Path("other.txt").open("a") as file:
         file.write("\n".join(common))
     earlier = leaks.Record().extended(hashes("lines.txt"))
-    assert "test long lines" in leaks.in_test(hashes("back.txt"), earlier, "first")[0]
+    assert "test lines of 20 letters" in leaks.in_test(hashes("back.txt"), earlier, "first")[0]
     assert not leaks.in_test(hashes("other.txt"), earlier, "first")
 
 
