@@ -28,9 +28,18 @@ def require_kind(start: Start, experiment: Experiment) -> None:
     kinds = getattr(experiment.config_module, "START_KINDS", None)
     if kinds and start.kind not in kinds:
         trained_by = start.recorded.get("experiment")
-        found = f"a {start.kind}, from {trained_by}" if trained_by else f"a {start.kind}"
-        wanted = " or a ".join(kinds)
-        raise InputError(f"{experiment.name} cannot start from {start.source}, which is {found}; it needs a {wanted}")
+        found = f"{_one(start.kind)}, from {trained_by}" if trained_by else _one(start.kind)
+        wanted = " or ".join(map(_one, kinds))
+        raise InputError(f"{experiment.name} cannot start from {start.source}, which is {found}; it needs {wanted}")
+
+
+def _one(kind: str) -> str:
+    return f"an {kind}" if kind.lower().startswith(tuple("aeiou")) else f"a {kind}"
+
+
+def unrelated(experiment: Experiment) -> tuple[str, ...]:
+    """The fields that only share their name with a setting of the start, and so neither take it nor change it."""
+    return getattr(experiment.config_module, "NOT_FROM_START", ())
 
 
 def variant_of(start: Start, experiment: Experiment) -> dict[str, Any]:
@@ -74,7 +83,7 @@ def _require_agreement(start: Start, name: str, given: Any, decided: Any) -> Non
     was_given = start.run == start.folder and start.recorded.get(name, decided) == stored
     if are_equivalent(decided, stored, origin) or was_given:
         return
-    if name not in start.fields:
+    if name not in (start.shown or start.recorded):  # a config.json also has fields that its model never used
         raise InputError(f"the start, {start.source}, decides {name}; leave out --config.{name}")
     advice = "give at most that" if name in MAY_BE_SHORTER else "leave that out"
     raise InputError(f"the start, {start.source}, has {name}={decided!r}, and you ask for {given!r}; {advice}")
@@ -82,6 +91,8 @@ def _require_agreement(start: Start, name: str, given: Any, decided: Any) -> Non
 
 def _suggested(start: Start, experiment: Experiment, given: Mapping[str, Any]) -> dict[str, Any]:
     fields = {name: start.fields[name] for name in OF_THE_MODEL if name in start.fields}
+    for name in unrelated(experiment):
+        fields.pop(name, None)
     if not (start.run and _is_same_experiment(start, experiment)):
         return fields
     recorded = getattr(experiment.config_module, "FORMERLY", {}) | start.recorded
@@ -89,6 +100,8 @@ def _suggested(start: Start, experiment: Experiment, given: Mapping[str, Any]) -
     has_same_data = "data" not in given or are_equivalent(recorded.get("data"), given["data"], origin)
     names = (*OF_THE_TASK, *OF_THE_SPLIT, *(OF_THE_FILES if has_same_data else ()))
     fields |= {name: recorded[name] for name in names if name in recorded}
+    if not has_same_data and "target" in start.shown and str(fields.get("target")).isdigit():
+        fields["target"] = start.shown["target"]  # its column may have moved
     for name in ("data", "test_data"):
         if isinstance(fields.get(name), str):
             fields[name] = _from_here(fields[name], origin)
@@ -112,9 +125,14 @@ def _is_same_experiment(start: Start, experiment: Experiment) -> bool:
 
 
 def has_same_split(start: Start, experiment: Experiment, fields: Mapping[str, Any], is_drawn: bool) -> bool:
-    """Whether the fields hold out the same test data as the start's did. If it `is_drawn`, the seed counts too."""
+    """Whether the fields would split the same files as the start's did. If the split `is_drawn`, the seed counts too.
+
+    The files may have changed since, which a run that kept no hashes cannot tell.
+    """
     if not (start.run and _is_same_experiment(start, experiment)):
         return False
     origin = workdir.origin_of(start.run)
-    names = ["data", "test_data", "test_share", "direction", "target", *(["root_seed"] if is_drawn else [])]
-    return all(are_equivalent(start.recorded.get(name), fields.get(name), origin) for name in names)
+    recorded = getattr(experiment.config_module, "FORMERLY", {}) | start.recorded
+    names = {*OF_THE_TASK, *OF_THE_SPLIT, *OF_THE_FILES, "direction"} & {*recorded}
+    names -= {"mask_share"} if is_drawn else {"mask_share", "root_seed"}
+    return all(are_equivalent(recorded[name], fields.get(name), origin) for name in names)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from foundations.errors import InputError
 from foundations.run import stored_fields
 from foundations.run.experiment import Experiment
-from foundations.storage import published
+from foundations.storage import published, sweeps
 from foundations.storage.files import require_format
 from foundations.storage.paths import expanded
 
@@ -66,6 +66,14 @@ def read_start(source: str) -> Start:
     return Start(source, kind, shown, _read(run / "config.json") if run else {}, folder, run)
 
 
+def of_loaded(source: str) -> Start:
+    """The start for a model that has been loaded already, and so is not refused for what its folder lacks."""
+    try:
+        return read_start(source)
+    except InputError:
+        return Start(source, "model", {}, {})
+
+
 def _run_of(folder: Path) -> Path | None:
     """One of several models, such as a ladder's, has checkpoints of its own, and its parent has the config.json."""
     if (folder / "config.json").is_file():
@@ -81,7 +89,8 @@ def _lack(folder: Path) -> str:
         return f"{'it is a file' if folder.exists() else 'there is no such folder'}; {advice}"
     several = sorted(file.parents[1] for file in folder.glob("*/model/model.json"))
     if several:
-        return f"it has a folder for each of its models; name one, such as {several[-1]}"
+        example = folder / sweeps.BEST if folder / sweeps.BEST in several else several[-1]
+        return f"it has a folder for each of its models; name one, such as {example}"
     if (folder / "config.json").is_file() and not (folder / "results.json").is_file():
         return "that run has not finished; unless an error stopped it, repeat its command first"
     return f"it holds no saved model; {advice}"
