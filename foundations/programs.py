@@ -494,7 +494,7 @@ class _CopyingRule:
 
 def _copy_arrays_of_rule(reading: tuple) -> None:
     jaxpr, constants, _ = reading
-    pairs = zip(constants, jaxpr.constvars, strict=True)
+    pairs = zip(constants, [*jaxpr.constvars, *jaxpr.invars], strict=False)  # later JAX lists constants as inputs
     constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
     _copy_arrays_under({"jaxpr": jaxpr})
 

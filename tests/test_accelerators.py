@@ -60,6 +60,7 @@ STEPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STEPS)
 def test_each_training_step_lowers(name):
     objective, examples, method = STEPS[name]

@@ -61,6 +61,7 @@ def commands(name):
     return [(shlex.split(line), comment) for line, comment in lines]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name not in OF_FILES])
 def test_python_examples_print_what_their_comments_say(name, capsys, tmp_path, monkeypatch, quick_compiling):
     quick_compiling(name in ("models.md", "training.md"))

@@ -12,7 +12,7 @@ from foundations.errors import InputError, unknown
 from foundations.optim import by_name, written
 from foundations.optim.choice import Choice, errors_of
 from foundations.optim.decays import require_schedule, share_of_rate
-from foundations.optim.guarding import parts
+from foundations.optim.guarding import keeps_its_point
 from foundations.optim.settings import require_positive
 from foundations.trees import Tree
 
@@ -80,8 +80,7 @@ def _open_to_weight_decay(method: optax.GradientTransformation, weight_decay: fl
 
     def init(params: Tree) -> optax.OptState:
         state = method.init(params)
-        is_transparent_sam = any(part.cache is not None for part in parts(state, optax.contrib.SAMState))
-        if is_transparent_sam or parts(state, (optax.LookaheadState, optax.contrib.ScheduleFreeState)):
+        if keeps_its_point(state):
             cause = f"weight_decay={weight_decay:g} is added to each update"
             raise InputError(
                 f"{cause}, which spoils lookahead, schedule_free and transparent sam; set --config.weight_decay=0"

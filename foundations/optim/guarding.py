@@ -59,10 +59,14 @@ def parts(state: Any, kind: type | tuple[type, ...]) -> list[Any]:
     return found
 
 
-def _require_scalable(state: Any) -> None:
-    """These updates must land on a point that the state keeps, which a shortened update would miss."""
+def keeps_its_point(state: Any) -> bool:
+    """Whether the updates must land on a point that the `state` keeps, which a changed update would miss."""
     is_transparent_sam = any(part.cache is not None for part in parts(state, optax.contrib.SAMState))
-    if is_transparent_sam or parts(state, (optax.LookaheadState, optax.contrib.ScheduleFreeState)):
+    return is_transparent_sam or bool(parts(state, (optax.LookaheadState, optax.contrib.ScheduleFreeState)))
+
+
+def _require_scalable(state: Any) -> None:
+    if keeps_its_point(state):
         raise InputError(
             "a schedule multiplies each update, which spoils lookahead, schedule_free and transparent sam; "
             "add the settings (decay=none, warmup=0)"

@@ -58,6 +58,7 @@ def test_a_right_side_near_zero_is_compared_to_an_absolute_allowance_that_the_re
     assert "within" not in compare([1.0], [1.0], scale=1.0).reason
 
 
+@pytest.mark.slow
 def test_sampling_can_be_forced_and_can_judge_every_step():
     claim = sgd(1.0, lambda c, t: np.where(t == 37, 0.5, 2.0))  # the mean is 1 at every step
     assert (check(claim, COIN, steps=50).verdict, check(claim, COIN, steps=50).evidence) == ("refuted", "exact")

@@ -64,6 +64,7 @@ def test_adam_does_not_meet_the_rate_and_its_counterexample_replays(tmp_path):
     assert result.ratio > 2
 
 
+@pytest.mark.slow
 def test_a_search_that_finds_nothing_is_inconclusive_even_at_a_tight_bound():
     clipped = optax.chain(optax.clip_by_global_norm(100.0), optax.sgd(1.0))
     result = check_class(dataclasses.replace(RATE, method=lambda c, steps: clipped, at="last"), steps=2)

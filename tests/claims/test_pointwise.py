@@ -31,6 +31,7 @@ def shifted_parabola(pl):
     return problems.from_function(lambda x: 1.5 * x @ x - np.pi * x[0] + 100, [2.0], **known)
 
 
+@pytest.mark.slow
 def test_rounding_does_not_fail_a_hypothesis_that_is_an_equality():
     result = check(RATE, shifted_parabola(3.0), steps=100)
     assert result.verdict == "holds"

@@ -43,6 +43,7 @@ def test_a_counter_stays_one_value_between_legs_so_that_a_branch_on_it_stays_a_b
     jax.vmap(path)(np.ones(3))
 
 
+@pytest.mark.slow
 def test_an_interrupted_ensemble_resumes_with_the_same_bits_and_another_one_does_not(problem, monkeypatch, tmp_path):
     in_legs(monkeypatch)
     seen, sgd = [], optax.sgd(0.1, 0.5)

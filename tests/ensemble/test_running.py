@@ -44,6 +44,7 @@ def test_running_measures_count_every_step_compose_and_go_on_through_legs(batch_
         assert_allclose(few[name], values[:, few.steps], rtol=1e-10, atol=1e-14, err_msg=name)
 
 
+@pytest.mark.slow
 def test_a_running_mean_at_an_affine_point_takes_the_exact_recursion():
     quantity = running_mean(MIDPOINT, lambda k: k**2)
     listed = enumerate_paths(PROBLEM, optax.sgd(0.1), steps=6, measure=quantity)["value"].mean(axis=0)

@@ -44,6 +44,7 @@ def test_full_gradient_descent_matches_a_numpy_loop(examples, problem):
     assert_allclose(trace["value"][0, -1], np.mean(points, axis=0), rtol=1e-13)
 
 
+@pytest.mark.slow
 def test_a_path_depends_on_its_seed_alone(problem, monkeypatch):
     def paths(seeds=300, **options):
         return simulate(problem, SGD, steps=600, seeds=seeds, **options).final

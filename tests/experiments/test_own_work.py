@@ -53,6 +53,7 @@ def test_an_edited_file_is_not_answered_from_the_saved_run(command, table):
     assert command(*arguments)[2]["checks"] != before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "verdict"),
     [

@@ -18,8 +18,8 @@ MUTANTS = tomllib.loads((HERE / "mutants.toml").read_text("utf-8"))
 
 @pytest.fixture
 def library(tmp_path):
-    """A copy of the package that a test may change."""
-    return shutil.copytree(LIBRARY, tmp_path / "foundations", ignore=shutil.ignore_patterns("__pycache__"))
+    """A copy of the package that a test may change. Python drops the bytecode of a file whose date has changed."""
+    return shutil.copytree(LIBRARY, tmp_path / "foundations")
 
 
 def mutated(mutant):
@@ -36,6 +36,7 @@ def surprises(library, entries):
     environment = os.environ | {"PYTHONPATH": str(library.parent)}
     # A program is looked up by its content, so only those that a bug leaves as they were are reused.
     environment["JAX_COMPILATION_CACHE_DIR"] = jax.config.jax_compilation_cache_dir
+    environment["JAX_NUM_CPU_DEVICES"] = "2"
     environment["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     environment["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"
     finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
@@ -51,9 +52,9 @@ def test_a_mutant_still_applies_to_the_code(name):
 
 
 @pytest.mark.slow
-def test_without_a_bug_the_same_entries_give_every_verdict_as_expected(library):
-    entries = sorted({mutant["entry"] for mutant in MUTANTS.values()})
-    assert surprises(library, entries) == {}
+def test_without_a_bug_the_copy_gives_every_verdict_as_expected(library):
+    """This shows that copying causes no surprise. The catalogue's own tests run all the entries without a bug."""
+    assert surprises(library, ["descent-lemma", "ngram-mle"]) == {}
 
 
 @pytest.mark.slow

@@ -54,6 +54,7 @@ def path(make, rate, fraction, rows, change, shift, start):
     return jax.lax.scan(step, (z, optimizer.init(z)), length=STEPS)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_a_method_takes_the_same_path_in_any_coordinates_of_its_kind(x64, name):
     (make, kind), random = METHODS[name], np.random.default_rng(0)

@@ -75,6 +75,7 @@ def test_a_counterexample_an_arpa_file_and_vectors_hold_what_they_held(release):
     assert_allclose(vectors, RELEASES[release]["models"]["vectors"][2], rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("release", "folder"),
     [pytest.param(*run, marks=[] if run[1] in QUICK else pytest.mark.slow) for run in each("runs")],

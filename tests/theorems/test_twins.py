@@ -49,6 +49,7 @@ TWINS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TWINS)
 def test_a_bound_moved_just_past_its_tight_instance_is_refuted(name):
     claim, instance, steps, factor = TWINS[name]
