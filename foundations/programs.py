@@ -17,16 +17,14 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend import linear_util
-from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxprs_in_params, set_current_trace, take_current_trace
+from jax.extend.core import Literal, jaxprs_in_params, set_current_trace, take_current_trace
 
-from foundations import compiling, pickling
+from foundations import compiling, jaxprs, pickling
 from foundations.errors import InputError
 from foundations.trees import Tree
 
 _CALLS = ("jit", "closed_call")
 _DERIVATIVE_RULES = ("custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint")
-_RULE_ORDERS = 3  # of custom derivatives that are read; the library takes no higher one
 _READING = jax.make_user_context()
 _READINGS = itertools.count()
 
@@ -52,7 +50,7 @@ class Operation(NamedTuple):
     def names(self) -> Iterator[str]:
         """Its own name, and those of the operations inside it, as in a loop's body."""
         yield self.name
-        yield from _names_inside(self.params)
+        yield from jaxprs.names_inside(self.params)
 
 
 @dataclass(frozen=True)
@@ -70,15 +68,15 @@ class Program:
 
     def __post_init__(self) -> None:
         steps = [(step.primitive, step.params, step.inputs, step.outputs) for step in self.operations]
-        rules = _Rules() if self.keeps_rules else None
-        object.__setattr__(self, "identity", _Identity(_comparable((steps, self.results), rules)))
+        rules = jaxprs.Rules() if self.keeps_rules else None
+        object.__setattr__(self, "identity", jaxprs.Identity(jaxprs.comparable((steps, self.results), rules)))
 
     def __deepcopy__(self, memo: dict) -> "Program":
         return self
 
     def __reduce__(self) -> tuple:
-        rules = _Rules()
-        _comparable([step.params for step in self.operations], rules)
+        rules = jaxprs.Rules()
+        jaxprs.comparable([step.params for step in self.operations], rules)
         fields = self.operations, self.arguments, self.numbers, self.results, self.types, self.number_types
         try:
             return _unpickled, (pickling.dumps((*fields, self.keeps_rules), rules.readings),)
@@ -107,7 +105,7 @@ class Program:
     def has_symbolic_zeros(self) -> bool:
         """Whether one of its custom derivatives is read only for the tangents that it is asked about."""
         outer = [operation.params for operation in self.operations]
-        inner = [equation.params for params in outer for equation in _equations_inside(params)]
+        inner = [equation.params for params in outer for equation in jaxprs.equations_inside(params)]
         return any(params.get("symbolic_zeros") for params in (*outer, *inner))
 
     @functools.cached_property
@@ -115,7 +113,7 @@ class Program:
         """Whether it computes with floats of under 64 bits."""
         types = {dtype for operation in self.operations for dtype in operation.types} | set(self.number_types)
         for operation in self.operations:
-            variables = (variable for inner in _equations_inside(operation.params) for variable in inner.outvars)
+            variables = (variable for inner in jaxprs.equations_inside(operation.params) for variable in inner.outvars)
             types.update(getattr(variable.aval, "dtype", None) for variable in variables)
         return any(dtype is not None and jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize < 8 for dtype in types)
 
@@ -161,8 +159,8 @@ class Frozen:
         operations = self.program.operations
         places = [*self.program.results, *(place for operation in operations for place in operation.inputs)]
         literals = [place.val for place in places if isinstance(place, Literal)]
-        inside = [value for operation in operations for value in _literals_inside(operation.params)]
-        return {_bytes(value) for value in (*self.numbers, *literals, *inside)}
+        inside = [value for operation in operations for value in jaxprs.literals_inside(operation.params)]
+        return {jaxprs.as_bytes(value) for value in (*self.numbers, *literals, *inside)}
 
 
 @contextlib.contextmanager
@@ -220,8 +218,8 @@ def _carry_out(primitive: Any, values: Sequence[Any], params: dict[str, Any]) ->
     apply = functools.partial(primitive.bind, **params)
     if not list(jaxprs_in_params(params)):
         return apply(*values)
-    _copy_arrays_under(params)
-    name = primitive, _Identity(_comparable(params, None))
+    jaxprs.copy_arrays_under(params)
+    name = primitive, jaxprs.Identity(jaxprs.comparable(params, None))
     return compiling.remembered(compiling.COMPILED, name, list(values), lambda: apply)(*values)
 
 
@@ -241,7 +239,7 @@ def freeze(function: Callable[..., Tree], *arguments: Tree, keep_rules: bool = F
 def compiled(function: Callable[..., Tree], *arguments: Tree) -> Callable[..., Tree]:
     """Reads `function` as `freeze` does, and compiles it with its numbers as constants, unless an equal one was."""
     frozen, _ = freeze(function, *arguments)
-    name = frozen.program, tuple(map(_bytes, frozen.numbers)), frozen.result_structure
+    name = frozen.program, tuple(map(jaxprs.as_bytes, frozen.numbers)), frozen.result_structure
 
     def run(*arguments: Tree) -> Tree:
         return frozen(*arguments, apply=Operation.apply)
@@ -286,7 +284,7 @@ class _Reader:
     def read(self, traced: Any, arguments: Sequence[int | Literal]) -> list[int | Literal]:
         jaxpr = getattr(traced, "jaxpr", traced)
         pairs = zip(jaxpr.constvars, getattr(traced, "consts", ()), strict=True)
-        constants = [self._number(_copied(value, variable.aval.dtype)) for variable, value in pairs]
+        constants = [self._number(jaxprs.copied(value, variable.aval.dtype)) for variable, value in pairs]
         places = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*constants, *arguments), strict=True))
 
         def find(variables: Sequence[Any]) -> list[int | Literal]:
@@ -308,11 +306,11 @@ class _Reader:
         outputs = tuple(self.new_slot() for _ in equation.outvars)
         types = tuple(getattr(variable.aval, "dtype", None) for variable in equation.outvars)
         has_effects = bool(equation.effects)
-        _copy_literals(equation)
+        jaxprs.copy_literals(equation)
         params = dict(equation.params)
         if equation.primitive.name == "pure_callback":  # the engine maps it over paths
             params["vmap_method"] = params["vmap_method"] or "sequential"
-        _copy_arrays_under(params)
+        jaxprs.copy_arrays_under(params)
         self.operations.append(Operation(equation.primitive, params, tuple(inputs), outputs, types, has_effects))
         return outputs
 
@@ -328,177 +326,10 @@ class _Reader:
         return slot
 
 
-class _Identity:
-    """A large tuple whose hash is computed once."""
-
-    def __init__(self, parts: Hashable) -> None:
-        self._parts = parts
-        self._hash = hash(parts)
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _Identity) or self._hash != other._hash:
-            return False
-        return self is other or self._parts == other._parts
-
-
-class _Rules:
-    """Reads the rules of custom derivatives, which JAX holds as Python functions, such as that of `jnp.logaddexp`."""
-
-    def __init__(self) -> None:
-        self.readings: dict[int, tuple] = {}  # by the id of the function
-        self._order = 0
-
-    def comparable(self, params: dict[str, Any]) -> Hashable:
-        """For the `params` of a call with such a rule. A rule may itself make that call, so reading has to stop."""
-        rule = params["jvp_jaxpr_fun"]
-        if self._order == _RULE_ORDERS:
-            return None
-        if params["symbolic_zeros"]:  # then it is another rule for each set of tangents that are zero
-            return rule
-        count = len(params["call_jaxpr"].in_avals) - params["num_consts"]
-        try:
-            jaxpr, constants, zeros = reading = rule.call_wrapped(*[False] * count)
-            numbers = [_bytes(value) for value in constants]
-        except Exception:  # a rule may fail in any way, and JAX will say so if it is ever needed
-            return rule
-        _copy_arrays_of_rule(reading)
-        self.readings[id(rule)] = reading
-        self._order += 1
-        compared = _comparable((jaxpr, numbers, zeros), self)
-        self._order -= 1
-        return compared
-
-
-def _comparable(value: Any, rules: _Rules | None) -> Hashable:
-    """A value that is equal only for things that compute the same. What cannot be compared is equal to itself alone.
-
-    Without `rules`, only values are compared, and not custom derivatives.
-    """
-    if isinstance(value, Literal):
-        return value.aval, _bytes(value.val)
-    if isinstance(value, ClosedJaxpr | Jaxpr):
-        return _comparable_jaxpr(value, rules)
-    if isinstance(value, dict):
-        if rules and "jvp_jaxpr_fun" in value:
-            value = value | {"jvp_jaxpr_fun": rules.comparable(value)}
-        if _maps_in_turn(value.get("rule")):
-            value = value | {"rule": None}
-        return tuple((name, _comparable(part, rules)) for name, part in value.items())
-    if isinstance(value, tuple | list):
-        return tuple(_comparable(part, rules) for part in value)
-    try:
-        hash(value)
-    except TypeError:
-        return id(value)  # the program keeps it alive
-    return value
-
-
-def _maps_in_turn(rule: Any) -> bool:
-    """Whether this is the rule of JAX's `sequential_vmap`, which only repeats the call that it belongs to."""
-    return getattr(rule, "__qualname__", "").startswith("sequential_vmap.")
-
-
-def _comparable_jaxpr(traced: Any, rules: _Rules | None) -> Hashable:
-    jaxpr = getattr(traced, "jaxpr", traced)
-    inputs = [*jaxpr.constvars, *jaxpr.invars]
-    outputs = [variable for equation in jaxpr.eqns for variable in equation.outvars]
-    slots = {variable: slot for slot, variable in enumerate((*inputs, *outputs))}
-
-    def places(variables: Sequence[Any]) -> list[Any]:
-        return [variable if isinstance(variable, Literal) else slots[variable] for variable in variables]
-
-    def params(equation: Any) -> Any:
-        return equation.params if rules else equation.params.get("call_jaxpr", equation.params)
-
-    steps = [(equation.primitive, params(equation), places(equation.invars)) for equation in jaxpr.eqns]
-    constants = [_bytes(value) for value in getattr(traced, "consts", ())]
-    return _comparable(([variable.aval for variable in inputs], constants, steps, places(jaxpr.outvars)), rules)
-
-
 @functools.partial(compiling.kept, static=(0,))
 def _run(program: Program, numbers: Sequence[Any], arguments: Sequence[Any]) -> list[Any]:
     return program.run(numbers, arguments)
 
 
-def _equations_inside(params: dict[str, Any]) -> Iterator[Any]:
-    for jaxpr in jaxprs_in_params(params):
-        for equation in jaxpr.eqns:
-            yield equation
-            yield from _equations_inside(equation.params)
-
-
-def _names_inside(params: dict[str, Any]) -> Iterator[str]:
-    return (equation.primitive.name for equation in _equations_inside(params))
-
-
-def _literals_inside(params: dict[str, Any]) -> list[Any]:
-    inputs = (variable for equation in _equations_inside(params) for variable in equation.invars)
-    return [variable.val for variable in inputs if isinstance(variable, Literal)]
-
-
-def is_typed_key(value: Any) -> bool:
-    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
-
-
 def _as_type(value: Any, dtype: Any) -> Any:
     return value if getattr(value, "dtype", None) == dtype else jnp.asarray(value, dtype)
-
-
-def _copied(value: Any, dtype: Any) -> Any:
-    """A NumPy array can be changed in place, and a JAX array cannot."""
-    return value if isinstance(value, jax.Array | jax.core.Tracer) else np.array(value, dtype)
-
-
-def _copy_arrays_under(params: dict[str, Any]) -> None:
-    """Gives the code in an operation's `params`, such as a loop's body, its own copies of the arrays that it read."""
-    _copy_constants(params)
-    for equation in _equations_inside(params):
-        _copy_literals(equation)
-        _copy_constants(equation.params)
-
-
-def _copy_literals(equation: Any) -> None:
-    for variable in equation.invars:
-        if isinstance(variable, Literal) and isinstance(variable.val, np.ndarray):
-            variable.val = variable.val.copy()
-
-
-def _copy_constants(params: dict[str, Any]) -> None:
-    for called in jax.tree.leaves(params):
-        if isinstance(called, ClosedJaxpr) and called.consts:
-            pairs = zip(called.consts, called.jaxpr.constvars, strict=True)
-            called.consts[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
-    rule = params.get("jvp_jaxpr_fun")
-    if rule and params["symbolic_zeros"] and not isinstance(rule.f, _CopyingRule):
-        params["jvp_jaxpr_fun"] = linear_util.wrap_init(_CopyingRule(rule), debug_info=rule.debug_info)
-
-
-class _CopyingRule:
-    """A custom derivative with symbolic zeros. JAX reads it anew for each set of tangents that are zero."""
-
-    def __init__(self, rule: Any) -> None:
-        self._rule = rule
-        self._readings: dict[tuple[bool, ...], tuple] = {}
-
-    def __call__(self, *zeros: bool) -> tuple:
-        if zeros not in self._readings:
-            reading = self._rule.call_wrapped(*zeros)
-            _copy_arrays_of_rule(reading)
-            _comparable(reading[0], _Rules())  # this reads the rules of the calls in it
-            self._readings[zeros] = reading
-        return self._readings[zeros]
-
-
-def _copy_arrays_of_rule(reading: tuple) -> None:
-    jaxpr, constants, _ = reading
-    pairs = zip(constants, [*jaxpr.constvars, *jaxpr.invars], strict=False)  # later JAX lists constants as inputs
-    constants[:] = [_copied(value, variable.aval.dtype) for value, variable in pairs]
-    _copy_arrays_under({"jaxpr": jaxpr})
-
-
-def _bytes(value: Any) -> bytes:
-    with jax.ensure_compile_time_eval():
-        return np.asarray(jax.random.key_data(value) if is_typed_key(value) else value).tobytes()

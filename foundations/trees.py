@@ -142,3 +142,7 @@ def root(square: Scalar) -> Scalar:
 def divide(numerator: Scalar, denominator: Scalar) -> Scalar:
     """A quotient in which a zero gradient over a zero size is 0."""
     return numerator / jnp.where(denominator == 0, 1, denominator)
+
+
+def is_typed_key(value: Any) -> bool:
+    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)

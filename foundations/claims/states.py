@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import compiling, programs, trees
+from foundations import compiling, trees
 from foundations.ensemble import simulation, tiling
 from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
@@ -79,11 +79,11 @@ def with_keys(snapshot: Snapshot, like: Any) -> Snapshot:
     """The snapshot with random keys wherever the state `like` has them."""
 
     def restored(leaf: Any, model: Any) -> Any:
-        return jax.random.wrap_key_data(leaf) if programs.is_typed_key(model) else leaf
+        return jax.random.wrap_key_data(leaf) if trees.is_typed_key(model) else leaf
 
     return snapshot._replace(state=jax.tree.map(restored, snapshot.state, like))
 
 
 def _without_keys(snapshot: Snapshot) -> Snapshot:
     """A key cannot leave JAX, but its data can."""
-    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if programs.is_typed_key(leaf) else leaf, snapshot)
+    return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if trees.is_typed_key(leaf) else leaf, snapshot)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from foundations import programs, running
+from foundations import programs, running, trees
 from foundations.ensemble import marking, stepping
 from foundations.ensemble.sampling import Sampler
 from foundations.errors import InputError
@@ -70,7 +70,7 @@ class Method:
 
         def apply(operation: Operation, values: list[Any]) -> list[Any]:
             if DRAWS.intersection(operation.names()):
-                values = [_mixed(value, key) if programs.is_typed_key(value) else value for value in values]
+                values = [_mixed(value, key) if trees.is_typed_key(value) else value for value in values]
             return operation.apply(values)
 
         return stepping.reseeded(self.init(params, settings, apply=apply), key)

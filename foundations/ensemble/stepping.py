@@ -166,7 +166,7 @@ def reseeded(state: Any, key: jax.Array) -> Any:
     """The state with `key` mixed into any random key that it holds."""
 
     def mixed(keys: jax.Array) -> jax.Array:
-        if programs.is_typed_key(keys) and keys.ndim:
+        if trees.is_typed_key(keys) and keys.ndim:
             return jax.vmap(mixed)(keys)
         return jax.random.fold_in(keys, jax.random.bits(key, (), jnp.uint32))
 

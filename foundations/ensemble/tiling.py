@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
-from foundations import compiling, devices, programs, trees
+from foundations import compiling, devices, trees
 from foundations.ensemble import effort, engine, footprint, loops
 from foundations.ensemble.legs import Leg, counted_legs, open_legs
 from foundations.ensemble.method import Method, any_batch
@@ -301,7 +301,7 @@ def _bytes(arrays: Tree) -> int:
 
 def _zeros(leaf: jax.ShapeDtypeStruct) -> Any:
     """Zeros on the host, since one device may not hold what a whole wave carries. NumPy has no type for a key."""
-    make = jnp.zeros if programs.is_typed_key(leaf) else np.zeros
+    make = jnp.zeros if trees.is_typed_key(leaf) else np.zeros
     return make(leaf.shape, leaf.dtype)
 
 

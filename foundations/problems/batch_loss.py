@@ -154,7 +154,7 @@ class BatchReader:
 
 
 def _are_equal(first: Tree, second: Tree) -> bool:
-    arrays = [jax.random.key_data(array) if programs.is_typed_key(array) else array for array in (first, second)]
+    arrays = [jax.random.key_data(array) if trees.is_typed_key(array) else array for array in (first, second)]
     return np.asarray(arrays[0]).tobytes() == np.asarray(arrays[1]).tobytes()
 
 

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from foundations import programs
+from foundations import programs, trees
 from foundations.devices import own_settings
 from foundations.errors import InputError
 from foundations.problems import layers
@@ -89,7 +89,7 @@ def _merged(graph: Any, states: list[Any], batched: bool, x: Tree, key: jax.Arra
 
 def _copied(leaf: Any) -> Any:
     """A copy of an array, in which floats are float64. A key or a Python value cannot change, and is kept."""
-    if not isinstance(leaf, np.ndarray | jax.Array) or programs.is_typed_key(leaf):
+    if not isinstance(leaf, np.ndarray | jax.Array) or trees.is_typed_key(leaf):
         return leaf
     return np.array(leaf, np.float64 if jnp.issubdtype(leaf.dtype, jnp.floating) else None)
 

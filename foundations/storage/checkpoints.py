@@ -11,6 +11,7 @@ from typing import Any, Self, TypeAlias
 import jax
 import numpy as np
 
+from foundations import trees
 from foundations.errors import InputError
 from foundations.storage.arrays import Damaged, checksum, load_arrays, save_arrays
 from foundations.storage.settings import Settings, require_same_settings
@@ -182,7 +183,7 @@ def fingerprint_of(data: Tree) -> bytes:
 def flatten(tree: Tree, taken: Collection[str] = ()) -> dict[str, np.ndarray]:
     """A tree's leaves by name, such as "params:params:bias_0". The names differ, and avoid those `taken`."""
     return {
-        name: np.asarray(jax.random.key_data(leaf) if _is_typed_key(leaf) else leaf)
+        name: np.asarray(jax.random.key_data(leaf) if trees.is_typed_key(leaf) else leaf)
         for name, leaf in zip(_names(tree, taken), jax.tree.leaves(tree), strict=True)
     }
 
@@ -194,7 +195,7 @@ def unflatten(arrays: dict[str, np.ndarray], like: Tree, taken: Collection[str] 
         if not np.prod(np.shape(leaf)):
             return leaf
         array: Any = arrays[name]
-        if _is_typed_key(leaf):
+        if trees.is_typed_key(leaf):
             array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
         if array.shape != np.shape(leaf):
             raise KeyError(name)
@@ -215,7 +216,3 @@ def _names(tree: Tree, taken: Collection[str]) -> list[str]:
         used.add(name.rstrip("/"))
         names.append(name)
     return names
-
-
-def _is_typed_key(leaf: Any) -> bool:
-    return hasattr(leaf, "dtype") and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)

@@ -32,6 +32,7 @@ class StoredRun:
         checksums: the SHA-256 of the data that each field named, if the run recorded it.
         notes: what could not be read, in sentences for the user.
         digests: the SHA-256 of the user's "script", of the "optimizer" files and of the "start", where it had them.
+        precision: the format of the numbers in which it ran, such as "float64".
     """
 
     folder: Path
@@ -43,6 +44,7 @@ class StoredRun:
     checksums: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     digests: Mapping[str, str] = field(default_factory=dict)
+    precision: str = "float32"
 
     @property
     def validation_loss(self) -> float | None:
@@ -70,6 +72,7 @@ def read_run(folder: str | Path) -> StoredRun:
     results = read_json(results_file, FORMAT) if finished else {}
     with reading(results_file):
         metrics = dict(results.get("metrics", {}))
+        precision = dict(results.get("environment", {})).get("precision", "float32")
     checksums = results["data"] if isinstance(results.get("data"), dict) else {}
 
     curves = read_race(folder)
@@ -86,7 +89,9 @@ def read_run(folder: str | Path) -> StoredRun:
             curves["/".join(place.relative_to(folder).parts)] = history
     with reading(folder):
         digests = {file.stem: file.read_text("utf-8", errors="replace") for file in folder.glob("*.sha256")}
-    return StoredRun(folder, experiment, settings, metrics, curves, finished, checksums, tuple(notes), digests)
+    return StoredRun(
+        folder, experiment, settings, metrics, curves, finished, checksums, tuple(notes), digests, precision
+    )
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

@@ -295,3 +295,7 @@ def test_an_edit_between_two_runs_is_noted():
         store(name, [1.0], {}, optimizer=optimizer)
         Path(name, "optimizer.sha256").write_text(digest)
     assert compared("a", "b", "c").notes == ["a and b ran different versions of the optimizer mine.py."]
+
+
+def test_a_comparison_has_the_precision_of_its_runs(old):
+    assert compared(old / "race").precision == "float64" and compared(old / "tagger").precision == "float32"

@@ -43,8 +43,15 @@ def of_runs(runs: Runs, failures: Mapping[str, str]) -> Report:
         lead=_lead(labels, runs, settings, best),
         metrics={"runs": len(labels), "finished": sum(run.finished for run in sound.values())},
         more={"differing": settings, "comparable": not doubts, "runs": entries},
+        precision=_narrowest(runs),
         notes=[*doubts, *comparable.edits(runs), *_reasons(failures), *unread],
     )
+
+
+def _narrowest(runs: Runs) -> str:
+    """The precision that the page claims for its numbers."""
+    used = {run.precision for run in runs.values() if run.finished}
+    return next((name for name in ("bfloat16", "float32", "float64") if name in used), "float32")
 
 
 def _lead(labels: list[str], runs: Runs, settings: list[str], best: list[str]) -> str:

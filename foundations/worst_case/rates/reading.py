@@ -159,7 +159,7 @@ def _widened(leaf: int, old: Value, new: Value) -> Value:
     if obstacles:
         return max(obstacles)
     if isinstance(old, Constant) and isinstance(new, Constant):
-        if programs.is_typed_key(old.value):
+        if trees.is_typed_key(old.value):
             return Obstacle.RANDOM
         return old if np.array_equal(old.value, new.value, equal_nan=True) else Obstacle.TIME
     return {leaf: Fraction(1)}
