@@ -19,8 +19,10 @@ from foundations.theorems import CATALOGUE, select
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-# Training is cut short, and the largest networks are made small. All else runs as it is written.
+# Training and races are cut short, and the largest networks are made small. All else runs as it is written.
 BRIEFLY = {
+    "theorems": "steps=100",
+    "optimizers": "seeds=4",
     "classify": "epochs=2",
     "classify:lstm": "epochs=1 dimensions=8 width=8",
     "advice": "epochs=1 seeds=2",
