@@ -1,7 +1,6 @@
 """What results.json records of where its numbers came from."""
 
 import functools
-import hashlib
 import importlib.metadata
 import os
 import platform
@@ -14,6 +13,7 @@ from typing import Any
 
 from foundations import __version__
 from foundations.storage.checksums import Record
+from foundations.storage.files import sha256_of
 from foundations.storage.paths import expanded
 
 LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy", "scipy", "scikit-learn", "clarabel", "sacrebleu", "matplotlib")
@@ -53,8 +53,7 @@ def data(record: Record, fields: Mapping[str, Any]) -> dict[str, str]:
     for name in INPUT_FIELDS:
         is_unrecorded = name in paths and name not in found
         if is_unrecorded and os.path.isfile(paths[name]) and os.access(paths[name], os.R_OK):  # noqa: PTH113 (a name that is too long is no error here)
-            with paths[name].open("rb") as file:
-                found[name] = hashlib.file_digest(file, "sha256").hexdigest()
+            found[name] = sha256_of(paths[name])
     return found
 
 

@@ -1,6 +1,5 @@
 """What --config.start_from names: an earlier run or a published GPT-2. Only JSON is read, so nothing waits for JAX."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from foundations.errors import InputError
 from foundations.run import stored_fields
 from foundations.run.experiment import Experiment
 from foundations.storage import published, sweeps
-from foundations.storage.files import require_format
+from foundations.storage.files import require_format, sha256_of
 from foundations.storage.paths import expanded
 
 FIELD = "start_from"
@@ -36,11 +35,7 @@ class Start(NamedTuple):
             file = published.published_file(self.source, "model.safetensors")
         else:
             file = self.folder / ("model.safetensors" if self.is_published else "model/model.json")
-        try:
-            with file.open("rb") as opened:
-                return hashlib.file_digest(opened, "sha256").hexdigest()
-        except OSError as error:
-            raise InputError(f"cannot read {file}: {error.strerror}") from None
+        return sha256_of(file)
 
 
 def source_of(experiment: Experiment, fields: Mapping[str, Any]) -> str:

@@ -1,7 +1,6 @@
 """Whether the code and the files behind finished runs are still as they were."""
 
 import functools
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -10,13 +9,13 @@ from typing import Any
 from foundations.errors import InputError
 from foundations.run import own_code, workdir
 from foundations.run.experiment import Experiment
-from foundations.storage.files import read_json, reading
+from foundations.storage.files import read_json, sha256_of
 from foundations.storage.paths import expanded
 
 
 def require_as_they_were(folders: Iterable[Path], experiment: Experiment) -> None:
     """Refuses finished runs that would no longer give the same result. A sweep does not repeat finished runs."""
-    checksum = functools.cache(_checksum)
+    checksum = functools.cache(sha256_of)
     for folder in folders:
         fields = workdir.deciding_fields(folder, experiment)
         recorded = read_json(folder / "results.json", workdir.FORMAT).get("data")
@@ -34,8 +33,3 @@ def _changed_files(
     names = {str(fields.get(source, source)): digest for source, digest in recorded.items()}
     files = [name for name in names if os.path.isfile(expanded(name))]  # noqa: PTH113 (too long a name is no error here)
     return [name for name in files if checksum(expanded(name)) != names[name]]
-
-
-def _checksum(path: Path) -> str:
-    with reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

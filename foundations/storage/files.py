@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import hashlib
 import io
 import json
 import math
@@ -60,6 +61,12 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, csv.Error):
         raise InputError(f"{path} is damaged: it does not hold what a run writes there") from None
+
+
+def sha256_of(path: Path) -> str:
+    """A file's checksum, as `sha256sum` prints it."""
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_format(path: Path | str, found: int, newest: int) -> None:
