@@ -15,51 +15,17 @@ from foundations import InputError, data, explain, load_model, models, nn, repor
 from foundations.models.next_token import NeuralModel
 from foundations.models.prompting import label_log_probabilities
 from foundations.nn.sequences import NextToken
-from foundations.run import Job, flags, leaks, sources, training
-from foundations.run.experiment import Experiment
+from foundations.run import Job, flags, sources, training
 from foundations.run.launch import Launch
 from foundations.storage.arrays import load_arrays
-from tests.promises.make_sample import SAMPLES, arguments, write_gpt2
+from tests.promises.make_sample import arguments, write_gpt2
+from tests.run.starting import STILL, parsed, sample, stored_runs, trained, watched  # noqa: F401 (fixtures)
 
 ROOT = Path(__file__).parents[2]
-STILL = "optimizer=sgd learning_rate=1e-20"  # so that the weights that come out are those that went in
-
-
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sample")
-    shutil.unpack_archive(SAMPLES / "0.1.0.tar.xz", folder, filter="data")
-    write_gpt2(folder / "tiny")
-    return folder
-
-
-@pytest.fixture(autouse=True)
-def old(sample, command, quick_compiling):
-    """The stored runs are in old/, and their data are here."""
-    quick_compiling(True)
-    Path("old").symlink_to(sample)
-    for file in sample.glob("*.*"):
-        shutil.copy(file, file.name)
-
-
-def parsed(line, folder="new"):
-    first, *rest = arguments(folder, line)
-    name, _, variant = first.partition(":")
-    experiment = Experiment.of_script(sources.experiments()[name])
-    return experiment, *flags.parse(experiment, variant, rest)
 
 
 def fields_of(line):
     return parsed(line)[1].to_dict()
-
-
-def trained(line, folder="new"):
-    """Runs a command but for its figures and its page. Returns the notes."""
-    experiment, config, folder = parsed(line, folder)
-    with Launch(experiment, config, folder) as launch:
-        launch.require_free()
-        sources.load(experiment.script).main(Job(launch, config))
-    return " ".join(launch.notes)
 
 
 def first_params(line):
@@ -233,74 +199,6 @@ def test_a_classifier_goes_on_with_columns_in_another_order_and_its_start_is_unt
     assert "Nothing records all that old/classifier was trained on" in notes
 
 
-def watched(line, folder):
-    """Runs a command up to its training, and leaves its record beside a stored language model. Returns the notes."""
-
-    def stop(job, *others, **options):
-        job._record_data()
-        raise StopIteration
-
-    experiment, config, _ = parsed(line)
-    with pytest.MonkeyPatch.context() as patch, Launch(experiment, config, folder) as launch:
-        patch.setattr(Job, "train", stop)
-        patch.setattr(Job, "ledger", stop)
-        with pytest.raises(StopIteration):
-            sources.load(experiment.script).main(Job(launch, config))
-    shutil.copytree("old/ladder/rnn/model", Path(folder, "model"))
-    return " ".join(launch.notes)
-
-
-def rows_of(**split):
-    splits = data.read_splits("diabetes", "quantity", **split)
-    return set(splits.train.lines), set(splits.validation.lines), set(splits.test.lines)
-
-
-def watched_rows(line, folder):
-    experiment, config, _ = parsed(f"regress {line}")
-    with Launch(experiment, config, folder) as launch:
-        job = Job(launch, config)
-        job.watch_test(data.read_splits(config.data, "quantity", **job.fields("root_seed", "validation_share")))
-        job.checkpoints(())
-    shutil.copytree("old/regressor/model", Path(folder, "model"))
-    return " ".join(launch.notes)
-
-
-def test_test_rows_that_any_earlier_run_trained_on_are_counted():
-    first, second, third = (rows_of(root_seed=seed) for seed in (1, 2, 3))
-    watched_rows("root_seed=1", "first")
-    assert watched_rows("start_from=first", "same") == ""
-    notes = watched_rows("start_from=first root_seed=2", "second")
-    test = second[2]
-    assert f"{len(test - first[2])} of the {len(test)} test rows were in the training data of first" in notes
-    notes = watched_rows("start_from=second root_seed=3", "third")
-    test = third[2]
-    assert test & second[2] - first[2] and f"{len(test - (first[2] & second[2]))} of the {len(test)} test rows" in notes
-
-
-def test_validation_rows_that_the_start_trained_on_are_counted():
-    watched_rows("", "first")
-    train, _, _ = rows_of()
-    _, validation, _ = rows_of(validation_share=0.3)
-    notes = watched_rows("start_from=first validation_share=0.3", "second")
-    assert f"first trained on {len(train & validation)} of the {len(validation)} validation rows" in notes
-    assert "test" not in notes
-
-
-@pytest.mark.slow
-def test_a_start_is_not_called_better_on_rows_that_it_trained_on():
-    trained(f"regress epochs=1 seeds=1 hidden=2 validation_share=0 {STILL}", "first")
-    notes = trained(f"regress start_from=first epochs=1 seeds=1 validation_share=0.2 {STILL}")
-    assert "not compared with the start" in notes and "no step improved" not in notes
-
-
-@pytest.mark.parametrize(("flag", "doubt"), [("", "if the data have changed"), ("missing=impute", "are too good")])
-def test_a_start_with_no_record_may_always_leak(flag, doubt):
-    with Path("table.csv").open("a") as file:
-        file.write("1,a,no,2\n" * 20)
-    notes = watched(f"classify start_from=old/classifier {flag}", "new")
-    assert "a leak is possible" in notes and doubt in notes and not leaks.read_record(Path("new")).is_complete
-
-
 @pytest.mark.parametrize(("line", "start"), [("classify", "classifier"), ("regress", "regressor")])
 @pytest.mark.parametrize("recorded", ["", "4"])
 def test_a_target_is_found_by_its_name_where_it_has_moved(line, start, recorded):
@@ -311,66 +209,6 @@ def test_a_target_is_found_by_its_name_where_it_has_moved(line, start, recorded)
     config.write_text(json.dumps(json.loads(config.read_bytes()) | {"target": recorded}))
     name = load_model("first").goal.field.name
     assert f"The target is column {name!r}" in watched(f"{line} start_from=first data=turned.csv", "new")
-
-
-def write_lines(name, seed=0, order=slice(None), more=()):
-    """Writes 100 lines of 12 words, too few for a passage. Returns them."""
-    words = np.random.default_rng(seed).choice(Path("text.txt").read_text("utf-8").split(), (100, 12))
-    lines = [" ".join(own) for own in words][order]
-    Path(name).write_text("".join("\n".join([line, *more, ""]) for line in lines), "utf-8")
-    return lines
-
-
-def test_a_texts_validation_part_is_watched_too():
-    write_lines("lines.txt")
-    watched("language_model start_from=old/ladder/rnn data=lines.txt validation_share=0.1", "first")
-    assert "Warning" not in watched("language_model start_from=first", "same")
-    assert "first trained on" in watched("language_model start_from=first validation_share=0.3", "more")
-
-
-@pytest.mark.parametrize("field", ["model", "start_from"])
-def test_transfer_takes_its_start_alike_from_either_field(field):
-    lines = write_lines("lines.txt")
-    write_lines("other.txt", seed=1)
-    rows = [f"{line},{'ab'[i % 2]}\n" for i, line in enumerate(lines)]
-    Path("rows.csv").write_text("".join(["text,label\n", *rows]), "utf-8")
-    watched("language_model start_from=old/ladder/rnn data=lines.txt test_data=other.txt validation_share=0", "first")
-    line = f"transfer {field}=first data=rows.csv"
-    assert "20 of the 20 test rows were in the training data of first" in watched(line, "second")
-    first, second = (leaks.read_record(Path(folder)) for folder in ("first", "second"))
-    assert np.isin(first.trained, second.trained).all() and not second.is_complete
-    experiment, config, _ = parsed(line)
-    task = sources.load(experiment.script).task_of(Job(Launch(experiment, config, "third"), config))
-    assert (task.model.network.dropout, task.model.network.body.dropout) == (0.1, 0)
-
-
-@pytest.mark.parametrize("tokenizer", ["word", "character", "bpe", "GPT-2"])
-def test_reordered_lines_are_found_and_common_ones_are_not(tokenizer):
-    def hashes(name):
-        if tokenizer == "GPT-2":
-            return leaks.hashes_of(models.Gpt2.load("old/tiny").read_corpus(name))[:1]
-        return leaks.hashes_of(data.read_corpus(name, tokenizer=tokenizer, merges=10))[:1]
-
-    common = ["Thank you.", "All rights are reserved by the publisher."]
-    write_lines("lines.txt", more=common)
-    write_lines("back.txt", order=slice(None, None, -1))
-    write_lines("other.txt", seed=1)
-    with Path("other.txt").open("a") as file:
-        file.write("\n".join(common))
-    earlier = leaks.Record().extended(hashes("lines.txt"))
-    assert "test lines of 20 letters" in leaks.in_test(hashes("back.txt"), earlier, "first")[0]
-    assert not leaks.in_test(hashes("other.txt"), earlier, "first")
-
-
-def test_a_test_text_that_the_start_trained_on_is_found_wherever_it_lies():
-    corpus = data.read_corpus("text.txt")
-    ids = np.random.default_rng(0).integers(3, len(corpus.vocabulary), 3000)
-    corpus = corpus._replace(train=ids[:2000], test=ids[2000:])
-    earlier = leaks.Record().extended(leaks.hashes_of(corpus))
-    assert not leaks.in_test(leaks.hashes_of(corpus._replace(train=ids[:500])), earlier, "first")
-    moved = leaks.hashes_of(corpus._replace(train=ids[2000:], test=ids[333:999]))
-    count = len(moved[1].test)
-    assert f"{count} of the {count} test passages" in leaks.in_test(moved, earlier, "first")[0]
 
 
 def test_a_new_text_is_read_in_the_old_tokens_and_the_unknown_ones_are_counted():
