@@ -1,6 +1,7 @@
 """Trains a classifier over several seeds, scores it on held-out rows, and saves it."""
 
 import math
+from typing import Any
 
 import flax.linen as linen
 
@@ -36,17 +37,18 @@ def main(job: run.Job) -> report.Report:
 def untrained(job: run.Job, splits: data.Splits) -> models.Predictor:
     config = job.config
     if splits.are_texts or config.model == "lexicon":
-        inputs: models.Columns | models.Documents = documents(job, splits)
+        inputs: Any = documents(job, splits)
     else:
         inputs = models.Columns.fit(splits.train, config.scaling)
     return models.Predictor.create(splits, network(job, inputs, splits.outputs), inputs, config.threshold)
 
 
 def is_large_and_convex(job: run.Job, splits: data.Splits, features: int) -> bool:
-    """Whether a logistic model of at least `compact_from` weights is to be solved to its minimiser by L-BFGS."""
+    """Whether a logistic model of at least `compact_from` weights, or of sparse data, is to be solved by L-BFGS."""
     config = job.config
     is_solved = config.model == "logistic" and config.optimizer == "lbfgs" and not config.batch_size
-    return is_solved and not len(splits.validation) and 0 < config.compact_from <= features * splits.outputs
+    is_large = config.compact_from <= features * splits.outputs or splits.train.matrix is not None
+    return is_solved and not len(splits.validation) and config.compact_from > 0 and is_large
 
 
 def documents(job: run.Job, splits: data.Splits) -> models.Documents:
@@ -80,6 +82,8 @@ def network(job: run.Job, inputs: models.Columns | models.Documents, outputs: in
     if config.model == "feedforward" and not tokens:
         return head
 
+    if inputs.layout.format == "sparse":
+        raise InputError(f"the {config.model} model reads texts or images, and not sparse data; try classify:logistic")
     length = tokens or count_patches(len(inputs.names), config.patch, config.model)
     body: linen.Module | None = None
     if config.model == "transformer":

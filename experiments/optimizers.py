@@ -22,6 +22,9 @@ def main(job: run.Job) -> report.Report:
     rates = job.grid("learning_rates", str)
     hidden = job.entries("hidden", int)
     table = read_table(config.data, **job.fields(*data.TABLE_ARGUMENTS))
+    if table.is_sparse and "optimizers" not in job.changed():
+        del optimizers["saga"]
+        job.note("saga is left out: its table of gradients would be as large as these data made dense.")
     l2 = float(config.l2.removesuffix("/n")) / table.size["rows"] if isinstance(config.l2, str) else config.l2
 
     problem, start = network(table, hidden, l2) if hidden else (table.problem(l2), None)
@@ -36,7 +39,9 @@ def main(job: run.Job) -> report.Report:
 
 def network(table: problems.Table, hidden: list[int], l2: float) -> tuple[problems.Problem, Callable]:
     """The table's regression with a ReLU network in place of the linear model, and what draws its first weights."""
-    features = table.features.toarray() if hasattr(table.features, "toarray") else table.features
+    if table.is_sparse:
+        raise InputError(f"{table.name} is sparse, and a race of networks needs a dense table; use classify")
+    features = table.features
     weights = sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise([features.shape[1], *hidden, 1]))
     if weights > MAX_WEIGHTS:
         raise InputError(f"that network has {weights:,} weights, and a race's limit is {MAX_WEIGHTS:,}; use classify")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from foundations.benchmarks import ensembles, language, networks, worst_cases
+from foundations.benchmarks import ensembles, language, networks, sparse, worst_cases
 from foundations.benchmarks.ensembles import Work
 from foundations.benchmarks.timing import HEADER, Contender, in_turn
 from foundations.data import named
@@ -129,6 +129,21 @@ def _against(peer: str, title: str, text: str, duels: dict[str, Duel], settings:
     return Timings(title, text, table, metrics)
 
 
+def _sparse(settings: Settings) -> Iterator[Timings]:
+    seeds = min(settings.seeds, 16)
+    passes = -(-settings.steps // 400)
+    work = sparse.RCV1, seeds, passes
+    ours = Contender(sparse.by_us, work)
+    theirs = Contender(sparse.by_scikit_learn, work)
+    duels = {"sparse_sgd": Duel(ours, theirs, lambda objectives: f"{objectives[0]:.4f}")}
+    text = (
+        f"Logistic regression with a ridge penalty, on a generated matrix of rcv1's shape: {seeds} seeds of {passes} "
+        "passes. SGDClassifier fits seed by seed on one core. It shuffles the rows where we draw with replacement, so "
+        "its objective, which is the result, differs."
+    )
+    yield _against("sklearn", "Sparse SGD", text, duels, settings)
+
+
 def _torch(settings: Settings) -> Iterator[Timings]:
     device = "cuda" if jax.default_backend() == "gpu" else "cpu"
     duels = {}
@@ -202,6 +217,7 @@ def _gensim(settings: Settings) -> Iterator[Timings]:
 RACES: dict[str, tuple[str, Callable[[Settings], Iterator[Timings]]]] = {
     "engine": ("jax", _engine),
     "growth": ("jax", _growth),
+    "sparse": ("sklearn", _sparse),
     "torch": ("torch", _torch),
     "gensim": ("gensim", _gensim),
     "nltk": ("nltk", _nltk),

@@ -15,11 +15,10 @@ from typing import IO, Any, NamedTuple
 import charset_normalizer
 
 from foundations.errors import InputError
-from foundations.problems.regression import MAX_FEATURES
+from foundations.problems.regression import MAX_CELLS, MAX_FEATURES
 from foundations.storage import checksums
 
 MAX_BYTES = 256_000_000  # after decompression
-MAX_CELLS = 20_000_000  # rows × features, since tables are dense in memory
 ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}  # the first that fits is taken
 WORKBOOK = "xl/workbook.xml"  # the member of a zip that makes it an .xlsx file
 

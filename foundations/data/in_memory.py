@@ -39,6 +39,8 @@ def labelled_frame(rows: Any, targets: Any) -> Frame:
 
 def frame_like(rows: Any, layout: Layout, fields: Sequence[Field], target: Field) -> Frame:
     """A frame with the columns that a model was trained on, and no targets."""
+    if layout.format == "sparse":
+        raise InputError("the model was trained on a sparse LIBSVM file, and reads new rows only from such a file")
     if layout.format == "text":
         (field,) = fields
         texts = _matched(_named_columns(rows), fields)[0] if _has_names(rows) else rows

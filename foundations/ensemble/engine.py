@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from foundations import devices, disturbing, optim, trees
-from foundations.ensemble import doubts, loops, stepping
+from foundations.ensemble import doubts, lazy, loops, stepping
 from foundations.ensemble.method import Method
 from foundations.ensemble.sampling import Sampler
 from foundations.measures import Snapshot
@@ -27,6 +27,7 @@ class Plan:
     in_legs: bool = False  # whether a later call goes on from where this one stops
     unroll: int = 1  # steps in each turn of an open loop
     steps: int | None = None  # of one call, if its loops are counted; see loops.py
+    lazy: bool = False  # whether the steps are those of lazy.py, and a run's params are `lazy.Scaled`
 
 
 class Shared(NamedTuple):
@@ -108,6 +109,9 @@ def run_path(plan: Plan, shared: Shared, lane: Lane, resumed: Run | None = None)
         if method.tally:
             run = run._replace(totals=tally(method.tally, seen, snapshot_of(method, run, t), run.totals))
         batch = method.batch(problem, draws, lambda: _step_key(start_key, t))
+        if plan.lazy:
+            params, state = lazy.step(method, batch, run.params, run.state, lane.settings)
+            return run._replace(params=params, state=state)
         return step(method, batch, run, lane.settings)
 
     period = sampler.period if sampler else None
@@ -116,6 +120,8 @@ def run_path(plan: Plan, shared: Shared, lane: Lane, resumed: Run | None = None)
     if run is None:
         averaging = optim.average().init(start) if method.averages else None
         run = Run(start, method.start(start, optimizer_key, lane.settings), averaging, method.first_totals)
+        if plan.lazy:
+            run = run._replace(params=lazy.Scaled(jnp.ones(()), start))
     if plan.steps is None:
         return loops.open_loops(walk, run, shared.begun, shared.checkpoints, plan.unroll)
     return loops.counted_loops(walk, run, shared.begun, shared.checkpoints, plan.steps)
@@ -131,8 +137,9 @@ def next_run(method: Method, batch: stepping.Batch, run: Run, settings: dict[str
 
 
 def snapshot_of(method: Method, run: Run, step: jax.Array) -> Snapshot:
-    average = run.averaging.average if method.averages else run.params
-    return Snapshot(run.params, average, run.state, step)
+    params = lazy.point(run.params)
+    average = run.averaging.average if method.averages else params
+    return Snapshot(params, average, run.state, step)
 
 
 def measures_of(method: Method, problem: Problem, run: Run, step: jax.Array) -> dict[str, Any]:
@@ -161,7 +168,7 @@ def _tile(plan: Plan, shared: Shared, lanes: Lane, carried: Carried | None) -> t
                 jax.tree.structure(run), [every[0] if same else one for same, every, one in leaves]
             )
         recorded, last = run_path(plan, shared, lane, run)
-        final, _ = stepping.observed(last.params, last.state)
+        final, _ = stepping.observed(lazy.point(last.params), last.state)
         return (recorded, final), Carried(last, _alike(last)) if plan.in_legs else None
 
     given = lanes, carried.runs if carried else None

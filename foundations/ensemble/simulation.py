@@ -11,7 +11,7 @@ import numpy as np
 
 from foundations import measures, trees
 from foundations.devices import own_settings
-from foundations.ensemble import counting, doubts, engine, tiling
+from foundations.ensemble import counting, doubts, engine, lazy, tiling
 from foundations.ensemble.method import Method, freeze_method
 from foundations.ensemble.sampling import FOREVER, Sampler
 from foundations.ensemble.trace import Trace
@@ -60,6 +60,10 @@ class Ensemble:
             outcomes = sampler.outcomes() if sampler else np.zeros(1)
         doubt = doubts.doubt_of(problem) if is_disturbed else None
         shared = engine.Shared(problem, self.method, checkpoints, np.uint32(self.root_seed or 0), outcomes, doubt)
+
+        if not is_disturbed and lazy.applies(problem, self.method, sampler, _first(paths.settings)):
+            width = 1  # one path's point stays in the cache, and its rows are as long as they are
+            return tiling.run_tiles(engine.Plan(sampler, lazy=True), shared, paths, width, progress)
 
         plan = engine.Plan(sampler)
         if is_disturbed:

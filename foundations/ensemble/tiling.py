@@ -14,7 +14,7 @@ import numpy as np
 from jax.sharding import Mesh
 
 from foundations import compiling, devices, programs, trees
-from foundations.ensemble import effort, engine, footprint, loops
+from foundations.ensemble import effort, engine, footprint, lazy, loops
 from foundations.ensemble.legs import Leg, counted_legs, open_legs
 from foundations.ensemble.method import Method, any_batch
 from foundations.ensemble.sampling import Sampler
@@ -184,7 +184,9 @@ def _tile_work(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: in
     problem, method = shared.problem, shared.method
     settings = {name: values[0] for name, values in paths.settings.items()}
     measuring = effort.of_measures(method, problem, settings, width > 1)
-    counted = effort.of_step(method, any_batch(problem, plan.sampler), settings, width > 1) + measuring.at_step
+    counted = measuring.at_step
+    if not plan.lazy:
+        counted += effort.of_step(method, any_batch(problem, plan.sampler), settings, width > 1)
     counted += measuring.at_checkpoint * len(shared.checkpoints) / max(shared.checkpoints[-1], 1)
     if shared.doubt is not None:
         counted *= DISTURBED
@@ -195,7 +197,8 @@ def _tile_work(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: in
 
 def fitted(plan: engine.Plan, shared: engine.Shared, paths: Paths, width: int) -> Tiling:
     """The paths in tiles of at most `width`, made narrower until their compiled programs fit in memory."""
-    footprint.require_fit(_bytes(shared.problem.data))
+    matrix = shared.problem.coefficients.rows if shared.problem.is_sparse else None
+    footprint.require_fit(_bytes((shared.problem.data, matrix)))
     most_devices = jax.device_count()
     while True:
         tiling = tiled(plan, shared, paths, width, most_devices)
@@ -282,6 +285,8 @@ def require_room(paths: int, bytes_per_path: int) -> None:
 
 def work_of_step(sampler: Sampler | None, problem: Problem) -> int:
     """Terms × dimension, for a step of one path. With no sampler that is also the work of measuring f."""
+    if sampler is None and problem.is_sparse:
+        return problem.coefficients.rows.values.size + problem.dimension
     rows = 1 if problem.data is None else trees.length(problem.data)
     return (sampler.batch_size if sampler else rows) * problem.dimension
 
@@ -292,6 +297,8 @@ def work_of_tally(method: Method, problem: Problem) -> int:
 
 
 def _work(plan: engine.Plan, shared: engine.Shared) -> int:
+    if plan.lazy and plan.sampler:
+        return plan.sampler.batch_size * lazy.work_of_row(shared.problem)
     return work_of_step(plan.sampler, shared.problem) + work_of_tally(shared.method, shared.problem)
 
 

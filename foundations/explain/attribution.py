@@ -14,6 +14,7 @@ from foundations.errors import InputError
 from foundations.explain.shapley import Shapley, of_game, shapley_values
 from foundations.models import Columns, Documents, Predictor
 from foundations.models.documents import Tokens
+from foundations.models.sparse_columns import SparseColumns
 from foundations.models.targets import Quantity
 
 MAX_ROWS = 20
@@ -72,6 +73,8 @@ def attribute(
         A value for `report.show`. Each of its `cases` has the `features` and their `shapley` values, and its
         `content` is the rows of a CSV file.
     """
+    if isinstance(model.inputs, SparseColumns):
+        raise InputError("a model of sparse data has too many features for Shapley values; see its weights")
     frame = model.read(source, decimal, **form)
     chosen = sorted(set(rows)) or [1, 2, 3][: len(frame)]
     if len(chosen) > MAX_ROWS or not 1 <= chosen[0] <= chosen[-1] <= len(frame):

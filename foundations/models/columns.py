@@ -13,6 +13,7 @@ from foundations.data.tables.encoding import Field
 from foundations.data.tables.frames import Frame, Layout
 from foundations.errors import InputError
 from foundations.models.describing import stored, unstored
+from foundations.models.sparse_columns import SparseColumns
 
 
 @stored("columns")
@@ -27,15 +28,18 @@ class Columns:
     gap_rule: ClassVar[str] = "A missing number counts as its training mean, and a missing or new value as none."
 
     @classmethod
-    def fit(cls, rows: Frame, scaling: str = "standard") -> Self:
+    def fit(cls, rows: Frame, scaling: str = "standard") -> Self | SparseColumns:
         """Learns the encoding. A column of text gets one 0/1 feature for each of its values.
 
         Args:
             rows: the training rows, such as `splits.train`.
-            scaling: for numbers: "standard", "range" or "none".
+            scaling: for numbers: "standard", "range" or "none". On sparse rows, the first two both divide each column
+                by its largest size.
         """
         if rows.layout.format == "text":
             raise InputError(f"{rows.name} holds texts, and not a table; use Documents.fit")
+        if rows.matrix is not None:
+            return SparseColumns.fit(rows, scaling)
         fields, notes = encoding.fit(rows, scaling)
         means = encoding.encode(fields, rows).mean(axis=0)
         return cls(rows.layout, fields, tuple(means.tolist()), notes=tuple(notes))
@@ -50,6 +54,8 @@ class Columns:
         rows = splits.train
         if splits.are_texts:
             raise InputError(f"{rows.name} holds texts, and the model reads a table")
+        if rows.matrix is not None:
+            raise InputError(f"{rows.name} is too large to be dense, and the model reads a dense table")
         if [field.name for field in self.fields] != [column.name for column in rows.features]:
             names = {field.name for field in self.fields}
             others = [repr(column.name) for column in rows.features if column.name not in names]

@@ -11,9 +11,12 @@ from scipy import sparse
 
 from foundations import learning, nn
 from foundations.data.splits import Splits
+from foundations.data.tables.frames import Frame
 from foundations.errors import InputError
 from foundations.models.predictor import Predictor
+from foundations.models.sparse_columns import SparseColumns
 from foundations.nn.sparse import Sparse
+from foundations.problems.sparse_loss import SparseRows
 from foundations.trees import Tree
 
 HISTORY = 2  # the steps that L-BFGS remembers, in place of its usual 10; each is two copies of the weights
@@ -35,15 +38,7 @@ def fit_compactly(model: Predictor, splits: Splits, *, l2: float = 0.0, **option
     """
     if type(model.network) is not nn.Logistic:
         raise InputError("fit_compactly needs an nn.Logistic; train any other network with the model's own fit")
-    inputs, labels = model.examples(model.matched(splits).train)
-    if isinstance(inputs, Sparse):
-        rows = inputs.rows()
-        basis = spanning_basis(rows)
-        inputs = Sparse.of_rows(rows @ basis)
-    else:
-        basis = sparse.eye_array(inputs.shape[1], format="csr")
-    examples = (inputs, labels)
-    objective = _of_all_rows(model.objective(examples, l2))
+    objective, examples, basis = _posed(model, model.matched(splits).train, l2)
     as_one = jax.tree.map(lambda leaf: leaf[None], examples)
     # The usual search keeps several gradients. `rtol` lets this one go on where the decrease is lost in rounding.
     search = optax.scale_by_backtracking_linesearch(30, decrease_factor=0.5, increase_factor=2.0, rtol=1e-13)
@@ -56,6 +51,36 @@ def fit_compactly(model: Predictor, splits: Splits, *, l2: float = 0.0, **option
     (folded,) = best["weights"]
     best["weights"] = (folded @ basis.T.astype(folded.dtype))[None]
     return model.trained(state._replace(best=best, params=best, optimizer=None))
+
+
+def _posed(model: Predictor, train: Frame, l2: float) -> tuple[learning.Objective, Tree, sparse.csr_array]:
+    """The objective, its one example of all the rows, and the basis in which these are written."""
+    if isinstance(model.inputs, SparseColumns):
+        rows = model.inputs.matrix(train)
+        basis = spanning_basis(rows)
+        labels = model.goal.encode(train.target.values)
+        rows = rows @ basis
+        usual = model.objective((Sparse.of_rows(rows[:1]), labels[:1]), l2)
+        return _of_matrix(usual, model), (SparseRows.of(rows), labels), basis
+    inputs, labels = model.examples(train)
+    if isinstance(inputs, Sparse):
+        rows = inputs.rows()
+        basis = spanning_basis(rows)
+        inputs = Sparse.of_rows(rows @ basis)
+    else:
+        basis = sparse.eye_array(inputs.shape[1], format="csr")
+    return _of_all_rows(model.objective((inputs, labels), l2)), (inputs, labels), basis
+
+
+def _of_matrix(objective: learning.Objective, model: Predictor) -> learning.Objective:
+    """The objective on a whole sparse matrix, whose rows are not padded to the longest."""
+
+    def loss(params: Tree, example: Tree, key: jax.Array | None) -> Tree:
+        rows, labels = example
+        logits = jax.vmap(rows.times)(params["weights"]).T + params["bias"][None]
+        return jax.tree.map(jnp.mean, jax.vmap(model.goal.loss)(logits, labels))
+
+    return dataclasses.replace(objective, loss=loss)
 
 
 def _of_all_rows(objective: learning.Objective) -> learning.Objective:

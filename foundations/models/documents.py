@@ -20,7 +20,7 @@ from foundations.learning.batches import stacked
 from foundations.models.describing import stored, unstored
 from foundations.models.new_text import describe_unknown
 from foundations.models.word_vectors import WordVectors
-from foundations.nn.sparse import Sparse
+from foundations.nn.sparse import MAX_ENTRIES, Sparse
 from foundations.text import counting
 from foundations.text.choosing import tokenizer_for, vocabulary_of
 from foundations.text.embeddings import Embeddings
@@ -30,7 +30,6 @@ from foundations.text.tokenizers import Tokenizer
 from foundations.text.vocabulary import MARKERS, Vocabulary
 
 LOADED_WORDS = 50_000  # the first ones of loaded embeddings are known even if no training text has them
-MAX_ENTRIES = 50_000_000  # texts × the terms of the one that has most
 
 
 @stored("terms")

@@ -5,11 +5,12 @@ import dataclasses
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import flax.linen as linen
 import jax
 import numpy as np
+from scipy import sparse
 
 from foundations import devices, learning, nn
 from foundations.data import in_memory
@@ -24,11 +25,14 @@ from foundations.models.describing import stored, unstored
 from foundations.models.documents import Documents, Tokens
 from foundations.models.networks import first_params, hashable, require_trained
 from foundations.models.saved import Model
+from foundations.models.sparse_columns import SparseColumns
 from foundations.models.targets import Classes, Quantity, Target, written
 from foundations.nn.feedforward import dropout_keys
 from foundations.trees import Tree
 
 NOTED_GAPS = 10
+
+Inputs: TypeAlias = Columns | SparseColumns | Documents
 
 
 class PredictorScores(NamedTuple):
@@ -80,7 +84,7 @@ class Predictor(Model):
         training: the last state of the run that trained it. It is not saved.
     """
 
-    inputs: Columns | Documents
+    inputs: Inputs
     network: linen.Module
     goal: Target
     params: Tree = None
@@ -88,7 +92,7 @@ class Predictor(Model):
 
     @classmethod
     def create(
-        cls, splits: Splits, network: linen.Module, inputs: Columns | Documents | None = None, threshold: float = 0.5
+        cls, splits: Splits, network: linen.Module, inputs: Inputs | None = None, threshold: float = 0.5
     ) -> Self:
         """An untrained predictor.
 
@@ -185,7 +189,7 @@ class Predictor(Model):
         seeds = [state.best_params(seed) for seed in range(len(state.running))] if state else [self.params]
         saved = state.best_seed if state else 0
         truth = splits.test.target.values
-        encoded = self.inputs.encode(splits.test)
+        encoded = self._encoded(splits.test)
         with devices.precision():
             outputs = [self._outputs(params, encoded, splits.test) for params in seeds]
             scores = np.array([self.goal.score(own, truth) for own in outputs])
@@ -287,7 +291,7 @@ class Predictor(Model):
 
     def outputs(self, rows: Frame) -> np.ndarray:
         """The network's raw outputs for some `rows`, as [rows, outputs]."""
-        return self._outputs(self.params, self.inputs.encode(rows), rows)
+        return self._outputs(self.params, self._encoded(rows), rows)
 
     def doubts(self, rows: Frame) -> list[str]:
         """Sentences about those `rows` that the model can only partly read, or cannot get right."""
@@ -302,9 +306,19 @@ class Predictor(Model):
                 notes.append(f"{place}: training never saw that class, so it counts as an error.")
         return notes
 
+    def _encoded(self, rows: Frame) -> Tree:
+        """A logistic model multiplies by a sparse matrix as it is, so a few long rows cost no padding."""
+        if isinstance(self.inputs, SparseColumns) and type(self.network) is nn.Logistic:
+            return self.inputs.matrix(rows)
+        return self.inputs.encode(rows)
+
     def _outputs(self, params: Tree, encoded: Tree, frame: Frame) -> np.ndarray:
-        with devices.precision():
-            outputs = learning.apply(_Outputs(self.network), require_trained(params), encoded)
+        params = require_trained(params)
+        if sparse.issparse(encoded):
+            outputs = encoded @ np.asarray(params["weights"]).T + np.asarray(params["bias"])
+        else:
+            with devices.precision():
+                outputs = learning.apply(_Outputs(self.network), params, encoded)
         broken = ~np.isfinite(outputs).all(axis=1)
         if broken.any():
             raise InputError(f"{frame.path}, {frame.where(broken)}: the values are too large for the model")

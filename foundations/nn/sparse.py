@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
+MAX_ENTRIES = 50_000_000  # of a batch: its rows × the entries of the one that has most
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,8 @@ from foundations.errors import InputError, require_count, unknown
 from foundations.optim.settings import Schedule, at, counter, require_rate
 from foundations.trees import Tree
 
+MAX_SPARSE_TABLE = 10**8  # numbers in SAGA's table, on a sparse problem
+
 
 class SvrgState(NamedTuple):
     count: jax.Array  # type: ignore[assignment]
@@ -101,6 +103,9 @@ def saga(learning_rate: Schedule, terms: int | float) -> optax.GradientTransform
             raise InputError("saga needs the sampled terms of a finite sum, and not the full gradient or drawn noise")
         if problem.size != n:
             raise InputError(f"saga's terms = {n} must be the problem's {problem.size}")
+        if getattr(problem, "is_sparse", False) and n * problem.dimension > MAX_SPARSE_TABLE:
+            size = f"{n:,} × {problem.dimension:,} numbers for each run, and the limit is {MAX_SPARSE_TABLE:,}"
+            raise InputError(f"saga's table is dense: on this sparse problem it would hold {size}; svrg needs none")
         mean = jax.lax.cond(state.count == 0, lambda: problem.gradient(state.start), lambda: state.mean)
         if len(draws) > 1 or problem.probabilities is not None:
             direction, state = _with_batch_stored(g, state._replace(mean=mean), params, value_fn)

@@ -16,9 +16,11 @@ from foundations import compiling, trees
 from foundations.errors import InputError
 from foundations.problems import networks
 from foundations.problems.batch_loss import BatchLoss, BatchReader
+from foundations.problems.sparse_loss import SparseLoss
 from foundations.trees import Scalar, Tree
 
 OTHER_ESTIMATES = 8
+MAX_TERM_GRADIENTS = 10**8  # terms × dimension, of a sparse problem
 
 
 @jax.tree_util.register_dataclass
@@ -85,7 +87,8 @@ class Problem:
     f(x) is the mean over the rows of `data` of loss(coefficients, x, row). With no data it is
     loss(coefficients, x, None). Build a problem with the functions of `foundations.problems`.
 
-    If the coefficients are a `BatchLoss`, f is instead the loss of all the data as one batch.
+    If the coefficients are a `BatchLoss`, f is instead the loss of all the data as one batch. If they are a
+    `SparseLoss`, they hold a sparse matrix, and the data are its rows' numbers and targets.
 
     With a regularizer h, the objective is F = f + h, and x* and f* are those of F. Gradients are always those of f.
 
@@ -178,6 +181,11 @@ class Problem:
         return isinstance(self.coefficients, BatchLoss) and not self.has_added_noise and self.probabilities is None
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether the terms are those of a sparse matrix's rows, with no noise added in their place."""
+        return isinstance(self.coefficients, SparseLoss) and not self.has_added_noise
+
+    @property
     def is_estimated(self) -> bool:
         """Whether the loss reads a key, so that f is a mean over some keys that only estimates the mean over all."""
         return isinstance(self.coefficients, BatchLoss) and self.coefficients.keys is not None
@@ -234,7 +242,7 @@ class Problem:
         x = self._point(x)
         if self.data is None:
             return self.loss(self.coefficients, x, None)
-        if isinstance(self.coefficients, BatchLoss):
+        if isinstance(self.coefficients, BatchLoss | SparseLoss):
             return self.coefficients.mean(x, self.data)
         return jnp.mean(jax.vmap(lambda row: self.loss(self.coefficients, x, row))(self.data))
 
@@ -277,7 +285,20 @@ class Problem:
     @compiling.precise
     def term_gradients(self, x: Tree) -> Tree:
         """Returns every value that g(x, ξ) can take at `x`, along a first axis. Their chances may differ."""
+        if self.is_sparse and (self.size or 0) * self.dimension > MAX_TERM_GRADIENTS:
+            size = f"{self.size:,} × {self.dimension:,} numbers, and the limit is {MAX_TERM_GRADIENTS:,}"
+            raise InputError(f"the gradients of all the terms of this sparse problem are {size}")
         return jax.vmap(lambda draw: jax.grad(self.term)(self._point(x), draw))(jnp.arange(self.size))
+
+    @compiling.precise
+    def squared_term_gradients(self, x: Tree) -> Any:
+        """Returns ‖g(x, ξ)‖² at `x` for every draw ξ. On a sparse problem it costs only the non-zeros."""
+        if not self.is_sparse:
+            return jax.vmap(trees.squared_norm)(self.term_gradients(x))
+        squares = self.coefficients.squared_gradients(self._point(x), self.data)
+        if self.probabilities is None:
+            return squares
+        return trees.divide(squares, (self.size * self.probabilities) ** 2)
 
     @compiling.precise
     def survey(self, points: Tree) -> tuple[Any, Tree]:

@@ -7,6 +7,9 @@ import numpy as np
 
 ValueAndGradient: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
+SEPARABLE = "the data are separable, wholly or in part, so the loss has no minimiser; l2 > 0 would give it one"
+UNCONVERGED = "the reference solver did not converge, so the minimiser is unknown; scale the features or raise l2"
+
 
 class Solution(NamedTuple):
     minimizer: np.ndarray
@@ -45,7 +48,7 @@ def _solution(x: np.ndarray, gradient: np.ndarray, terms: np.ndarray, root: np.n
 def logistic_minimizer(rows: np.ndarray, l2: float, start: np.ndarray) -> Solution | str:
     """The minimiser of mean log(1 + exp(−⟨row, x⟩)) + (l2/2)‖x‖² nearest the start, or the reason for having none."""
     if not l2 and separable(rows):
-        return "the data are separable, wholly or in part, so the loss has no minimiser; l2 > 0 would give it one"
+        return SEPARABLE
     n, d = rows.shape
     units = np.sqrt(np.einsum("ij,ij->j", rows, rows) / n + l2)  # Newton's equations are solved in these units
     units[units == 0] = 1
@@ -69,7 +72,7 @@ def logistic_minimizer(rows: np.ndarray, l2: float, start: np.ndarray) -> Soluti
         while size * change > 0.1 and not value(x - size * step) <= here - size * (gradient @ step) / 4:
             size /= 2
         x = x - size * step
-    return "the reference solver did not converge, so the minimiser is unknown; scale the features or raise l2"
+    return UNCONVERGED
 
 
 def _inverse_root(matrix: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """A table of examples, and the regression problem that it poses."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from foundations.problems.problem import Problem
 from foundations.problems.regression import least_squares, logistic
@@ -14,14 +16,14 @@ class Table:
 
     Attributes:
         name: What reports call the table.
-        features: One row for each example, of shape [n, d].
+        features: One row for each example, of shape [n, d]. It may be a SciPy sparse array.
         target: The label or number to predict for each example, of shape [n].
         binary: Whether the target is one of two labels.
         notes: What was read, dropped, encoded and scaled.
     """
 
     name: str
-    features: np.ndarray
+    features: Any
     target: np.ndarray
     binary: bool
     notes: tuple[str, ...] = ()
@@ -31,6 +33,11 @@ class Table:
     def size(self) -> dict[str, float]:
         """The numbers of "rows" and of "features"."""
         return {"rows": self.features.shape[0], "features": self.features.shape[1]}
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the features are a SciPy sparse array."""
+        return sparse.issparse(self.features)
 
     def problem(self, l2: float = 0.0) -> Problem:
         """Returns logistic regression if the table is `binary`, and least squares otherwise.

@@ -135,6 +135,9 @@ def with_variance_at_minimum(problem: Problem) -> Problem:
     if problem.size is None:
         slope = trees.flatten(problem.gradient(problem.minimizer))
         return problem.replace(variance_at_minimum=float(slope @ slope + c.variance))
+    if problem.is_sparse:
+        squares = problem.squared_term_gradients(problem.minimizer)
+        return problem.replace(variance_at_minimum=float(np.average(squares, weights=problem.probabilities)))
     if problem.probabilities is not None:
         leaves = jax.tree.leaves(problem.term_gradients(problem.minimizer))
         squares = sum(np.sum(leaf.reshape(problem.size, -1) ** 2, axis=1) for leaf in leaves)

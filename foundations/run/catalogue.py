@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from foundations.claims.picture import picture
 from foundations.devices import precision
 from foundations.ensemble import loops
@@ -109,7 +111,10 @@ def _fingerprint(lab: Lab, script: Path) -> str:
     """Changes with the data, the code or the platform, any of which would make a saved verdict stale."""
     digest = hashlib.sha256(repr((environment(), loops.are_counted())).encode())
     for table in lab.tables:
-        digest.update(table.features.tobytes() + table.target.tobytes())
+        a = table.features
+        for array in (a.data, a.indices, a.indptr, np.array(a.shape)) if table.is_sparse else (a,):
+            digest.update(array.tobytes())
+        digest.update(table.target.tobytes())
     digest.update(sources.library_digest())
     digest.update(script.read_bytes())
     return digest.hexdigest()

@@ -117,6 +117,12 @@ def _of_rows(rows: Frame) -> np.ndarray:
     if rows.layout.format == "text":  # a text has the hash that it would have as a line of running text
         return _of_texts(_letters(text) or text for text in rows.features[0].values.tolist())
     hashes = np.zeros(len(rows), np.uint64)
+    if rows.matrix is not None:
+        entries = rows.matrix.tocoo(copy=True)
+        entries.eliminate_zeros()
+        indices, places = np.unique(entries.col, return_inverse=True)
+        names = _of_texts(map(str, indices.tolist()))[places]
+        np.add.at(hashes, entries.row, _mixed(entries.data.astype(np.float32).view(np.uint32) ^ names))
     for column in rows.features:
         (name,) = _of_texts([column.name])
         if column.is_text:

@@ -37,9 +37,13 @@ class Lab:
         return claims.check_sweep(family, values, problem, **self._sizes() | options)
 
     def points(self, problem: Problem, stream: int = 0) -> np.ndarray:
-        """128 random points around the minimiser, from a hundredth of the starting distance to three times it."""
+        """128 random points around the minimiser, from a hundredth of the starting distance to three times it.
+
+        In over 65,536 dimensions there are fewer, and at least 16.
+        """
+        count = min(128, max(16, 2**23 // problem.dimension))
         center = problem.start if problem.minimizer is None else problem.minimizer
-        normal = np.random.default_rng([self.root_seed, stream]).normal(size=(128, problem.dimension))
+        normal = np.random.default_rng([self.root_seed, stream]).normal(size=(count, problem.dimension))
         reach = (problem.constants.radius or 1.0) / problem.dimension**0.5
         return center + reach * np.geomspace(0.01, 3, len(normal))[:, None] * normal
 

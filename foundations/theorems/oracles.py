@@ -2,6 +2,7 @@
 
 import itertools
 
+import jax
 import numpy as np
 from scipy.special import expit
 
@@ -11,6 +12,7 @@ from foundations.claims.result import Condition
 from foundations.ensemble import enumerate_paths
 from foundations.measures import Measure
 from foundations.problems import Problem, Table
+from foundations.problems.regression import MAX_CELLS
 from foundations.theorems import instances
 from foundations.theorems.draws import TERMS, times_drawn
 from foundations.theorems.entry import Entry, Findings, as_printed, control, corrected
@@ -22,13 +24,11 @@ alignment = Measure(
     needs="minimizer",
     quadratic=True,
 )
-second_moment = Measure(
-    lambda problem, s: trees.squared_norm(problem.term_gradients(s.params)) / problem.size, "E‖g‖²", quadratic=True
-)
+second_moment = Measure(lambda problem, s: problem.squared_term_gradients(s.params).mean(), "E‖g‖²", quadratic=True)
 
 
 def second_moments(problem: Problem, points: np.ndarray) -> np.ndarray:
-    return np.array([np.sum(problem.term_gradients(x) ** 2) / problem.size for x in points])
+    return np.array([np.mean(problem.squared_term_gradients(x)) for x in points])
 
 
 def unbiased(problem: Problem, points: np.ndarray, chances: np.ndarray | None = None) -> Result:
@@ -62,8 +62,18 @@ NOISY_GRADIENT = Entry(
 )
 
 
+def some_terms(problem: Problem, most: int) -> tuple[Problem, slice]:
+    """The mean of evenly spaced terms, whose gradients fit in memory together; and which terms these are."""
+    most = min(most, max(2, MAX_CELLS // 4 // problem.dimension)) if problem.is_sparse else most
+    some = slice(None, None, 1 + (problem.size or 1) // most)
+    return problem.replace(data=jax.tree.map(lambda leaf: leaf[some], problem.data)), some
+
+
 def incremental_on_table(lab: Lab, table: Table) -> Findings:
     problem = table.problem(lab.l2)
+    if table.is_sparse:
+        problem, _ = some_terms(problem, 500)
+        problem = problem.replace(name=f"{problem.name}, the mean of {problem.size} of its terms")
     yield corrected(problem.name, unbiased(problem, lab.points(problem)[::16]), draw=table is lab.tables[0])
 
 
@@ -118,11 +128,12 @@ def logistic_on_table(lab: Lab, table: Table) -> Findings:
             yield corrected(table.name, not_applicable("the target does not have exactly two values"))
         return
     problem, a, y = table.problem(0.0), table.features, table.target == np.unique(table.target)[1]
-    points, norms = far_points(lab, problem), np.linalg.norm(table.features, axis=1)
-    some = slice(None, None, 1 + len(a) // 500)  # the formula is compared on at most 500 rows
-    by_autodiff = [problem.term_gradients(w)[some].copy() for w in points]
-    by_formula = [(expit(a[some] @ w) - y[some])[:, None] * a[some] for w in points]
-    lengths = [np.linalg.norm(problem.term_gradients(w), axis=1) for w in points]
+    points, norms = far_points(lab, problem), np.sqrt((a**2).sum(axis=1))
+    fewer, some = some_terms(problem, 16 if table.is_sparse else 500)  # on which the formula is compared
+    rows = a[some].toarray() if table.is_sparse else a[some]
+    by_autodiff = [fewer.term_gradients(w) for w in points]
+    by_formula = [(expit(rows @ w) - y[some])[:, None] * rows for w in points]
+    lengths = [np.sqrt(problem.squared_term_gradients(w)) for w in points]
     facts = (
         equal(by_autodiff, by_formula, ("∇fᵢ", "(σ − yᵢ)·aᵢ"), scale=norms.max()),
         at_most(lengths, norms, ("‖∇fᵢ‖", "‖aᵢ‖")),
@@ -174,7 +185,7 @@ def finite_sum_on_table(lab: Lab, table: Table) -> Findings:
     if problem.minimizer is None:
         yield corrected(problem.name, not_applicable(problem.note))
         return
-    term_smoothness = np.sum(table.features**2, axis=1) / (4 if table.binary else 1) + lab.l2
+    term_smoothness = (table.features**2).sum(axis=1) / (4 if table.binary else 1) + lab.l2
     yield corrected(
         problem.name, satisfies_h2(with_finite_sum_pair(problem, term_smoothness), lab.points(problem)[::8])
     )

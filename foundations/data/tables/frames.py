@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from foundations.data.tables import columns, libsvm, npz, numerals
 from foundations.data.tables.columns import Column
 from foundations.data.tables.grids import Grid, read_grid
 from foundations.errors import InputError
+from foundations.problems.regression import fits_densely
 
 
 @dataclass(frozen=True)
 class Layout:
     """How a file was laid out, so that a later one can be matched to it."""
 
-    format: str  # "libsvm", "arrays", "text", or "delimited" for any table of cells
+    format: str  # "libsvm", "sparse" for a large such file, "arrays", "text", or "delimited" for any table of cells
     width: int  # with the target
     header: tuple[str, ...] = ()
     delimiter: str = ""
@@ -43,6 +44,8 @@ class Frame:
         notes: sentences that say what was read and what was dropped.
         place: the word for a position in its file: "line" or "row".
         kept: the positions of the columns that the user keeps as features, whatever they hold.
+        matrix: for a LIBSVM file that stays sparse, a SciPy CSR array whose column j is index j. `features` is then
+            empty.
     """
 
     name: str
@@ -54,6 +57,7 @@ class Frame:
     notes: tuple[str, ...] = ()
     place: str = "line"
     kept: frozenset[int] = frozenset()
+    matrix: Any = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -62,7 +66,8 @@ class Frame:
         """The frame with only the `chosen` rows, given as a mask or as indices."""
         features = [column._replace(values=column.values[chosen]) for column in self.features]
         target = self.target._replace(values=self.target.values[chosen])
-        return dataclasses.replace(self, features=features, target=target, lines=self.lines[chosen])
+        matrix = None if self.matrix is None else self.matrix[chosen]
+        return dataclasses.replace(self, features=features, target=target, lines=self.lines[chosen], matrix=matrix)
 
     def noting(self, *notes: str) -> Self:
         """The frame with `notes` added to its own."""
@@ -130,8 +135,14 @@ def of_arrays(path: Path, features: list[Column], target: Column, note: str, nam
     return Frame(path.name, path, layout, features, target, row_numbers, (note,), "row")
 
 
-def of_libsvm(text: str, path: Path) -> Frame:
-    features, target, lines = libsvm.read_libsvm(text, path)
+def of_libsvm(text: str, path: Path, keep_sparse: bool = False) -> Frame:
+    """The frame of a LIBSVM file. It is dense if it is within a dense table's limits, unless told to `keep_sparse`."""
+    matrix, target, lines = libsvm.read_libsvm(text, path)
+    width = matrix.shape[1] - libsvm.first_index(matrix)
+    if keep_sparse or not fits_densely(len(lines), width):
+        note = f"LIBSVM format, kept sparse, with {matrix.count_nonzero():,} non-zeros."
+        return Frame(path.name, path, Layout("sparse", width + 1), [], target, lines, (note,), matrix=matrix)
+    features = libsvm.dense_columns(matrix)
     return Frame(path.name, path, Layout("libsvm", len(features) + 1), features, target, lines, ("LIBSVM format.",))
 
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
-from foundations.data.content import require_room
 from foundations.data.tables.columns import Column
 from foundations.errors import InputError
+from foundations.problems.regression import require_sparse_room
 
 _LINE = re.compile(r"[-+.\d][-+.,\deE]*(\s+qid:\d+)?(\s+\d+:[-+.\w]+)+|\w+(\s+\d+:[-+.\w]+){2,}")
 _LAST_INDEX = re.compile(r"(\d{1,9}):\S+")
@@ -24,25 +25,34 @@ def is_libsvm(text: str) -> bool:
     return bool(sample) and 2 * matching >= len(sample)
 
 
-def read_libsvm(text: str, path: Path) -> tuple[list[Column], Column, np.ndarray]:
-    """Parses LIBSVM text into its features, each named by its index, its labels, and the line of each row."""
+def read_libsvm(text: str, path: Path) -> tuple[sparse.csr_array, Column, np.ndarray]:
+    """Parses LIBSVM text into a matrix whose column j is index j, its labels, and the line of each row."""
     from sklearn.datasets import load_svmlight_file
 
     numbers, lines = zip(*_lines(text), strict=True)
     ends = (_LAST_INDEX.fullmatch(line.rsplit(maxsplit=1)[-1]) for line in lines)
     highest_index = max((int(end[1]) for end in ends if end), default=0)
-    require_room(path, len(lines), highest_index)  # before the slow part
+    pairs = sum(line.count(":") - line.count("qid:") for line in lines)
+    require_sparse_room(path, len(lines), highest_index, pairs)  # before the slow part
     try:
         features, labels = load_svmlight_file(io.BytesIO("\n".join(lines).encode()), zero_based=True)
         if not ((np.abs(features.data) < 1e75).all() and (np.abs(labels) < 1e75).all()):
             raise ValueError("a value is not finite")
     except (ValueError, OverflowError) as error:
         raise InputError(_first_fault(text, path) or f"{path}: {error}") from None
-    base = 0 if (features.indices == 0).any() else 1
-    require_room(path, len(labels), features.shape[1] - base)
-    dense = features[:, base:].toarray(order="F")
-    columns = [Column(str(index), values, index) for index, values in enumerate(dense.T, base)]
-    return columns, Column("label", labels, -1), np.array(numbers)
+    return sparse.csr_array(features), Column("label", labels, -1), np.array(numbers)
+
+
+def first_index(matrix: sparse.csr_array) -> int:
+    """A file's indices start at 1, unless one of them is 0."""
+    return 0 if (matrix.indices == 0).any() else 1
+
+
+def dense_columns(matrix: sparse.csr_array) -> list[Column]:
+    """The features of a file, each named by its index."""
+    first = first_index(matrix)
+    dense = matrix[:, first:].toarray(order="F")
+    return [Column(str(index), values, index) for index, values in enumerate(dense.T, first)]
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from foundations.data import named, shipped
+from foundations.data.content import require_room
 from foundations.data.rows.files import File, open_file, read_sheet
 from foundations.data.rows.hints import NO_HINTS, Hints
 from foundations.data.rows.sheets import Row, listed, usual_width
@@ -33,6 +34,8 @@ def read_like(
     `every_row` is for predictions, which should line up with the file: it keeps blank rows and totals.
     """
     path = named.locate_one(source, shipped.CREDITS)
+    if layout.format == "sparse":
+        return _sparse(source, path, hints)
     if path is None:
         frame = frames.shipped_frame(str(source))
         return _from_arrays(frame, layout, fields, target)
@@ -46,7 +49,18 @@ def read_like(
         return _from_arrays(frame, layout, fields, target)
     if layout.format != "libsvm":
         raise InputError(f"{path} is a LIBSVM file, and the model's training data were not")
-    return _by_index(frames.of_libsvm(file.text, path), fields)
+    frame = frames.of_libsvm(file.text, path)
+    if frame.matrix is not None:  # the model's columns are dense, so these would have to be
+        require_room(path, len(frame), frame.layout.width - 1)
+    return _by_index(frame, fields)
+
+
+def _sparse(source: str | Path, path: Path | None, hints: Hints) -> Frame:
+    """A later file for a model of sparse data. However small it is, it stays sparse too."""
+    file = open_file(path, hints) if path else None
+    if file is None or file.format == "npz" or frames.has_cells(file):
+        raise InputError(f"{source} is no LIBSVM file, and the model's training data were a sparse one")
+    return frames.of_libsvm(file.text, file.path, keep_sparse=True)
 
 
 def _from_arrays(frame: Frame, layout: Layout, fields: Sequence[Field], target: Field) -> Frame:

@@ -3,13 +3,14 @@
 import collections
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from foundations.data import shipped
 from foundations.data.rows.hints import Header, Hints, Names
-from foundations.data.tables import cleaning, columns, frames
-from foundations.data.tables.encoding import encode, fit
+from foundations.data.tables import cleaning, columns, frames, libsvm
+from foundations.data.tables.encoding import SCALINGS, encode, fit
 from foundations.errors import InputError, require_choice
 from foundations.problems import Table
 
@@ -30,7 +31,8 @@ def read_table(
     """Reads a table, and prepares it for least squares or for logistic regression.
 
     Columns that cannot be features are dropped, and text becomes 0/1 features. Numbers are standardised, except in
-    LIBSVM and .npz files. Where an argument is empty, the file's content decides.
+    LIBSVM and .npz files. Where an argument is empty, the file's content decides. A LIBSVM file with over 2,000
+    features or 20 million cells stays sparse, and its `features` are a SciPy CSR array.
 
     Args:
         source: a CSV, TSV, .xlsx, Parquet, JSON Lines, ARFF, LIBSVM or .npz file, compressed or not, or the name of a
@@ -61,10 +63,7 @@ def read_table(
     frame = cleaning.usable_columns(frame)
     frame, _ = cleaning.usable_rows(frame, missing)
     scaled = frame.layout.format == "delimited" or bool(frame.layout.header)
-    fields, notes = fit(frame, "standard" if scaled else "none")
-    # A constant column keeps its value, so that it can serve as an intercept.
-    with_constants = [field if field.scale else dataclasses.replace(field, scale=1.0) for field in fields]
-    features = encode(with_constants, frame)
+    features, notes = _features(frame, "standard" if scaled else "none")
     goal, binary, task = _task(frame.target.values, frame.path)
     if scaled and not binary:
         notes.append(f"Subtracted its mean, {goal.mean():.6g}, from the target.")
@@ -72,6 +71,16 @@ def read_table(
     notes += cleaning.spelling_notes(frame.target)
     notes = [_size(frame.name, features), task, *frame.notes, *notes, "No intercept is added."]
     return Table(frame.name, features, goal, binary, notes=tuple(notes))
+
+
+def _features(frame: frames.Frame, scaling: str) -> tuple[Any, list[str]]:
+    """The matrix of features, and notes on how it was made. A sparse one is never scaled."""
+    if frame.matrix is not None:
+        return frame.matrix[:, libsvm.first_index(frame.matrix) :], [SCALINGS["none"]]
+    fields, notes = fit(frame, scaling)
+    # A constant column keeps its value, so that it can serve as an intercept.
+    with_constants = [field if field.scale else dataclasses.replace(field, scale=1.0) for field in fields]
+    return encode(with_constants, frame), notes
 
 
 def _size(name: str, features: np.ndarray) -> str:

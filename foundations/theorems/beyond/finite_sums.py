@@ -8,10 +8,11 @@ import numpy as np
 import optax
 
 from foundations import measures, optim
-from foundations.claims import Claim, Result, all_of, equal, hypotheses, mean_at_most
+from foundations.claims import Claim, Result, all_of, equal, hypotheses, mean_at_most, not_applicable
 from foundations.claims.claim import Curve, Steps
 from foundations.ensemble import enumerate_paths
 from foundations.problems import Constants, Table
+from foundations.problems.regression import MAX_CELLS
 from foundations.theorems import instances
 from foundations.theorems.draws import TERMS, times_drawn
 from foundations.theorems.entry import Findings, beyond, control, corrected
@@ -109,6 +110,11 @@ SAGA_CLAIM = Claim(
 
 def saga_on_table(lab: Lab, table: Table) -> Findings:
     problem = table.problem(lab.l2)
+    cells = len(table.target) * problem.dimension
+    if table.is_sparse and cells > MAX_CELLS:
+        reason = f"SAGA's table would hold {cells:,} numbers for each run, and the limit is {MAX_CELLS:,}"
+        yield corrected(problem.name, not_applicable(reason))
+        return
     yield corrected(problem.name, lab.check(SAGA_CLAIM, problem), draw=True)
 
 
