@@ -55,7 +55,7 @@ def main(job: run.Job) -> report.Report:
         captions = [np.array([random.choice(TEMPLATES).format(name) for name in names]) for names in meanings]
     tokenizer = text.Tokenizer("word", ("lowercase",))
     tokens = [token for caption in captions[0] for token in tokenizer.split(caption)]
-    columns = start.columns if start else models.Columns.fit(splits.train, config.scaling)
+    columns: Any = start.columns if start else models.Columns.fit(splits.train, config.scaling)
     vocabulary = start.vocabulary if start else text.Vocabulary.of(tokens)
     job.note(*splits.notes, *columns.notes, f"A caption is read up to its token {config.length}.")
     if start:

@@ -64,6 +64,7 @@ def _engine(settings: Settings) -> Iterator[Timings]:
         yield _engine_on("a9a", -(-settings.steps // 4), settings)
     else:
         settings.note("a9a is not at hand, so it was skipped; any run with --config.data=a9a fetches it.")
+    yield from _sparse(settings)
 
 
 def _engine_on(data: str, steps: int, settings: Settings) -> Timings:
@@ -217,7 +218,7 @@ def _gensim(settings: Settings) -> Iterator[Timings]:
 RACES: dict[str, tuple[str, Callable[[Settings], Iterator[Timings]]]] = {
     "engine": ("jax", _engine),
     "growth": ("jax", _growth),
-    "sparse": ("sklearn", _sparse),
+    "sparse": ("sklearn", _sparse),  # a part of "engine", by itself
     "torch": ("torch", _torch),
     "gensim": ("gensim", _gensim),
     "nltk": ("nltk", _nltk),

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from foundations import measures, optim, problems, simulate
-from foundations.ensemble import lazy, tiling
+from foundations import Claim, check, measures, optim, problems, simulate
+from foundations.ensemble import enumerate_paths, lazy, tiling
 from foundations.ensemble.method import freeze_method
 from foundations.ensemble.simulation import make_sampler
 
@@ -77,3 +77,12 @@ def test_a_lazy_seed_has_the_same_bits_in_legs_and_beside_other_seeds(monkeypatc
     monkeypatch.setattr(tiling, "LEG_WORK", 10_000)
     monkeypatch.setenv("FOUNDATIONS_LOOPS", loops)
     assert_array_equal(run(seeds=3).final[0], alone.final[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("factor", "verdict"), [(1.01, "holds"), (0.99, "refuted")])
+def test_a_bound_just_beside_the_dense_problems_exact_mean_gets_its_verdict(factor, verdict):
+    ours, dense = pair()
+    mean = enumerate_paths(dense, optax.sgd(0.5), steps=2)["gap"].mean(axis=0)
+    claim = Claim("near", lambda c, steps: optax.sgd(0.5), measures.gap, lambda c, t: factor * mean[np.int32(t) - 1])
+    assert check(claim, ours, steps=2).verdict == verdict

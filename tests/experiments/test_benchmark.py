@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from foundations.benchmarks import ensembles, races
+from foundations.benchmarks import ensembles, races, sparse
 
 
 @pytest.mark.parametrize("method", ensembles.RATES)
@@ -22,6 +22,13 @@ def test_a_race_gives_a_ratio_and_a_missing_peer_is_skipped_by_name(command, mon
     (note,) = results["notes"]
     assert note.startswith("no_such_peer is not installed, so it was skipped. Install torch with pip")
     assert output.out.count("6,918 trees") == 2  # the first ten Catalan numbers, added up
+
+
+def test_the_sparse_race_is_on_rows_of_the_stated_length_that_can_be_learnt():
+    shape = 300, 5000, 20
+    matrix, _ = sparse.generated(*shape)
+    assert matrix.nnz / 300 == pytest.approx(20, rel=0.1)
+    assert sparse.by_scikit_learn(shape, 1, 2)(0) < np.log(2) - 0.1
 
 
 def test_a_tpu_is_refused_since_only_one_process_can_open_it(command, monkeypatch):
