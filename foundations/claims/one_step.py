@@ -14,7 +14,9 @@ from foundations.claims import concluding, judge, point_tests, rule, shaking, st
 from foundations.claims.preparing import may_be_negative, step_factors, weighed
 from foundations.claims.result import Comparison, Condition, Result, Verdict
 from foundations.claims.step_sides import Setting
+from foundations.ensemble import tiling
 from foundations.measures import Snapshot
+from foundations.problems.regression import MAX_CELLS, fits_densely
 
 MAX_OUTCOMES = 2**16
 BUDGET = 2**32  # arithmetic for one state
@@ -29,8 +31,12 @@ def check_one_step(
     quantity = prepared.claim.quantity
     contraction, offset = step_factors(prepared.claim, prepared.constants)
     cost = problem.dimension * (1 if quantity is measures.squared_distance else problem.size or 1)
+    most_outcomes = min(MAX_OUTCOMES + 0.5, BUDGET / cost)
+    if problem.is_sparse and not fits_densely(problem.size or 1, problem.dimension):
+        cost = min(cost, tiling.work_of_step(None, problem))
+        most_outcomes = max(1, min(MAX_OUTCOMES + 0.5, MAX_CELLS / cost))  # each outcome is a dense point
     count = math.exp(min(sampler.log_paths(1), 50)) if sampler else 1
-    can_be_listed = count <= min(MAX_OUTCOMES + 0.5, BUDGET / cost) and (may_be_exact or count == 1)
+    can_be_listed = count <= most_outcomes and (may_be_exact or count == 1)
     is_exact = can_be_listed and not method.keeps_key
     outcomes = step_sides.outcomes_of(sampler, None if is_exact else seeds, root_seed, problem.probabilities)
     work = cost * len(outcomes.keys)

@@ -7,6 +7,7 @@ A term's gradient is g = slope·a_i + l2·x. If the update is p·g + q·x, for t
 The point is kept as scale·vector, so the first part changes one number, and the second only the row's own places.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -19,7 +20,7 @@ from foundations.ensemble.method import Method, any_batch
 from foundations.ensemble.sampling import Sampler
 from foundations.ensemble.stepping import Batch
 from foundations.problems import Problem
-from foundations.problems.sparse_loss import PIECE, SparseRows
+from foundations.problems.sparse_loss import SparseRows
 from foundations.programs import Frozen
 from foundations.trees import Scalar, Tree
 
@@ -115,26 +116,32 @@ def _in_range(x: Scaled, moves: jax.Array) -> tuple[Scaled, jax.Array]:
 def _product(rows: SparseRows, number: Scalar, vector: jax.Array) -> Scalar:
     """⟨a_i, vector⟩ for the row with this number."""
 
-    def add(entry: Scalar, total: Scalar) -> Scalar:
-        return total + _at(rows.values, entry) * _at(vector, _at(rows.places, entry))
+    def add(total: Scalar, place: Scalar, value: Scalar) -> Scalar:
+        return total + value * _at(vector, place)
 
-    return jax.lax.fori_loop(*_entries(rows, number), add, jnp.zeros((), vector.dtype))
+    return _along_row(rows, number, add, jnp.zeros((), vector.dtype))
 
 
 def _added(rows: SparseRows, number: Scalar, weight: Scalar, vector: jax.Array) -> jax.Array:
     """vector + weight·a_i for the row with this number."""
 
-    def add(entry: Scalar, vector: jax.Array) -> jax.Array:
-        place = _at(rows.places, entry)
-        new = _at(vector, place) + weight * _at(rows.values, entry)
+    def add(vector: jax.Array, place: Scalar, value: Scalar) -> jax.Array:
+        new = _at(vector, place) + weight * value
         return jax.lax.dynamic_update_index_in_dim(vector, new, place, 0, allow_negative_indices=False)
 
-    return jax.lax.fori_loop(*_entries(rows, number), add, vector)
+    return _along_row(rows, number, add, vector)
 
 
-def _entries(rows: SparseRows, number: Scalar) -> tuple[Scalar, Scalar]:
-    return PIECE * _at(rows.starts, number), PIECE * _at(rows.starts, number + 1)
+def _along_row(rows: SparseRows, number: Scalar, add: Callable[..., Any], total: Any) -> Any:
+    """Folds add(total, place, value) over a row's entries. Unlike a scatter, such a loop compiles into one kernel."""
+
+    def add_piece(piece: Scalar, total: Any) -> Any:
+        for place, value in zip(_at(rows.places, piece), _at(rows.values, piece), strict=True):
+            total = add(total, place, value)
+        return total
+
+    return jax.lax.fori_loop(_at(rows.starts, number), _at(rows.starts, number + 1), add_piece, total)
 
 
 def _at(array: jax.Array, index: Scalar) -> Scalar:
-    return jax.lax.dynamic_index_in_dim(array.ravel(), index, keepdims=False, allow_negative_indices=False)
+    return jax.lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)

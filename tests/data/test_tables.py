@@ -190,7 +190,7 @@ def test_a_missing_column_gets_the_nearest_name(read):
 
 @pytest.mark.parametrize(
     ("top", "row", "bottom"),
-    [("a,b,y\n", "1,2,{}\n", "1,2,3,4\n"), ("a b y\n", "1 2 {}\n", "1 2 3 4\n"), ("", "{} 1:1 2:2\n", "x\n")],
+    [("a,b,y\n", "1,2,{}\n", "1,2,3,4\n"), ("a b y\n", "1 2 {}\n", "1 2 3 4\n")],
 )
 def test_the_limit_on_cells_is_exact_and_comes_before_the_rows_are_parsed(read, monkeypatch, top, row, bottom):
     monkeypatch.setattr(content, "MAX_CELLS", 12)

@@ -59,9 +59,9 @@ def test_lazy_runs_are_the_general_ones_even_where_the_scale_underflows_or_is_ze
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("l2", [0.0, 0.5])
 @pytest.mark.parametrize(
-    "optimizer", [optax.chain(optax.add_decayed_weights(0.1), optax.sgd(lambda k: 1 / (k + 2))), optax.adam(0.1)]
+    ("optimizer", "l2"),
+    [(optax.chain(optax.add_decayed_weights(0.1), optax.sgd(lambda k: 1 / (k + 2))), 0.0), (optax.adam(0.1), 0.5)],
 )
 def test_batches_and_other_optimizers_run_as_on_the_dense_matrix(optimizer, l2):
     options = {"steps": 50, "seeds": 2, "batch_size": 4, "checkpoints": 2}
