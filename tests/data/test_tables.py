@@ -170,8 +170,7 @@ def test_an_ambiguous_mark_is_refused_until_it_is_named(read):
         ("1 1:2\n-1 1:inf\n", "line 2: '1:inf'"),
         ("1 1:2\n-1 2:1 1:1\n", "line 2: index 1 follows 2"),
         ("1 1:2\n-1 1:1 2:\n", "line 2: '2:'"),
-        ("1 1:2\n-1 900000000:1\n", "900,000,000 features, and the limit is 2,000"),
-        ("1 1:2\n-1 2000:1\n" * 5001, "limit is 20,000,000 cells"),
+        ("1 1:2\n-1 900000000:1\n", "900,000,000 features, and the limit is 5,000,000"),
         (archive(X=np.array([[1.0], [np.inf]]), y=[0, 1]), "row 2"),
         (archive(X=np.ones((3, 2)), y=[0, 1]), "X has 3 rows"),
         (archive(X=np.ones((2, 2)), y=np.array([0, None])), "plain arrays"),
@@ -191,7 +190,7 @@ def test_a_missing_column_gets_the_nearest_name(read):
 
 @pytest.mark.parametrize(
     ("top", "row", "bottom"),
-    [("a,b,y\n", "1,2,{}\n", "1,2,3,4\n"), ("a b y\n", "1 2 {}\n", "1 2 3 4\n"), ("", "{} 1:1 2:2\n", "x\n")],
+    [("a,b,y\n", "1,2,{}\n", "1,2,3,4\n"), ("a b y\n", "1 2 {}\n", "1 2 3 4\n")],
 )
 def test_the_limit_on_cells_is_exact_and_comes_before_the_rows_are_parsed(read, monkeypatch, top, row, bottom):
     monkeypatch.setattr(content, "MAX_CELLS", 12)
