@@ -6,7 +6,6 @@ argument gets a function of its own, and only those used last are kept, so that 
 
 import collections
 import contextlib
-import contextvars
 import functools
 import threading
 import time
@@ -51,17 +50,16 @@ class Recent:
 
 COMPILED = Recent(256)  # a program takes 1 to 10 MB
 TRACED = Recent(512)  # functions that were called inside others
-_SCRATCH: contextvars.ContextVar[Recent | None] = contextvars.ContextVar("scratch", default=None)
+READING = jax.make_user_context()  # JAX keeps its traces apart by this value
 
 
 @contextlib.contextmanager
-def keeping_nothing() -> Iterator[None]:
-    """A scope whose functions are dropped at its end."""
-    token = _SCRATCH.set(Recent(TRACED.limit))
+def reading(number: int) -> Iterator[None]:
+    """A scope in which JAX remembers only the traces made under the same `number`, and those of `kept` functions."""
     try:
-        yield
+        with READING(number):
+            yield
     finally:
-        _SCRATCH.reset(token)
         _trim_traces()
 
 
@@ -113,7 +111,8 @@ def kept(function: Callable[..., Any], static: tuple[int, ...] = (), brief: bool
     """`jax.jit` for a function that exists as long as the process. The arguments at the places `static` are fixed.
 
     The function runs outside any mesh of the user's, and has finished when its call returns. See `devices.jit` for
-    `brief`, which is only for a function that no other calls.
+    `brief`, which is only for a function that no other calls. Every `reading` shares its traces, so it may call a
+    user's code only as that was frozen.
     """
 
     @functools.wraps(function)
@@ -128,12 +127,13 @@ def kept(function: Callable[..., Any], static: tuple[int, ...] = (), brief: bool
             return (function, fixed, lasting, shapes), devices.jit(_of_leaves(function, fixed, lasting), brief)
 
         is_inside = any(isinstance(leaf, jax.core.Tracer) for leaf in leaves)
-        store = _SCRATCH.get() or (TRACED if is_inside else COMPILED)
+        store = TRACED if is_inside else COMPILED
         compiled = store.get((function, fixed, structure, shapes), make)
-        if is_inside:
-            return compiled(*leaves)
-        with devices.without_mesh():
-            return finished(compiled(*leaves))
+        with READING(None):
+            if is_inside:
+                return compiled(*leaves)
+            with devices.without_mesh():
+                return finished(compiled(*leaves))
 
     return run
 

@@ -26,11 +26,15 @@ def use_all_cores() -> None:
         os.environ["XLA_FLAGS"] = f"{flags} {_FUSE_LOOPS}".strip()
     if "xla_force_host_platform_device_count" in flags or jax.config.values["jax_num_cpu_devices"] > 0:
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     try:
-        jax.config.update("jax_num_cpu_devices", cores)
+        jax.config.update("jax_num_cpu_devices", cores())
     except RuntimeError:
         warnings.warn("use_all_cores() came after the first JAX operation, so it has no effect", stacklevel=2)
+
+
+def cores() -> int:
+    """How many CPU cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def mesh(size: int) -> jax.sharding.Mesh:

@@ -6,7 +6,6 @@ such as SGD at two rates, share compiled code.
 """
 
 import contextlib
-import contextvars
 import functools
 import itertools
 import pickle
@@ -25,7 +24,6 @@ from foundations.trees import Tree
 
 _CALLS = ("jit", "closed_call")
 _DERIVATIVE_RULES = ("custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint")
-_READING = jax.make_user_context()
 _READINGS = itertools.count()
 
 
@@ -166,7 +164,7 @@ class Frozen:
 @contextlib.contextmanager
 def afresh() -> Iterator[None]:
     """A scope in which JAX traces every function anew. Elsewhere it remembers a jitted one, a branch or a loop body."""
-    with _READING(next(_READINGS)), compiling.keeping_nothing():
+    with compiling.reading(next(_READINGS)):
         yield
 
 
@@ -182,7 +180,7 @@ def up_to_date(function: Callable[..., Any]) -> Callable[..., Any]:
         with take_current_trace() as trace:
             if type(trace) is _Evaluation:  # and not that of a JAX transformation
                 trace = _SharingCode()
-        with _READING(reading), compiling.keeping_nothing(), set_current_trace(trace):
+        with compiling.reading(reading), set_current_trace(trace):
             return function(*arguments, **named)
 
     return call
@@ -197,12 +195,11 @@ class _SharingCode(_Evaluation):
 
     def __init__(self) -> None:
         super().__init__()
-        self._reading = _READING.value
-        self._context = contextvars.copy_context()
+        self._reading = compiling.READING.value
 
     def process_primitive(self, primitive: Any, values: Sequence[Any], params: dict[str, Any], /) -> Any:
-        with _READING(self._reading), jax.core.eval_context():
-            return self._context.copy().run(_carry_out, primitive, values, params)
+        with compiling.READING(self._reading), jax.core.eval_context():
+            return _carry_out(primitive, values, params)
 
     def process_custom_jvp_call(self, primitive: Any, function: Any, rule: Any, values: Any, /, **_: Any) -> Any:
         with set_current_trace(self):

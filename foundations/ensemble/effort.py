@@ -75,6 +75,11 @@ def of_measures(method: Method, problem: Problem, settings: dict[str, Any], is_w
     return compiling.remembered(compiling.TRACED, ("measures", is_wide), (method, problem, settings), count)
 
 
+def of_batched(jaxpr: Any) -> float:
+    """The work of a traced function, for each of many examples that it is mapped over."""
+    return _Counter(is_wide=True, is_random=False).of_program(jaxpr)
+
+
 class _Counter(NamedTuple):
     is_wide: bool
     is_random: bool  # whether the method draws numbers of its own

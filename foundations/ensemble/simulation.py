@@ -23,6 +23,7 @@ from foundations.trees import Scalar, Tree
 MAX_PATHS = 2**20
 MAX_CHECKPOINTS = 10**7
 MAX_BATCH = 10**8  # terms × dimension
+ROWS_IN_A_STEP = 16  # that a wide tile measures in the time of one term's step
 BRIEF_DISTURBED_WORK = 2**23  # such a program takes longer to optimise
 BRIEF_WORK = 2**19  # paths × steps × terms × dimension
 
@@ -75,7 +76,8 @@ class Ensemble:
             plan = engine.Plan(sampler, unroll=unroll)
         rows = 1 if problem.data is None else trees.length(problem.data)
         numbers = self.method.state_size + (4 + batch) * problem.dimension + 4 * rows + len(checkpoints)
-        width = tiling.tile_width(problem.dimension, 8 * numbers)
+        mostly_measures = len(checkpoints) * rows > ROWS_IN_A_STEP * steps * batch and not problem.is_sparse
+        width = tiling.tile_width(problem.dimension, 8 * numbers, paths.total, mostly_measures)
         return tiling.run_tiles(plan, shared, paths, width, progress)
 
     def work(self, paths: int, checkpoints: np.ndarray) -> int:

@@ -26,7 +26,7 @@ from foundations.trees import Tree
 LEG_WORK, LONG_WORK = 10**9, 10**10  # of one call on one core; and of an ensemble that is worth checkpoints
 DISTURBED = 8  # times the work of a plain step
 QUEUE = 4  # calls
-UNROLL = 2
+NARROWEST, FOR_MEASURING = 16, 64  # paths on one CPU core, if they fit
 WIDEST = 2**16  # paths on one accelerator
 _PEAKS: weakref.WeakKeyDictionary = weakref.WeakKeyDictionary()  # by program; asking XLA takes longer than a small run
 
@@ -133,11 +133,15 @@ class Tiling:
             yield self.program(call).lower(*self.arguments(call, carried))
 
 
-def tile_width(dimension: int, bytes_per_path: int) -> int:
-    """The paths that one device runs at once, if they fit. On a CPU, they are few enough to stay in cache."""
+def tile_width(dimension: int, bytes_per_path: int, paths: int, mostly_measures: bool) -> int:
+    """How many of the `paths` one device runs at once, if they fit. On a CPU, they are few enough to stay in cache.
+
+    A tile reads all the data at each checkpoint, so it is wider if the work is `mostly_measures`.
+    """
     if jax.default_backend() != "cpu":
         return WIDEST
-    wanted = min(max(2048 // dimension, 16), 256)
+    least = min(FOR_MEASURING, paths // jax.device_count()) if mostly_measures else 0
+    wanted = min(max(2048 // dimension, NARROWEST, least), 256)
     return _power_of_two(min(wanted, 2**27 // bytes_per_path))
 
 
@@ -147,7 +151,9 @@ def _power_of_two(most: float) -> int:
 
 def unrolling(steps: int, paths: int, state: int, dimension: int) -> int:
     """Steps that compile together save trips to memory. But it takes longer, and a large state would be copied."""
-    return UNROLL if steps >= 1000 and paths >= 256 and state <= 4 * dimension else 1
+    if steps < 1000 or paths < 256 or state > 4 * dimension:
+        return 1
+    return 4 if steps >= 4000 and state < dimension else 2
 
 
 def leg_length(work: int) -> int:

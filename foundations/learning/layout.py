@@ -14,6 +14,7 @@ from foundations.storage.checkpoints import flatten, unflatten
 from foundations.trees import Tree
 
 LEAST_SHARE = 4  # examples for a device; with fewer, adding up the gradients costs more than sharing saves
+SUM_WORK = 10**5  # that CPU devices must share for each array that they add up, since they meet for every one
 MOST_QUEUED = 16  # calls between two waits; with over 32, the CPU devices that share a sum can deadlock
 
 
@@ -25,6 +26,17 @@ class Layout:
     def for_batch(cls, size: int) -> Self:
         count = min(jax.device_count(), size // LEAST_SHARE)
         return cls(devices.mesh(max(1, count)))
+
+    @classmethod
+    def for_training(cls, size: int, work: float, sums: int) -> Self:
+        """The layout for batches of this `size`. A step has that much `work`, in the units of `ensemble/effort.py`.
+
+        Devices that share a step add up `sums` arrays of gradients. For a small model, one CPU device is quicker.
+        """
+        is_one_cpu = jax.default_backend() == "cpu" and jax.process_count() == 1
+        if is_one_cpu and work < SUM_WORK * sums:
+            return cls(devices.mesh(1))
+        return cls.for_batch(size)
 
     @property
     def device(self) -> Any:

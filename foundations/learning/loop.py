@@ -10,7 +10,7 @@ import numpy as np
 import optax
 
 from foundations import compiling, devices, trees
-from foundations.ensemble import stepping
+from foundations.ensemble import effort, stepping
 from foundations.errors import InputError, require_count
 from foundations.learning import legs
 from foundations.learning import state as states
@@ -83,8 +83,6 @@ def train(
     counts = {"steps": steps, "seeds": seeds, "every": every, "patience": patience or 1, "monitor_every": monitor_every}
     for name, value in counts.items():
         require_count(name, value)
-    layout = Layout.for_batch(batches.size)
-    validation = layout.everywhere(validation)
 
     params, keys, optimizer_keys = _starts(objective, seeds, jax.random.key(np.uint32(root_seed % 2**32)))
     if start is not None:
@@ -94,7 +92,11 @@ def train(
 
     first_seed = jax.tree.map(lambda leaf: np.asarray(leaf)[0], params)
     first_example = jax.tree.map(lambda leaf: leaf[0], batches.examples)
-    scores = set(jax.eval_shape(functools.partial(example_scores, objective), first_seed, first_example))
+    read = jax.make_jaxpr(functools.partial(example_scores, objective), return_shape=True)
+    traced, shapes = read(first_seed, first_example)
+    scores = set(shapes)
+    layout = _layout(effort.of_batched(traced.jaxpr), params, batches, seeds)
+    validation = layout.everywhere(validation)
     weight = mean_weight(objective, first_seed, batches) if "weight" in scores else None
     turns = legs.turns_for(batches, layout, 1 if observe else min(every, steps))
     plan = legs.Plan(objective, optimizer, layout, tuple(sorted(scores | {"weight"})), turns)
@@ -148,6 +150,12 @@ def train(
                 raise
     show(state)
     return state
+
+
+def _layout(example_work: float, params: Tree, batches: Epochs, seeds: int) -> Layout:
+    work = 3 * example_work * batches.size * seeds  # a gradient costs about twice the loss
+    turns = seeds if batches.steps == 1 else 1  # on the whole set, the seeds take turns
+    return Layout.for_training(batches.size, work, sums=turns * len(jax.tree.leaves(params)))
 
 
 def _placed(state: State, layout: Layout) -> State:

@@ -21,13 +21,15 @@ MAX_SPARSE = {"rows": 2_000_000, "features": 5_000_000, "non-zeros": 20_000_000}
 COMPARISON_RIDGE = 0.01
 
 
+# With x on the left, many points give their products as [points, rows]. A CPU then takes the products, the losses and
+# their mean in one pass; the other order puts a transposed copy between them.
 def _logistic(l2: Scalar, x: Tree, signed_row: Tree) -> Scalar:
-    return log_loss(signed_row @ x) + ridge(l2, x)
+    return log_loss(x @ signed_row) + ridge(l2, x)
 
 
 def _least_squares(l2: Scalar, x: Tree, example: Tree) -> Scalar:
     row, target = example
-    return (row @ x - target) ** 2 / 2 + ridge(l2, x)
+    return (x @ row - target) ** 2 / 2 + ridge(l2, x)
 
 
 def _logistic_misfit(product: Scalar, sign: Scalar) -> Scalar:

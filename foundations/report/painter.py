@@ -1,15 +1,13 @@
 """Draws figures in a second process, while the first goes on computing."""
 
 import multiprocessing
-import os
 import re
-import signal
-import threading
 from collections.abc import Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
 from typing import Self
 
+from foundations.children import follow_parent
 from foundations.figures import Figure
 from foundations.report import drawing, numbers
 from foundations.report.model import Drawn
@@ -25,7 +23,7 @@ class Painter:
     def __init__(self, folder: Path, for_paper: bool) -> None:
         self._folder = folder
         self._for_paper = for_paper
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=follow_parent)
         self._pending: list[Future] = []
 
     def __enter__(self) -> Self:
@@ -50,17 +48,19 @@ class Painter:
         return all((self._folder / drawn.file).with_suffix(suffix).is_file() for suffix in suffixes)
 
 
+def paint_here(folder: Path, for_paper: bool, figure: Figure, name: str) -> Drawn:
+    """Draws a figure in this process, and returns its place in a section."""
+    drawn = _place(figure, name)
+    _save(figure, folder / drawn.file, for_paper)
+    return drawn
+
+
 def paint_all(figures: Iterable[Figure | Drawn], folder: Path, stem: str) -> list[Drawn]:
     """Draws, in this process, those of a section's figures that are not yet files."""
-    done = []
-    for number, figure in enumerate(figures, 1):
-        if isinstance(figure, Drawn):
-            done.append(figure)
-            continue
-        drawn = _place(figure, f"{stem}-{number}")
-        _save(figure, folder / drawn.file, for_paper=True)
-        done.append(drawn)
-    return done
+    return [
+        figure if isinstance(figure, Drawn) else paint_here(folder, True, figure, f"{stem}-{number}")
+        for number, figure in enumerate(figures, 1)
+    ]
 
 
 def remove_earlier(folder: Path, stem: str, current: Iterable[str] = ()) -> None:
@@ -84,16 +84,3 @@ def _save(figure: Figure, path: Path, for_paper: bool) -> None:
 
 def _place(figure: Figure, name: str) -> Drawn:
     return Drawn(f"figures/{name}.svg", figure.title, figure.caption)
-
-
-def _follow_parent() -> None:
-    """Leaves Ctrl-C to the parent, and ends when the parent does, even if it was killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        if parent:
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
