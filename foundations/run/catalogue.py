@@ -26,7 +26,6 @@ from foundations.report.views.verdicts import record
 from foundations.run import processes, sources
 from foundations.run.helpers import helping
 from foundations.run.job import Job
-from foundations.run.performing import start_jax
 from foundations.run.provenance import environment
 from foundations.storage.files import write_json, write_whole
 from foundations.theorems import CATALOGUE, Check, Entry, Form, Lab
@@ -100,7 +99,6 @@ class _Ahead:
 
     @functools.cached_property
     def _stamp(self) -> str:
-        start_jax()
         return _fingerprint(self.lab, self.script)
 
     def __call__(self, name: str) -> None:

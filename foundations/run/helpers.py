@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from foundations.children import follow_parent
+from foundations.run.performing import start_jax
 
 WORK = "work.pickle"  # a file, since starting a process with large arguments waits until it has read them
 
@@ -56,6 +57,7 @@ def _take(folder: Path, task: str) -> bool:
 def _help(folder: Path) -> None:
     follow_parent()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the parent repeats a task that fails here, and reports it then
+    start_jax()
     work, tasks = pickle.loads((folder / WORK).read_bytes())
     for task in reversed(tasks):
         if _take(folder, task):
