@@ -11,6 +11,7 @@ import pytest
 from jax._src import compiler
 
 import foundations
+from foundations.learning import layout
 from foundations.run.command import dispatch
 
 # Two devices on any machine, so that the sharded path is always tested.
@@ -77,6 +78,13 @@ def quick_compiling(request, monkeypatch):
     is_tiny = request.path.parent.name in UNOPTIMISED or request.path.name in UNOPTIMISED_FILES
     choose(is_tiny and not (gives_verdicts or runs_long))
     return choose
+
+
+@pytest.fixture(autouse=True)
+def shared_batches(request, monkeypatch):
+    """A small model would train on one device. The tests of the training loop itself must use both."""
+    if request.path.parent.name == "learning":
+        monkeypatch.setattr(layout, "SUM_WORK", 0)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from foundations.report.model import Drawn, Section
 from foundations.report.painter import Painter, paint_here, remove_earlier
 from foundations.report.views.verdicts import record
 from foundations.run import processes, sources
-from foundations.run.helpers import helping
+from foundations.run.workers import working_ahead
 from foundations.run.job import Job
 from foundations.run.provenance import environment
 from foundations.storage.files import write_json, write_whole
@@ -53,8 +53,8 @@ def run_entries(
     sections = []
     with Painter(job.folder, for_paper) as painter:
         unsaved = [entry.id for entry in entries if _saved(job.folder, entry, stamp, painter) is None]
-        count = _helpers_for(entries, len(unsaved), lab) if until == math.inf else 0
-        with helping(_Ahead(job.folder, lab, script, for_paper), unsaved, count) as take:
+        count = _workers_for(entries, len(unsaved), lab) if until == math.inf else 0
+        with working_ahead(_Ahead(job.folder, lab, script, for_paper), unsaved, count) as take:
             for number, entry in enumerate(entries, 1):
                 progress = job.resumable(f"[{number}/{len(entries)}] {entry.id}")
                 if entry.id in unsaved:
@@ -74,7 +74,7 @@ def run_entries(
     return sections
 
 
-def _helpers_for(entries: Sequence[Entry], unsaved: int, lab: Lab) -> int:
+def _workers_for(entries: Sequence[Entry], unsaved: int, lab: Lab) -> int:
     """How many more processes should run entries. Small ones mostly trace and compile, which takes one core.
 
     Large ensembles use every core by themselves, and only this process shows their progress and keeps checkpoints.
@@ -90,7 +90,7 @@ def _helpers_for(entries: Sequence[Entry], unsaved: int, lab: Lab) -> int:
 
 @dataclasses.dataclass(frozen=True)
 class _Ahead:
-    """Runs and saves an entry in a helper. Its fingerprint is the helper's own, so one that differs is not used."""
+    """Runs and saves an entry in a worker. Its fingerprint is the worker's own, so one that differs is not used."""
 
     folder: Path
     lab: Lab

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from foundations import InputError, learning, nn, optim
 from foundations.learning import Epochs, Objective, layout, recipe, train
+from foundations.learning.layout import SUM_WORK
 from foundations.storage.checkpoints import flatten
 
 RANDOM = np.random.default_rng(0)
@@ -58,6 +59,15 @@ def test_a_batch_that_two_devices_share_unevenly_gives_what_one_device_does(monk
     alone = with_dropout.__wrapped__(3)
     assert len(alone.params["params"]["bias_0"].devices()) == 1
     jax.tree.map(functools.partial(assert_allclose, rtol=1e-11), jax.device_get(alone), jax.device_get(with_dropout(3)))
+
+
+@pytest.mark.parametrize(("width", "devices"), [(4, 1), (256, 2)])
+def test_cpu_devices_share_a_batch_only_if_the_model_is_large(monkeypatch, width, devices):
+    monkeypatch.setattr(layout, "SUM_WORK", SUM_WORK)
+    square = Objective(lambda key: np.eye(width), lambda w, x, key: (x @ w).sum())
+    state = train(square, Epochs(np.ones((64, width)), 32), optim.sgd(0.1), steps=1)
+    assert len(state.params.devices()) == (devices if jax.default_backend() == "cpu" else 2)
+    assert_allclose(state.params[0], np.eye(width) - 0.1)
 
 
 def test_early_stopping_keeps_the_best_step_and_waits_as_long_as_it_is_told():

@@ -1,6 +1,6 @@
 """Processes that work through a list from its end, while this one goes through it from the start.
 
-A helper only does early what this process would otherwise do itself, and leaves the result in a file. So a helper that
+A worker only does early what this process would otherwise do itself, and leaves the result in a file. So a worker that
 fails, is killed or is slow to start loses nothing. No lock is held: whoever makes a task's folder has taken the task.
 """
 
@@ -19,10 +19,10 @@ WORK = "work.pickle"  # a file, since starting a process with large arguments wa
 
 
 @contextlib.contextmanager
-def helping(work: Callable[[str], None], tasks: Sequence[str], count: int) -> Iterator[Callable[[str], None]]:
+def working_ahead(work: Callable[[str], None], tasks: Sequence[str], count: int) -> Iterator[Callable[[str], None]]:
     """Starts `count` processes, which call work(task) for some of the `tasks` and end with the `with` block.
 
-    It gives a function to call before each task. That keeps the helpers off the task, or else waits until they end.
+    It gives a function to call before each task. That keeps the workers off the task, or else waits until they end.
     """
     if not count:
         yield lambda task: None
@@ -31,7 +31,7 @@ def helping(work: Callable[[str], None], tasks: Sequence[str], count: int) -> It
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / WORK).write_bytes(pickle.dumps((work, tasks)))
         spawn = multiprocessing.get_context("spawn")
-        processes = [spawn.Process(target=_help, args=(folder,), daemon=True) for _ in range(count)]
+        processes = [spawn.Process(target=_work, args=(folder,), daemon=True) for _ in range(count)]
         for process in processes:
             process.start()
             stack.callback(process.join)
@@ -54,7 +54,7 @@ def _take(folder: Path, task: str) -> bool:
     return True
 
 
-def _help(folder: Path) -> None:
+def _work(folder: Path) -> None:
     follow_parent()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the parent repeats a task that fails here, and reports it then
     start_jax()
