@@ -24,9 +24,9 @@ from foundations.report.model import Drawn, Section
 from foundations.report.painter import Painter, paint_here, remove_earlier
 from foundations.report.views.verdicts import record
 from foundations.run import processes, sources
-from foundations.run.workers import working_ahead
 from foundations.run.job import Job
 from foundations.run.provenance import environment
+from foundations.run.workers import working_ahead
 from foundations.storage.files import write_json, write_whole
 from foundations.theorems import CATALOGUE, Check, Entry, Form, Lab
 

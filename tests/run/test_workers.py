@@ -26,7 +26,7 @@ def sign(folder, task):
     if task == "fatal" and multiprocessing.parent_process():
         (folder / "dying").touch()
         os._exit(1)
-    with open(folder / task, "x") as file:
+    with (folder / task).open("x") as file:
         file.write(str(os.getpid()))
 
 
@@ -52,7 +52,7 @@ def test_an_interruption_ends_the_workers(tmp_path):
 
 @pytest.mark.slow
 def test_an_entry_from_a_worker_is_used_and_is_what_the_parent_would_find(command, tmp_path, monkeypatch):
-    flags = ["--config.claims=descent-lemma,saga", "--config.steps=50", "--config.root_seed=3", "--config.paper"]
+    flags = ["--config.claims=descent-lemma,saga", "--config.steps=50", "--config.root_seed=3", "--config.paper=1"]
     command("theorems", *flags, "--workdir=alone")
 
     run_here = []
@@ -68,7 +68,8 @@ def test_an_entry_from_a_worker_is_used_and_is_what_the_parent_would_find(comman
     status, _, results = command("theorems", *flags, "--workdir=work")
     assert (status, run_here) == (0, ["descent-lemma"])
     assert results["checks"] == json.loads((tmp_path / "alone" / "results.json").read_text())["checks"]
-    assert sorted(os.listdir(tmp_path / "work" / "figures")) == sorted(os.listdir(tmp_path / "alone" / "figures"))
+    helped, alone = ({path.name for path in tmp_path.glob(f"{run}/figures/*")} for run in ("work", "alone"))
+    assert helped == alone > {"saga-1.pdf"}
 
 
 @pytest.mark.parametrize(
