@@ -22,7 +22,7 @@ def main(job: run.Job) -> report.Report:
 
     options = job.fields("epochs", "l2") | job.training()
     if is_large_and_convex(job, splits, len(model.inputs.names)):
-        job.note("With so many weights, one seed is solved, in less memory; --config.compact_from=0 runs them all.")
+        job.note("One seed is solved, which takes less memory; --config.compact_from=0 runs them all.")
         model = models.fit_compactly(model, splits, **options)
     else:
         model = model.fit(splits, job.optimizer, batch_size=config.batch_size, **options)

@@ -16,25 +16,24 @@ from foundations.claims.result import Comparison, Condition, Result, Verdict
 from foundations.claims.step_sides import Setting
 from foundations.ensemble import tiling
 from foundations.measures import Snapshot
-from foundations.problems.regression import MAX_CELLS, fits_densely
 
 MAX_OUTCOMES = 2**16
 BUDGET = 2**32  # arithmetic for one state
 MAX_STARTS = 24
+MAX_DECADES = 150  # of distance beyond the start; a square of more would overflow
 
 
 def check_one_step(
     setting: Setting, steps: int, seeds: int, root_seed: int, may_be_exact: bool
 ) -> tuple[Result, np.ndarray]:
     """The verdict, and the flattened point of the state that decided it."""
-    prepared, problem, method, sampler, _ = setting
+    prepared, problem, method, sampler, progress = setting
     quantity = prepared.claim.quantity
     contraction, offset = step_factors(prepared.claim, prepared.constants)
     cost = problem.dimension * (1 if quantity is measures.squared_distance else problem.size or 1)
-    most_outcomes = min(MAX_OUTCOMES + 0.5, BUDGET / cost)
-    if problem.is_sparse and not fits_densely(problem.size or 1, problem.dimension):
+    if problem.is_sparse:
         cost = min(cost, tiling.work_of_step(None, problem))
-        most_outcomes = max(1, min(MAX_OUTCOMES + 0.5, MAX_CELLS / cost))  # each outcome is a dense point
+    most_outcomes = min(MAX_OUTCOMES + 0.5, BUDGET / cost)
     count = math.exp(min(sampler.log_paths(1), 50)) if sampler else 1
     can_be_listed = count <= most_outcomes and (may_be_exact or count == 1)
     is_exact = can_be_listed and not method.keeps_key
@@ -42,11 +41,12 @@ def check_one_step(
     work = cost * len(outcomes.keys)
     size = min(work, 64 * cost)
 
-    starts, tested = _visited(setting, work, steps, root_seed)
+    reach = _reach(setting, offset, root_seed)
+    starts, tested = _visited(setting, reach, work, steps, root_seed)
     if is_exact:
-        points = step_search.worst_points(setting, outcomes, contraction, offset, starts, 16 * BUDGET // work)
+        points = step_search.worst_points(setting, outcomes, contraction, offset, starts, reach, 16 * BUDGET // work)
         tested = states.joined(tested, states.fresh(problem, method, points))
-    before, after = step_sides.both_sides(method, problem, outcomes, tested, size)
+    before, after = step_sides.both_sides(method, problem, outcomes, tested, size, progress)
     kept = np.isfinite(before) if np.isfinite(before).any() else np.ones(len(before), bool)  # an overflow is no state
     tested = states.chosen(tested, kept)
     before = before[kept]
@@ -71,7 +71,7 @@ def check_one_step(
     if shaking.can_shake(problem, method):
         random = np.random.default_rng(0)
         moved = shaking.shaken(method, random), shaking.shaken_problem(problem, random)
-        first, second = step_sides.both_sides(*moved, outcomes, shaking.shaken(tested, random), size)
+        first, second = step_sides.both_sides(*moved, outcomes, shaking.shaken(tested, random), size, progress)
         changes = step_sides.changes_of(before, after, first, second, contraction)
         if shaking.settles(comparison, changes, 0, sampled=not is_exact):
             result = judged_with(shaking.rounding_from(changes, 0))
@@ -85,11 +85,27 @@ def check_one_step(
     return point_tests.concluded(result, pointwise), trees.flatten(deciding.params)
 
 
-def _visited(setting: Setting, work: int, steps: int, root_seed: int) -> tuple[np.ndarray, Snapshot]:
+def _reach(setting: Setting, offset: float, root_seed: int) -> float:
+    """The distance from x* around which states are tested. It is the start's, or more if V is below c there.
+
+    Where V is far below c, the claim holds whatever the step does to V.
+    """
+    _, problem, method, _, _ = setting
+    radius = states.radius(problem)
+    if offset <= 0:
+        return radius
+    for reach in radius * 10.0 ** np.arange(MAX_DECADES):
+        state = states.fresh(problem, method, states.around(problem, np.array([reach]), root_seed))
+        if offset <= abs(step_sides.values(method, problem, state).item()) < np.inf:
+            return float(reach)
+    return radius
+
+
+def _visited(setting: Setting, reach: float, work: int, steps: int, root_seed: int) -> tuple[np.ndarray, Snapshot]:
     """The starts of some runs, and as many of their states as can be tested at `work` for each."""
     _, problem, method, sampler, progress = setting
     affordable = 16 * BUDGET // work
-    starts = states.starts(problem, root_seed, int(np.clip(affordable // 8, 3, MAX_STARTS)))
+    starts = states.starts(problem, reach, root_seed, int(np.clip(affordable // 8, 3, MAX_STARTS)))
     dense = max(min(affordable, 1000), 2**24 // max(work, 16))
     return starts, states.visited(problem, method, sampler, starts, steps, dense, root_seed, progress)
 

@@ -15,13 +15,26 @@ from foundations.measures import Snapshot
 from foundations.problems import Problem
 
 
-def starts(problem: Problem, root_seed: int, count: int) -> np.ndarray:
-    """The start, the minimiser, and random points from a thousandth to a hundred times as far from it, flattened."""
-    start = trees.flatten(problem.start)
-    center = start if problem.minimizer is None else trees.flatten(problem.minimizer)
-    directions = np.random.default_rng(root_seed).normal(size=(count - 2, len(start))) / len(start) ** 0.5
-    reach = (problem.constants.radius or 1.0) * np.geomspace(100, 1e-3, count - 2)
-    return np.vstack([start, center, center + reach[:, None] * directions])
+def starts(problem: Problem, reach: float, root_seed: int, count: int) -> np.ndarray:
+    """The start, the minimiser, and random points from 100 times the `reach` to a thousandth of the radius."""
+    distances = np.geomspace(100 * reach, 1e-3 * radius(problem), count - 2)
+    return np.vstack([trees.flatten(problem.start), _center(problem), around(problem, distances, root_seed)])
+
+
+def around(problem: Problem, distances: np.ndarray, root_seed: int) -> np.ndarray:
+    """A flattened point at about each distance from the minimiser, in a random direction."""
+    center = _center(problem)
+    directions = np.random.default_rng(root_seed).normal(size=(len(distances), len(center))) / len(center) ** 0.5
+    return center + distances[:, None] * directions
+
+
+def radius(problem: Problem) -> float:
+    """The start's distance from the minimiser, or 1 if that is 0 or unknown."""
+    return problem.constants.radius or 1.0
+
+
+def _center(problem: Problem) -> np.ndarray:
+    return trees.flatten(problem.start if problem.minimizer is None else problem.minimizer)
 
 
 def visited(

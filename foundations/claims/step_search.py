@@ -1,5 +1,6 @@
 """Searches for the point at which a one-step claim comes nearest to failing."""
 
+import itertools
 from typing import Any
 
 import jax
@@ -13,9 +14,17 @@ from foundations.ensemble.method import Method
 from foundations.measures import Snapshot
 from foundations.problems import Problem, solvers
 
+CLIMB = 60  # iterations from each of three starts
+
 
 def worst_points(
-    setting: Setting, outcomes: Outcomes, contraction: float, offset: float, starts: np.ndarray, affordable: int
+    setting: Setting,
+    outcomes: Outcomes,
+    contraction: float,
+    offset: float,
+    starts: np.ndarray,
+    reach: float,
+    affordable: int,
 ) -> np.ndarray:
     """Random points rarely face the worst direction, so it is sought in two ways.
 
@@ -23,9 +32,12 @@ def worst_points(
     """
     given = jax.device_put((setting.method, setting.problem, outcomes))
     center = starts[1]
-    reach = setting.problem.constants.radius or 1.0
+    limit = int(np.clip(affordable, 2, 300))
+    calls = itertools.count()
 
     def sides(flat: np.ndarray) -> Any:
+        if setting.progress:
+            setting.progress(min(1, next(calls) / (limit + 3 * CLIMB)))
         return [np.asarray(part, float) for part in _sides_and_slopes(*given, flat)]
 
     def slope_of_excess(flat: np.ndarray) -> np.ndarray:
@@ -42,9 +54,8 @@ def worst_points(
         return starts[:1]
     with np.errstate(all="ignore"):
         at_center = np.nan_to_num(slope_of_excess(center))
-        limit = int(np.clip(affordable, 2, 300))
         _, vectors = solvers.eigenpairs(lambda v: slope_of_excess(center + reach * v) - at_center, len(center), limit)
-        climbed = [solvers.descend(loss, (x - center) / reach, 60) for x in starts[[0, 2, len(starts) // 2]]]
+        climbed = [solvers.descend(loss, (x - center) / reach, CLIMB) for x in starts[[0, 2, len(starts) // 2]]]
     along = np.outer([-1e3, -1, -1e-3, 1e-3, 1, 1e3], vectors[-1])
     return center + reach * np.vstack([along, *climbed])
 

@@ -66,9 +66,7 @@ def sides(method: Method, problem: Problem, seen: Problem, outcomes: Outcomes, s
 
     Each value after a step is multiplied by its odds, if there are any, so that their plain mean is E V⁺.
     """
-    snapshot = states.with_keys(snapshot, jax.eval_shape(method.init, problem.start, {}))
-    so_far = optim.averaging.AverageState(snapshot.step, 1.0 * snapshot.step, snapshot.average)
-    run = engine.Run(snapshot.params, snapshot.state, so_far if method.averages else None)
+    run = _run_at(method, problem, snapshot)
 
     def after(outcome: Outcomes) -> jax.Array:
         key = jax.random.wrap_key_data(outcome.keys)
@@ -83,10 +81,28 @@ def sides(method: Method, problem: Problem, seen: Problem, outcomes: Outcomes, s
     return before, jax.lax.map(jax.checkpoint(after), outcomes, batch_size=64)
 
 
-def both_sides(method: Method, problem: Problem, outcomes: Outcomes, snapshots: Snapshot, size: int) -> tuple:
+def _run_at(method: Method, problem: Problem, snapshot: Snapshot) -> engine.Run:
+    snapshot = states.with_keys(snapshot, jax.eval_shape(method.init, problem.start, {}))
+    so_far = optim.averaging.AverageState(snapshot.step, 1.0 * snapshot.step, snapshot.average)
+    return engine.Run(snapshot.params, snapshot.state, so_far if method.averages else None)
+
+
+@compiling.kept
+def values(method: Method, problem: Problem, snapshots: Snapshot) -> jax.Array:
+    """V at each state."""
+
+    def value(snapshot: Snapshot) -> jax.Array:
+        return engine.measures_of(method, problem, _run_at(method, problem, snapshot), snapshot.step)["value"]
+
+    return jax.vmap(value)(snapshots)
+
+
+def both_sides(
+    method: Method, problem: Problem, outcomes: Outcomes, snapshots: Snapshot, size: int, progress: Progress
+) -> tuple:
     """V at each state, and V after each outcome as [states, outcomes]. A state holds `size` numbers meanwhile."""
     given = jax.device_put((method, problem, outcomes))
-    return _in_chunks(lambda part: _both_sides(*given, part), snapshots, method, size)
+    return _in_chunks(lambda part: _both_sides(*given, part), snapshots, method, size, progress)
 
 
 @compiling.kept
@@ -106,12 +122,18 @@ def _disturbed_sides(method: Method, problem: Problem, outcomes: Outcomes, doubt
     return jax.vmap(lambda snapshot: jax.vmap(lambda salt: with_salt(snapshot, salt))(salts))(snapshots)
 
 
-def _in_chunks(function: Callable[[Snapshot], tuple], snapshots: Snapshot, method: Method, size: int) -> tuple:
+def _in_chunks(
+    function: Callable[[Snapshot], tuple], snapshots: Snapshot, method: Method, size: int, progress: Progress = None
+) -> tuple:
     """`function` of all the states, in chunks of one shape. `size` is how many numbers it holds for each."""
     count = len(snapshots.step)
     width = int(np.clip(2**22 // (size + 64 * method.state_size), 1, 128))
-    chunks = (np.minimum(np.arange(first, first + width), count - 1) for first in range(0, count, width))
-    parts = [jax.device_get(function(states.chosen(snapshots, chunk))) for chunk in chunks]
+    parts = []
+    for first in range(0, count, width):
+        chunk = np.minimum(np.arange(first, first + width), count - 1)
+        parts.append(jax.device_get(function(states.chosen(snapshots, chunk))))
+        if progress:
+            progress(min(1, (first + width) / count))
     return tuple(np.concatenate(side).astype(float)[:count] for side in zip(*parts, strict=True))
 
 

@@ -3,8 +3,10 @@ import dataclasses
 import numpy as np
 import optax
 import pytest
+from scipy import sparse
 
 from foundations import StepClaim, check, measures, optim, problems
+from foundations.claims import one_step, step_search
 from foundations.testing import assert_holds, assert_refuted
 from foundations.theorems import instances
 
@@ -22,6 +24,26 @@ def sgd_step(step, contraction, offset=0.0, **options):
 def test_an_equality_holds_and_either_constant_made_smaller_does_not(contraction, offset, verdict):
     result = check(sgd_step(0.1, contraction, offset), instances.multiplicative(10), steps=50)
     assert (result.verdict, result.evidence) == (verdict, "exact")
+
+
+@pytest.mark.parametrize(("target", "offset"), [(1e-8, 1e-3), (1.0, 1e30)])
+def test_an_offset_far_above_v_at_the_start_does_not_hide_a_false_contraction(target, offset):
+    """On (x − target)²/2, a step of 1/2 multiplies the squared distance by 1/4."""
+    problem = problems.least_squares(np.ones((1, 1)), [target])
+    assert_refuted(sgd_step(0.5, 0.24, offset), problem, steps=1)
+    assert_holds(sgd_step(0.5, 0.26, offset), problem, steps=1)
+
+
+def test_the_rows_of_a_sparse_problem_are_listed_so_that_one_large_row_is_seen(monkeypatch):
+    """A step on the large row multiplies the error in x₀ by 1 − 100²/2, and each other row halves it."""
+    monkeypatch.setattr(one_step, "MAX_STARTS", 3)
+    monkeypatch.setattr(step_search, "worst_points", lambda *_: np.eye(1, 101_000))  # the search would take a minute
+    matrix = sparse.csr_array(np.append(np.ones(199), 100.0)[:, None])
+    matrix.resize(200, 101_000)
+    problem = problems.least_squares(matrix, np.zeros(200))
+    result = check(sgd_step(0.5, 1.0), problem, steps=1, seeds=2)
+    assert (result.verdict, result.evidence) == ("refuted", "exact")
+    assert result.ratio == pytest.approx((199 / 4 + 4999**2) / 200)
 
 
 def test_the_search_finds_the_one_bad_direction_among_forty():

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from foundations import InputError, data, load_model, models, nn, precision, read_table
 from foundations.benchmarks.sparse import generated
+from foundations.data.tables.libsvm import is_libsvm
 from foundations.problems import regression
 from foundations.theorems import Check, Lab, select
 
@@ -35,6 +36,19 @@ def test_too_many_non_zeros_are_refused(wide, monkeypatch):
     monkeypatch.setitem(regression.MAX_SPARSE, "non-zeros", 100)
     with pytest.raises(InputError, match="non-zeros, and the limit is 100 "):
         read_table(wide)
+
+
+@pytest.mark.parametrize("index", ["2000000000", "+900000000", "5000001"])
+def test_too_high_an_index_is_refused(tmp_path, index):
+    (tmp_path / "high.svm").write_text(f"1 1:1\n-1 2:1\n1 1:1 {index}:2\n")
+    with pytest.raises(InputError, match="features, and the limit is 5,000,000 "):
+        read_table(tmp_path / "high.svm")
+
+
+@pytest.mark.parametrize("label", ["1", "+1", "1.0", "+1.0"])  # so that the millionth character is in each place
+def test_a_line_of_over_a_megabyte_is_libsvm(label):
+    pairs = " ".join(f"{index}:1" for index in range(100_000, 220_000))
+    assert all(is_libsvm(" " * blanks + f"{label} {pairs}\n") for blanks in (0, 4))
 
 
 @pytest.mark.slow

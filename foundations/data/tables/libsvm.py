@@ -20,7 +20,8 @@ _LAST_INDEX = re.compile(r"(\d{1,9}):\S+")
 
 def is_libsvm(text: str) -> bool:
     first_lines = itertools.islice(_lines(text[:1_000_000]), 200)
-    sample = [line for _, line in first_lines if len(line.split()) > 1]
+    beginnings = [line.split()[:1000] for _, line in first_lines]  # a very long line was cut, perhaps inside a pair
+    sample = [" ".join(words) for words in beginnings if len(words) > 1]
     matching = sum(_LINE.fullmatch(line) is not None for line in sample)
     return bool(sample) and 2 * matching >= len(sample)
 
@@ -40,7 +41,9 @@ def read_libsvm(text: str, path: Path) -> tuple[sparse.csr_array, Column, np.nda
             raise ValueError("a value is not finite")
     except (ValueError, OverflowError) as error:
         raise InputError(_first_fault(text, path) or f"{path}: {error}") from None
-    return sparse.csr_array(features), Column("label", labels, -1), np.array(numbers)
+    matrix = sparse.csr_array(features)
+    require_sparse_room(path, len(lines), matrix.shape[1] - first_index(matrix), pairs)
+    return matrix, Column("label", labels, -1), np.array(numbers)
 
 
 def first_index(matrix: sparse.csr_array) -> int:

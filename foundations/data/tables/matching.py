@@ -59,7 +59,8 @@ def _sparse(source: str | Path, path: Path | None, hints: Hints) -> Frame:
     """A later file for a model of sparse data. However small it is, it stays sparse too."""
     file = open_file(path, hints) if path else None
     if file is None or file.format == "npz" or frames.has_cells(file):
-        raise InputError(f"{source} is no LIBSVM file, and the model's training data were a sparse one")
+        form = "each line needs a label, which may be any number, before its index:value pairs"
+        raise InputError(f"{source} is no LIBSVM file, and the model's training data were a sparse one; {form}")
     return frames.of_libsvm(file.text, file.path, keep_sparse=True)
 
 
