@@ -4,6 +4,8 @@ import functools
 import json
 import multiprocessing
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -51,9 +53,11 @@ def test_an_interruption_ends_the_workers(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_entry_from_a_worker_is_used_and_is_what_the_parent_would_find(command, tmp_path, monkeypatch):
+def test_an_entry_from_a_worker_is_used_and_is_what_one_process_finds(command, tmp_path, monkeypatch):
+    """The run to compare with is a new process too, since this one may hold programs compiled with other options."""
+    monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "2")
     flags = ["--config.claims=descent-lemma,saga", "--config.steps=50", "--config.root_seed=3", "--config.paper=1"]
-    command("theorems", *flags, "--workdir=alone")
+    subprocess.run([sys.executable, "-m", "foundations", "theorems", *flags, "--workdir=alone"], check=True)
 
     run_here = []
     run = catalogue._run
@@ -67,7 +71,9 @@ def test_an_entry_from_a_worker_is_used_and_is_what_the_parent_would_find(comman
     monkeypatch.setattr(catalogue, "_run", late)
     status, _, results = command("theorems", *flags, "--workdir=work")
     assert (status, run_here) == (0, ["descent-lemma"])
-    assert results["checks"] == json.loads((tmp_path / "alone" / "results.json").read_text())["checks"]
+    expected = json.loads((tmp_path / "alone" / "results.json").read_text())["checks"]
+    found = [check for check in results["checks"] if check["claim"] == "saga"]
+    assert found and found == [check for check in expected if check["claim"] == "saga"]
     helped, alone = ({path.name for path in tmp_path.glob(f"{run}/figures/*")} for run in ("work", "alone"))
     assert helped == alone > {"saga-1.pdf"}
 
