@@ -86,9 +86,9 @@ def check_one_step(
 
 
 def _reach(setting: Setting, offset: float, root_seed: int) -> float:
-    """The distance from x* around which states are tested. It is the start's, or more if V is below c there.
+    """The distance from x* around which states are tested: that of the start, times ten until V is at least c.
 
-    Where V is far below c, the claim holds whatever the step does to V.
+    Where V is far below c, the offset would hide a contraction that is too small.
     """
     _, problem, method, _, _ = setting
     radius = states.radius(problem)

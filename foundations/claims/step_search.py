@@ -29,6 +29,7 @@ def worst_points(
     """Random points rarely face the worst direction, so it is sought in two ways.
 
     The top eigenvector of the Hessian of E V⁺ − ρ·V finds it on a quadratic. Elsewhere E V⁺/(ρ·V + c) is climbed.
+    Distances from x* are in units of `reach`.
     """
     given = jax.device_put((setting.method, setting.problem, outcomes))
     center = starts[1]

@@ -42,7 +42,8 @@ def read_libsvm(text: str, path: Path) -> tuple[sparse.csr_array, Column, np.nda
     except (ValueError, OverflowError) as error:
         raise InputError(_first_fault(text, path) or f"{path}: {error}") from None
     matrix = sparse.csr_array(features)
-    require_sparse_room(path, len(lines), matrix.shape[1] - first_index(matrix), pairs)
+    width = matrix.shape[1] - first_index(matrix)
+    require_sparse_room(path, len(lines), width, pairs)  # the first look misses a long or signed index
     return matrix, Column("label", labels, -1), np.array(numbers)
 
 
